@@ -1,0 +1,1 @@
+"""The HTTP search service around the numeric core, `clsi`."""

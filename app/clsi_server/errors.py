@@ -1,0 +1,71 @@
+"""Every error that the service reports. The class gives the kind; `code` is the stable name that clients see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ServiceError(Exception):
+    """A failure with a stable code, and a message that names the cause, the place and the way out."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class InvalidInput(ServiceError):
+    """The request is malformed or makes no sense."""
+
+
+class Unauthenticated(ServiceError):
+    """The key is missing, unknown, revoked or expired."""
+
+
+class Forbidden(ServiceError):
+    """The caller may not do this."""
+
+
+class NotFound(ServiceError):
+    """No such document, collection, job or key."""
+
+
+class Conflict(ServiceError):
+    """The request cannot be met in the present state."""
+
+
+class Gone(ServiceError):
+    """The thing named belonged to an earlier generation."""
+
+
+class TooLarge(ServiceError):
+    """The input is past a limit of size."""
+
+
+class UnsupportedMedia(ServiceError):
+    """The body's type or encoding is not one that we read."""
+
+
+class Busy(ServiceError):
+    """Too much work of this kind is under way; trying again later will help."""
+
+
+class Unavailable(ServiceError):
+    """Something that the service depends on is down or full."""
+
+
+class UnreadableIndex(Unavailable):
+    """An index file is missing, damaged or of another format version."""
+
+
+class Misconfigured(ServiceError):
+    """The service cannot start as it is set up."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, with a leading space; empty where none is known."""
+    by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}
+    nearest = get_close_matches(name[:200].casefold(), by_folded, n=1, cutoff=0)
+    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
