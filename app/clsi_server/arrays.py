@@ -1,9 +1,12 @@
-"""Names for the array types that the service passes around."""
+"""The array types that the service passes around, and runs: pieces of one flat array, marked by offsets."""
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from clsi.compiled import kernel
 
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int32]
@@ -26,3 +29,35 @@ def offsets_of(lengths: NDArray[np.integer]) -> Offsets:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return frozen(offsets)
+
+
+def joined_offsets(parts: Sequence[Offsets]) -> Offsets:
+    """The offsets of several sets of runs, laid end to end."""
+    return offsets_of(np.concatenate([np.empty(0, np.int64), *map(np.diff, parts)]))
+
+
+def take_runs(
+    values: NDArray[Scalar], offsets: Offsets, indices: NDArray[np.integer]
+) -> tuple[NDArray[Scalar], Offsets]:
+    """The chosen runs in the order given, with their new offsets."""
+    starts = offsets[:-1][indices]
+    taken_offsets = offsets_of(offsets[1:][indices] - starts)
+    taken = np.empty(taken_offsets[-1], values.dtype)
+    copy_runs(values, starts, np.diff(taken_offsets), taken, taken_offsets[:-1])
+    return frozen(taken), taken_offsets
+
+
+def copy_runs(
+    source: NDArray[Scalar], starts: Offsets, lengths: Offsets, target: NDArray[Scalar], places: Offsets
+) -> None:
+    """target[places[i]:][:lengths[i]] = source[starts[i]:][:lengths[i]], for each i."""
+    size = source.itemsize
+    _copy_bytes(frozen(source).view(np.uint8), starts * size, lengths * size, target.view(np.uint8), places * size)
+
+
+@kernel
+def _copy_bytes(source: Bytes, starts: Offsets, lengths: Offsets, target: Bytes, places: Offsets) -> None:
+    for i in range(len(starts)):
+        origin, destination = source[starts[i] :], target[places[i] :]
+        for at in range(lengths[i]):
+            destination[at] = origin[at]

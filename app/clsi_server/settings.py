@@ -1,0 +1,63 @@
+"""A collection's settings."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from clsi_server.errors import did_you_mean
+from clsi_server.text import LANGUAGES
+
+Auto = Literal["auto"]
+Mode = Literal["hybrid", "semantic", "keyword"]
+Name = Annotated[str, Field(min_length=1, max_length=1000)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Frequency = Annotated[int, Field(ge=1, le=2**31)] | Share
+
+# Every other setting is part of the model, so changing it takes a rebuild.
+_READ_PER_REQUEST = {"id_field", "mode", "semantic_weight", "auto_reindex"}
+
+
+class Settings(BaseModel):
+    """How a collection is indexed and searched. Null, where allowed, leaves the choice to the service."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+    id_field: Name | Annotated[list[Name], Field(min_length=1)] | None = Field(
+        None, description="The field that holds a document's id, or several that make one together."
+    )
+    searchable: Annotated[dict[Name, Annotated[float, Field(ge=0, le=100)]], Field(min_length=1)] | None = Field(
+        None, description="The fields to search, each with its weight. A field's weight holds for those nested in it."
+    )
+    language: str = Field("auto", description="A language's name, such as `german`, for stems and stop words.")
+    stop_words: list[Name] | None = Field(None, description="Replaces the language's stop words.")
+    synonyms: list[list[Name]] = Field([], description="Groups of words and phrases; each group is one concept.")
+    weighting: str = Field(
+        "bm25",
+        pattern=r"^(bm25|[tblanr][xefgnp][xc])$",
+        description="`bm25`, or three letters: local weight, global weight, normalisation.",
+    )
+    rank: Auto | Annotated[int, Field(ge=1, le=1024)] = Field("auto", description="The basis's dimension, k.")
+    clusters: Auto | Annotated[int, Field(ge=1, le=1024)] = Field("auto", description="The number of clusters, l.")
+    allocation: Literal["energy", "norm", "equal"] = Field("energy", description="How the clusters share the rank.")
+    refine: Annotated[int, Field(ge=0, le=20)] | None = Field(
+        None, description="Power steps on the whole matrix; 0 is the paper's method."
+    )
+    min_df: Frequency | None = Field(None, description="Rarer terms stay out of the basis: a count, or a share.")
+    max_df: Frequency | None = Field(None, description="Commoner terms stay out of the basis: a count, or a share.")
+    collocations: bool | None = Field(None, description="Whether frequent word pairs become terms of their own.")
+    mode: Mode = Field("hybrid", description="The mode of a search that names none.")
+    semantic_weight: Auto | Share = Field("auto", description="The cosine's share in the hybrid blend.")
+    auto_reindex: bool = Field(True, description="Whether rebuilds happen by themselves.")
+    seed: int = Field(0, ge=0, lt=2**32, description="Seeds every random choice of a rebuild.")
+
+    @field_validator("language")
+    @classmethod
+    def _known_language(cls, language: str) -> str:
+        known = ["auto", *LANGUAGES]
+        if language.lower() not in known:
+            raise ValueError(f"{language!r} is not a language that we know.{did_you_mean(language, known)}")
+        return language.lower()
+
+    def of_model(self) -> str:
+        """The settings that shape a model, as JSON. Where this differs, a rebuild is needed."""
+        return self.model_dump_json(exclude=_READ_PER_REQUEST)
