@@ -1,0 +1,19 @@
+"""How much one request may ask of the service."""
+
+from dataclasses import dataclass
+
+MEGABYTE = 2**20
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Each limit is a setting of the service. Input past one is refused whole, before any work is done on it."""
+
+    body_bytes: int = 100 * MEGABYTE  # after decompression
+    body_documents: int = 1_000_000  # tiny documents cost far more memory than their bytes suggest
+    document_bytes: int = 10 * MEGABYTE
+    nesting: int = 64
+    id_bytes: int = 512
+    filterable_fields: int = 1_000
+    query_characters: int = 10_000
+    filter_characters: int = 100_000
