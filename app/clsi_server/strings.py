@@ -116,8 +116,18 @@ def _compare(left: Bytes, left_offsets: Offsets, i: int, right: Bytes, right_off
 def _locate(data: Bytes, offsets: Offsets, wanted: Bytes, wanted_offsets: Offsets, exact: bool) -> Ints:
     size = len(offsets) - 1
     places = np.empty(len(wanted_offsets) - 1, np.int32)
+    ascending = 0
+    low = 0
     for j in range(len(places)):
-        low, high = 0, size
+        follows = j > 0 and _compare(wanted, wanted_offsets, j - 1, wanted, wanted_offsets, j) <= 0
+        ascending = ascending + 1 if follows else 0
+        if ascending < 4:
+            low, high = 0, size
+        else:
+            # The wanted strings seem sorted too, so the next one is near: gallop on from the last.
+            high, step = low, 1
+            while high < size and _compare(data, offsets, high, wanted, wanted_offsets, j) < 0:
+                low, high, step = high + 1, min(high + step, size), 2 * step
         while low < high:
             middle = (low + high) >> 1
             if _compare(data, offsets, middle, wanted, wanted_offsets, j) < 0:

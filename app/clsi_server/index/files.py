@@ -1,0 +1,97 @@
+"""Index files: one dataclass a file, whose arrays are mapped rather than read.
+
+Layout: a header, the arrays (each aligned to 64 bytes), then the rest of the value as MessagePack.
+"""
+
+import mmap
+import os
+import struct
+import uuid
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+import msgspec
+import numpy as np
+import xxhash
+
+from clsi_server.errors import UnreadableIndex
+
+# Raise this with any change to what is saved, or to how text becomes words and terms.
+FORMAT_VERSION = 1
+
+_MAGIC = b"CLSI"
+_HEADER = struct.Struct("<4sIQQ40x")  # magic, format version, where the MessagePack starts, XXH3 of all that follows
+_ALIGNMENT = 64
+_ARRAY = 1  # the MessagePack extension type that stands for an array
+
+Value = TypeVar("Value")
+
+
+def save(path: Path, value: object) -> None:
+    """Write the file whole or not at all. It is not flushed: after a crash the checksum fails, and it is made again."""
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("wb") as file:
+            _write(file, value)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _write(file: BinaryIO, value: object) -> None:
+    checksum = xxhash.xxh3_64()
+
+    def append(data: bytes | memoryview) -> None:
+        checksum.update(data)
+        file.write(data)
+
+    def place(item: object) -> object:
+        if isinstance(item, np.generic):
+            return item.item()
+        if not isinstance(item, np.ndarray):
+            raise TypeError(f"an index file cannot hold {type(item)}")
+        append(bytes(-file.tell() % _ALIGNMENT))
+        reference = msgspec.msgpack.encode((file.tell(), item.dtype.str, item.shape))
+        append(np.ascontiguousarray(item).reshape(-1).view(np.uint8).data)
+        return msgspec.msgpack.Ext(_ARRAY, reference)
+
+    file.seek(_HEADER.size)
+    outline = msgspec.msgpack.encode(value, enc_hook=place)
+    start = file.tell()
+    append(outline)
+    file.seek(0)
+    file.write(_HEADER.pack(_MAGIC, FORMAT_VERSION, start, checksum.intdigest()))
+
+
+def load(path: Path, kind: type[Value]) -> Value:
+    """Map a saved value. Its arrays are read-only, and stay valid if the file is removed."""
+    try:
+        with path.open("rb") as file:
+            start = _verify(file)
+            mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+        def array(_: int, reference: memoryview) -> Any:
+            offset, dtype, shape = msgspec.msgpack.decode(reference)
+            # Through frombuffer, the array keeps the mapping open.
+            return np.frombuffer(mapped, dtype, int(np.prod(shape)), offset).reshape(shape)
+
+        return msgspec.msgpack.decode(mapped[start:], type=kind, ext_hook=array, dec_hook=lambda _, item: item)
+    except (OSError, ValueError) as error:
+        cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
+        raise UnreadableIndex("unreadable_index", f"The index file {path.name} cannot be read: {cause}.") from error
+
+
+def _verify(file: BinaryIO) -> int:
+    """Check the header and the checksum; return where the MessagePack starts."""
+    magic, version, start, expected = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size))
+    if magic != _MAGIC:
+        raise ValueError("it is not an index file")
+    if version != FORMAT_VERSION:
+        raise ValueError(f"it has format version {version}, and this release reads {FORMAT_VERSION}")
+    # Reading, not mapping, keeps pages that no search needs out of the process.
+    checksum = xxhash.xxh3_64()
+    while block := file.read(1 << 20):
+        checksum.update(block)
+    if checksum.intdigest() != expected:
+        raise ValueError("its checksum is wrong")
+    return int(start)
