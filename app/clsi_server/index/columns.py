@@ -1,0 +1,120 @@
+"""The values of every field of a batch, arranged for filters, facets and sorting.
+
+All fields share a few flat arrays, so a field costs nothing but its values, however many fields there are.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from clsi_server.arrays import Ints, Offsets, frozen, offsets_of
+from clsi_server.index.column import Column, stable_order
+from clsi_server.index.keys import encode
+from clsi_server.index.leaves import Leaves
+from clsi_server.strings import Strings
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Fields hold values, and values hold entries: one for each row that has that value in that field."""
+
+    size: int
+    names: Strings  # sorted
+    keys: Strings  # sorted; see index.keys
+    spellings: Strings
+    field_offsets: Offsets  # each field's run of values
+    values: Ints  # places in `keys`, ascending within a field
+    value_offsets: Offsets  # each value's run of entries
+    rows: Ints  # of each entry
+    spelt: Ints  # of each entry, a place in `spellings`
+
+    @cached_property
+    def _opened(self) -> dict[str, Column]:
+        return {}
+
+    def get(self, name: str) -> Column | None:
+        """One field, or None if no row has it."""
+        column = self._opened.get(name)
+        if column is None and (field := self.names.index(name)) >= 0:
+            first, last = self.field_offsets[field : field + 2]
+            offsets = self.value_offsets[first : last + 1]
+            entries = slice(offsets[0], offsets[-1])
+            column = self._opened[name] = Column(
+                self.size,
+                self.keys,
+                self.spellings,
+                self.values[first:last],
+                frozen(offsets - offsets[0]),
+                self.rows[entries],
+                self.spelt[entries],
+            )
+        return column
+
+    def entry_fields(self) -> Ints:
+        """Of each entry, its field's place in `names`."""
+        return np.repeat(np.arange(len(self.names), dtype=np.int32), np.diff(self.value_offsets[self.field_offsets]))
+
+
+def build_columns(leaves: Mapping[str, Leaves], size: int) -> Columns:
+    """The columns of `size` rows, from their flattened values."""
+    names = sorted(leaves)
+    fields = [leaves[name] for name in names]
+    encoded = list(chain.from_iterable(map(encode, chain.from_iterable(field.values for field in fields))))
+    rows = np.fromiter(chain.from_iterable(field.rows for field in fields), np.int32, len(encoded) // 2)
+    numbers = np.repeat(np.arange(len(names), dtype=np.int32), [len(field.rows) for field in fields])
+    keys, spellings = Strings.of_bytes(encoded[::2]).unique(), Strings.of_bytes(encoded[1::2]).unique()
+    return _assemble(size, rows, (Strings.of(names), numbers), keys, spellings)
+
+
+def merge_columns(parts: Sequence[Columns], new_rows: Sequence[Ints], size: int) -> Columns:
+    """Several columns as one. new_rows[i] maps the rows of parts[i] to merged rows, or to -1 to drop them."""
+    moved = [mapping[part.rows] for part, mapping in zip(parts, new_rows, strict=True)]
+    rows = np.concatenate([np.empty(0, np.int32), *moved])
+    kept = slice(None) if rows.min(initial=0) >= 0 else np.flatnonzero(rows >= 0)
+    names = _merge_tables([(part.names, part.entry_fields()) for part in parts], kept)
+    keys = _merge_tables([(part.keys, np.repeat(part.values, np.diff(part.value_offsets))) for part in parts], kept)
+    spellings = _merge_tables([(part.spellings, part.spelt) for part in parts], kept)
+    return _assemble(size, rows[kept], names, keys, spellings)
+
+
+# A sorted table of distinct strings, and each entry's place in it.
+_Coded = tuple[Strings, Ints]
+
+
+def _merge_tables(parts: list[_Coded], kept: slice | Offsets) -> _Coded:
+    """One table of the strings that the kept entries use."""
+    starts = offsets_of(np.array([len(table) for table, _ in parts], np.int64)).tolist()
+    shifted = [places + start for (_, places), start in zip(parts, starts, strict=False)]
+    table, merged = Strings.concat([table for table, _ in parts]).unique()
+    places = merged[np.concatenate([np.empty(0, np.int32), *shifted])[kept]]
+    used = np.zeros(len(table), np.bool_)
+    used[places] = True
+    if used.all():
+        return table, places
+    return table.take(np.flatnonzero(used)), (np.cumsum(used, dtype=np.int32) - 1)[places]
+
+
+def _assemble(size: int, rows: Ints, named: _Coded, keyed: _Coded, spelt: _Coded) -> Columns:
+    """Order entries by field and key. A row's repeats of a value must stand in one run of that row's entries."""
+    (names, fields), (keys, values), (spellings, spelling_places) = named, keyed, spelt
+    order = stable_order(values, len(keys))
+    order = order[stable_order(fields[order], len(names))]
+    fields, values, rows = fields[order], values[order], rows[order]
+    opens = np.ones(len(order), np.bool_)
+    opens[1:] = (values[1:] != values[:-1]) | (fields[1:] != fields[:-1])
+    kept = opens.copy()
+    kept[1:] |= rows[1:] != rows[:-1]
+    return Columns(
+        size,
+        names,
+        keys,
+        spellings,
+        offsets_of(np.bincount(fields[opens], minlength=len(names))),
+        frozen(values[opens]),
+        frozen(np.flatnonzero(np.append(opens[kept], True))),
+        frozen(rows[kept]),
+        frozen(spelling_places[order[kept]]),
+    )

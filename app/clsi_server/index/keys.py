@@ -1,0 +1,98 @@
+"""Values as keys: bytes that are equal where a filter finds the values equal, and ordered as a sort orders them.
+
+The first byte gives the kind: markers and null, then numbers, then text. Booleans are the texts `false` and `true`.
+A key forgets how its value was written; the spelling beside it remembers, for facets.
+"""
+
+import re
+import sys
+from datetime import UTC, datetime
+from struct import Struct
+from unicodedata import normalize
+
+from xxhash import xxh3_64_digest
+
+from clsi_server.index.leaves import Leaf, Marker
+
+NULL, EMPTY, PRESENT = b"\0\0", b"\0\1", b"\0\2"
+NUMBER, TEXT = b"\1", b"\2"
+# No UTF-8 holds these two bytes. LAST sorts after every continuation of a text, CUT after every whole one.
+CUT, LAST = b"\xfe", b"\xff"
+
+# A longer text is cut: its key is its start and a hash, so that prose is not stored a second time.
+LONGEST_WHOLE = 200
+KEPT_OF_CUT = 48
+
+_MARKERS: dict[Leaf, bytes] = {None: NULL, Marker.EMPTY: EMPTY, Marker.PRESENT: PRESENT}
+_BOOLEAN = LAST
+_DATE_TIME = re.compile(r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d(:\d\d([.,]\d+)?)?( ?(z|[+-]\d\d(:?\d\d)?))?", re.ASCII)
+_DOUBLE, _NUMBER_KEY = Struct(">d"), Struct(">cQH")
+_SIGN, _ALL_BITS, _NO_REMAINDER = 1 << 63, (1 << 64) - 1, 1 << 15
+_EXACT, _LARGEST = 2**53, int(sys.float_info.max)
+
+
+def encode(value: Leaf) -> tuple[bytes, bytes]:
+    """A value's key and its spelling, which is empty where the key says it all."""
+    if type(value) is str:
+        if len(value) > LONGEST_WHOLE:
+            start = fold(value[:KEPT_OF_CUT].lstrip()).encode()
+            return b"".join((TEXT, start, CUT, xxh3_64_digest(value.encode()))), CUT
+        text = comparable(value)
+        return TEXT + text.encode(), b"" if text == value else value.encode()
+    if type(value) is int or type(value) is float:
+        return number_key(value), b""
+    if type(value) is bool:
+        return TEXT + (b"true" if value else b"false"), _BOOLEAN
+    return _MARKERS[value], b""
+
+
+def decode(key: bytes, spelling: bytes) -> str | int | float | bool:
+    """The number, boolean or whole text that was encoded."""
+    if key.startswith(NUMBER):
+        return _number_of(key)
+    if spelling == _BOOLEAN:
+        return key == TEXT + b"true"
+    return (spelling or key[1:]).decode()
+
+
+def fold(text: str) -> str:
+    """Without letter case or Unicode's alternative forms. Accents stay, decomposed, so that é sorts among the e's."""
+    return text.lower() if text.isascii() else normalize("NFKD", text).casefold()
+
+
+def comparable(text: str) -> str:
+    """Text as it is compared: trimmed and folded, and an ISO date-time moved to UTC."""
+    text = fold(text.strip())
+    if text[4:5] != "-" or not _DATE_TIME.fullmatch(text):
+        return text
+    try:
+        moment = datetime.fromisoformat(text[:11] + text[11:].replace(" ", "").upper())
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment
+    except (ValueError, OverflowError):  # shaped like a date, but no day of the calendar
+        return text
+    return moment.replace(tzinfo=None).isoformat("t").removesuffix("t00:00:00")
+
+
+def number_key(number: float) -> bytes:
+    """The nearest double, its bits arranged to sort as bytes; then what that misses of a large integer."""
+    if type(number) is not int or -_EXACT <= number <= _EXACT:
+        return _NUMBER_KEY.pack(NUMBER, _ordered_bits(number), _NO_REMAINDER)
+    nearest = float(max(-_LARGEST, min(number, _LARGEST)))
+    remainder = number - int(nearest)
+    size = (remainder.bit_length() + 7) // 8
+    head = _NUMBER_KEY.pack(NUMBER, _ordered_bits(nearest), _NO_REMAINDER + (size if remainder > 0 else -size))
+    return head + (remainder % 256**size).to_bytes(size)
+
+
+def _ordered_bits(number: float) -> int:
+    bits = int.from_bytes(_DOUBLE.pack(number))
+    return bits ^ _ALL_BITS if number < 0 else bits | _SIGN
+
+
+def _number_of(key: bytes) -> int | float:
+    _, bits, size = _NUMBER_KEY.unpack_from(key)
+    nearest: float = _DOUBLE.unpack((bits ^ (_SIGN if bits >= _SIGN else _ALL_BITS)).to_bytes(8))[0]
+    if size == _NO_REMAINDER:
+        return int(nearest) if nearest.is_integer() and abs(nearest) <= _ALL_BITS else nearest
+    remainder = int.from_bytes(key[_NUMBER_KEY.size :])
+    return int(nearest) + (remainder if size > _NO_REMAINDER else remainder - (1 << 8 * (_NO_REMAINDER - size)))

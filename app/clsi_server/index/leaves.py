@@ -1,0 +1,64 @@
+"""Documents turned on their side: for each field, every value that it holds and the row that holds it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
+
+# A parent's name is repeated in each child's path, so without a bound a document could grow quadratically.
+_LONGEST_PARENT = 256
+
+
+class Marker(Enum):
+    """What stands for a field that exists but holds no scalar there."""
+
+    EMPTY = 1  # [] or {}
+    PRESENT = 2  # an object, or an array of nothing but nulls and empty things
+
+
+Leaf = str | int | float | bool | Marker | None
+
+
+@dataclass(slots=True)
+class Leaves:
+    """values[i] is held by rows[i]. Rows ascend, and repeat for the items of an array."""
+
+    rows: list[int] = field(default_factory=list)
+    values: list[Leaf] = field(default_factory=list)
+
+
+def flatten(documents: Sequence[Mapping[str, Any] | None]) -> dict[str, Leaves]:
+    """The leaves of each field path (`a.b` where nested; arrays add nothing to a path). None is a tombstone."""
+    fields: defaultdict[str, Leaves] = defaultdict(Leaves)
+    for row, document in enumerate(documents):
+        if document:
+            _add_object(fields, row, "", document)
+    return dict(fields)
+
+
+def _add_object(fields: defaultdict[str, Leaves], row: int, prefix: str, members: Mapping[str, Any]) -> None:
+    for name, value in members.items():
+        path, kind = prefix + name, type(value)
+        leaves = fields[path]
+        if kind is list or kind is dict:
+            before = len(leaves.rows)
+            _add_items(fields, row, path, value if kind is list else [value])
+            if len(leaves.rows) > before:
+                continue
+            value = Marker.PRESENT if value else Marker.EMPTY
+        leaves.rows.append(row)
+        leaves.values.append(value)
+
+
+def _add_items(fields: defaultdict[str, Leaves], row: int, path: str, items: list[Any]) -> None:
+    leaves = fields[path]
+    for item in items:
+        kind = type(item)
+        if kind is dict:
+            _add_object(fields, row, path[:_LONGEST_PARENT] + ".", item)
+        elif kind is list:
+            _add_items(fields, row, path, item)
+        elif item is not None and item != "":  # one blank item does not make the field null or empty
+            leaves.rows.append(row)
+            leaves.values.append(item)
