@@ -1,0 +1,64 @@
+"""Running tasks through an Executor, with results that do not depend on it.
+
+Work is always cut into the same tasks, and each task runs BLAS on one thread, so sums keep their order.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Result = TypeVar("Result")
+
+_lock = threading.Lock()
+_holders: list[None] = []
+_limit = ExitStack()
+_controller = cache(ThreadpoolController)
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread. The limit is the whole process's, so only the last holder to leave lifts it."""
+    with _lock:
+        if not _holders:
+            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+        _holders.append(None)
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders.pop()
+            if not _holders:
+                _limit.close()
+
+
+def run(task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], executor: Executor | None) -> list[Result]:
+    """task(*each) for each tuple of arguments, in order. With no executor, tasks run on one thread a core."""
+    if len(arguments) <= 1:
+        return [_call(task, *each) for each in arguments]
+    if executor is None:
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            return run(task, arguments, threads)
+    futures = [executor.submit(_call, task, *each) for each in arguments]
+    return [future.result() for future in futures]
+
+
+def shares_memory(executor: Executor | None) -> bool:
+    """Whether tasks can write into the caller's arrays."""
+    return executor is None or isinstance(executor, ThreadPoolExecutor)
+
+
+def spans(total: int, size: int) -> list[slice]:
+    """range(total) cut into the fewest nearly equal slices of at most `size`."""
+    count = -(-total // size)
+    return [slice(total * part // count, total * (part + 1) // count) for part in range(count)]
+
+
+def _call(task: Callable[..., Result], *arguments: Any) -> Result:
+    with serial_blas():
+        return task(*arguments)
