@@ -1,0 +1,18 @@
+"""Uploaded bytes to documents."""
+
+from clsi_server.formats.ids import read_id, with_id
+from clsi_server.formats.options import DateOrder, DecimalMark, UploadOptions
+from clsi_server.formats.patching import merge_fields
+from clsi_server.formats.upload import MEDIA_TYPES, Upload, read_upload
+
+__all__ = [
+    "MEDIA_TYPES",
+    "DateOrder",
+    "DecimalMark",
+    "Upload",
+    "UploadOptions",
+    "merge_fields",
+    "read_id",
+    "read_upload",
+    "with_id",
+]

@@ -1,0 +1,125 @@
+"""A request's body to documents with ids."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from email.message import Message
+from functools import partial
+
+from clsi_server.errors import InvalidInput, TooLarge, UnsupportedMedia
+from clsi_server.formats.decoding import declared_encoding
+from clsi_server.formats.ids import Identifier, unlabel
+from clsi_server.formats.json_text import JsonText
+from clsi_server.formats.options import UploadOptions
+from clsi_server.formats.patching import merge_fields
+from clsi_server.formats.records import Records, Value, parse_body, read_records
+from clsi_server.limits import Limits
+
+JSON, NDJSON, CSV, TSV = MEDIA_TYPES = (
+    "application/json",
+    "application/x-ndjson",
+    "text/csv",
+    "text/tab-separated-values",
+)
+_ALIASES = {
+    "application/ndjson": NDJSON,
+    "application/jsonl": NDJSON,
+    "application/jsonlines": NDJSON,
+    "application/x-jsonlines": NDJSON,
+    "application/merge-patch+json": JSON,
+    "application/csv": CSV,
+    "application/vnd.ms-excel": CSV,  # what browsers on Windows call a .csv file
+    "text/tsv": TSV,
+}
+GZIP_MAGIC = b"\x1f\x8b"
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A request's documents, one for each distinct id, in the order in which the ids first came."""
+
+    ids: list[str]
+    bodies: list[bytes]  # one-line JSON, with values as they were sent
+    values: list[Value]
+    id_field: str | list[str] | None
+    column_types: dict[str, str]  # for the collection to keep
+    warnings: list[str]
+
+
+def read_upload(
+    body: bytes, content_type: str | None, content_encoding: str | None, options: UploadOptions, limits: Limits
+) -> Upload:
+    """Read all of a request, or refuse all of it."""
+    media_type, charset = _media_type(content_type)
+    source = partial(io.BytesIO, _decompressed(body, content_encoding, limits))
+    text = JsonText(source, charset, limits)
+    bodies, place, column_types, warnings = text.split(), text.place, {}, []
+    records = read_records(bodies, place, limits)
+    identifier = Identifier(options.id_field, limits, generate=not options.patch)
+    ids, bodies, values = _distinct(identifier.identify(records), records, options.patch, limits)
+    return Upload(ids, bodies, values, identifier.id_field, column_types, warnings)
+
+
+@contextmanager
+def naming_gzip_faults() -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InvalidInput("invalid_gzip", f"The gzip data is damaged or cut short: {error}.") from None
+
+
+def _media_type(content_type: str | None) -> tuple[str, str | None]:
+    name = (content_type or "").partition(";")[0].strip().lower()
+    media_type = _ALIASES.get(name, name)
+    if media_type not in MEDIA_TYPES:
+        raise UnsupportedMedia(
+            "unsupported_media_type",
+            f"Documents cannot be read from {repr(name) if name else 'a body with no Content-Type'}. "
+            f"Add the header -H 'Content-Type: {JSON}', or {NDJSON}, {CSV} or {TSV} for those formats. "
+            "`clsi import` reads workbooks and folders of files.",
+        )
+    header = Message()
+    header["Content-Type"] = content_type
+    charset = header.get_content_charset()
+    return media_type, declared_encoding(charset) if charset else None
+
+
+def _decompressed(body: bytes, content_encoding: str | None, limits: Limits) -> bytes:
+    coding = (content_encoding or "identity").strip().lower()
+    if coding not in ("identity", "gzip", "x-gzip"):
+        raise UnsupportedMedia(
+            "unsupported_encoding", f"Content-Encoding {coding!r} cannot be read. Send gzip, or no compression."
+        )
+    if coding != "identity" or body.startswith(GZIP_MAGIC):
+        with naming_gzip_faults(), gzip.open(io.BytesIO(body)) as stream:
+            body = stream.read(limits.body_bytes + 1)
+    if len(body) > limits.body_bytes:
+        raise _too_large(f"{limits.body_bytes:,} bytes after decompression")
+    if not body or body.isspace():
+        raise InvalidInput("empty_body", "The body is empty. Send documents, as with curl --data-binary @FILE.")
+    return body
+
+
+def _too_large(limit: str) -> TooLarge:
+    return TooLarge(
+        "body_too_large", f"The body is over the limit of {limit}. Send it in pieces, as `clsi import` does."
+    )
+
+
+def _distinct(ids: list[str], records: Records, patch: bool, limits: Limits) -> tuple[list[str], list[bytes], list[Value]]:
+    """The last document of each id; or, of patches, all of an id's merged in their order."""
+    bodies, values = list(records.bodies), list(records.values)
+    for index in [index for index, value in enumerate(values) if "_id" in value and "-" in ids[index]]:
+        bodies[index], values[index] = unlabel(ids[index], bodies[index], values[index])
+    if len(set(ids)) == len(ids):
+        return ids, bodies, values
+    last: dict[str, int] = {}
+    for index, document_id in enumerate(ids):
+        if patch and document_id in last:
+            bodies[index] = merge_fields(document_id, bodies[last[document_id]], bodies[index], limits)
+            values[index] = parse_body(bodies[index])
+        last[document_id] = index
+    return list(last), [bodies[index] for index in last.values()], [values[index] for index in last.values()]
