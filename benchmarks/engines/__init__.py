@@ -1,0 +1,1 @@
+"""The servers that benchmarks start, on loopback, and drive over HTTP."""

@@ -1,0 +1,78 @@
+"""`clsi serve` from this Python environment, with its default configuration."""
+
+import os
+import sysconfig
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import msgspec
+
+from benchmarks.corpora import Document
+from benchmarks.engines.engine import NDJSON, BenchmarkError, Engine, Query, Request
+
+PROGRAM = Path(sysconfig.get_path("scripts"), "clsi")
+
+
+class Clsi(Engine):
+    name = "CLSI"
+    ready_path = "/ready"
+
+    def __init__(self, database_url: str | None = None) -> None:
+        super().__init__()
+        # The caller's own CLSI_ variables could point a benchmark at real data.
+        self.environment = {name: value for name, value in os.environ.items() if not name.startswith("CLSI_")}
+        if database_url:
+            self.environment["CLSI_DATABASE_URL"] = database_url
+
+    def launch(self) -> dict[str, Any]:
+        return {"args": [PROGRAM, "serve", "--port", str(self.port)], "env": self.environment, "cwd": self.folder}
+
+    def version(self) -> str:
+        return self.send(Request("GET", "/openapi.json"))["info"]["version"]
+
+    def path(self, route: str) -> str:
+        return f"/collections/{self.collection}{route}"
+
+    def create(self, collection: str, **settings: Any) -> None:
+        self.collection = collection
+        self.send(Request.json("PATCH", self.path("/settings"), settings))
+
+    def drop(self) -> None:
+        self.send(Request("DELETE", self.path("")))
+
+    def upload(self, documents: Sequence[Document]) -> Request:
+        return Request("POST", self.path("/documents"), msgspec.json.Encoder().encode_lines(documents), NDJSON)
+
+    def write(self, document: Document) -> Request:
+        return Request.json("POST", self.path("/documents"), document)
+
+    def settle(self) -> None:
+        job = self.send(Request("POST", self.path("/admin/reindex?wait=true")))
+        if job["status"] != "succeeded":
+            raise BenchmarkError(f"the rebuild did not succeed: {job}")
+
+    def stats(self) -> dict[str, Any]:
+        return self.send(Request("GET", self.path("/stats")))
+
+    def count(self) -> int:
+        return self.stats()["documents"]
+
+    def search(self, query: Query, **parameters: str) -> Request:
+        if query.kind == "similar":
+            return Request("GET", self.path(f"/similar?{urlencode({'id': query.text})}"))
+        features = {
+            "plain": {},
+            "filter": {"filter": f"category = {query.category} AND year >= {query.year}"},
+            "facets": {"facets": "category,year"},
+            "sort": {"sort": "price:asc"},
+            "phrase": {"q": f'"{query.text}"'},
+            "prefix": {"prefix": "true"},
+            "typo": {},
+            "highlight": {"highlight": "true"},
+        }
+        return Request("GET", self.path(f"/search?{urlencode({'q': query.text} | features[query.kind] | parameters)}"))
+
+    def hit_ids(self, answer: Any) -> list[str]:
+        return [hit["id"] for hit in answer["hits"]]

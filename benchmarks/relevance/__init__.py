@@ -1,0 +1,1 @@
+"""Ranking quality on judged collections, beside other engines."""
