@@ -1,0 +1,20 @@
+"""Strings become words, with their offsets; words become terms."""
+
+from clsi_server.text.analyser import CONCEPT, STOP, Analyser, latent
+from clsi_server.text.languages import LANGUAGES, detect_language
+from clsi_server.text.splitter import JOINED, Split, Word, spans, split, split_texts
+
+__all__ = [
+    "CONCEPT",
+    "JOINED",
+    "LANGUAGES",
+    "STOP",
+    "Analyser",
+    "Split",
+    "Word",
+    "detect_language",
+    "latent",
+    "spans",
+    "split",
+    "split_texts",
+]

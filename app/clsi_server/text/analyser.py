@@ -1,0 +1,97 @@
+"""From words to terms: stop words, stems and synonyms."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from clsi_server.arrays import Mask
+from clsi_server.text.languages import stop_words_of
+from clsi_server.text.splitter import JOINED, split
+from clsi_server.text.stemming import stems
+
+# Starts the term of a stop word.
+STOP = "\x02"
+# Starts the term of a group of synonyms, which goes on with its members.
+CONCEPT = "\x03"
+
+Terms = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Analyser:
+    """Maps words to terms. `stop_words` replaces the language's own; each group of `synonyms` is one concept."""
+
+    language: str
+    stop_words: Sequence[str] | None = None
+    synonyms: Sequence[Sequence[str]] = ()
+
+    def terms(self, words: Sequence[str]) -> list[str]:
+        """One term for each word. A joined word has the term that it would have as a plain one."""
+        terms = self._stems(words)
+        concepts = self._concept_of_stem
+        return [concepts.get(term, term) for term in terms] if concepts else terms
+
+    @cached_property
+    def phrases(self) -> list[tuple[Terms, str]]:
+        """Terms which, standing in a row, also count as a concept.
+
+        These are the synonyms of several words, and the words that are in several groups. Merging such groups would
+        make a shore a lender by way of "bank", and most of a thesaurus one concept.
+        """
+        direct = self._concept_of_stem
+        return [
+            (tuple(direct.get(stem, stem) for stem in member), concept)
+            for member, concepts in self._concepts_of_member.items()
+            if len(member) > 1 or len(concepts) > 1
+            for concept in concepts
+        ]
+
+    def _stems(self, words: Sequence[str]) -> list[str]:
+        plain, stopped = [word.removeprefix(JOINED) for word in words], self._stopped
+        stemmed = iter(stems([word for word in plain if word not in stopped], self.language))
+        return [STOP + word if word in stopped else next(stemmed) for word in plain]
+
+    @cached_property
+    def _stopped(self) -> frozenset[str]:
+        if self.stop_words is None:
+            return stop_words_of(self.language)
+        return frozenset(word for entry in self.stop_words for word in _words_of(entry))
+
+    @cached_property
+    def _concepts_of_member(self) -> dict[Terms, list[str]]:
+        groups: dict[frozenset[Terms], str] = {}
+        for group in self.synonyms:
+            members = frozenset(tuple(self._stems(words)) for words in map(_words_of, group) if words)
+            if len(members) > 1:
+                groups.setdefault(members, CONCEPT + ", ".join(group))
+        concepts = defaultdict(list)
+        for members, concept in groups.items():
+            for member in sorted(members):
+                concepts[member].append(concept)
+        return concepts
+
+    @cached_property
+    def _concept_of_stem(self) -> dict[str, str]:
+        return {
+            member[0]: concepts[0]
+            for member, concepts in self._concepts_of_member.items()
+            if len(member) == len(concepts) == 1
+        }
+
+
+def latent(terms: Sequence[str]) -> Mask:
+    """Which terms may enter the basis: not stop words, URLs or e-mail addresses, which say nothing of a subject."""
+    return np.array(
+        [not (term.startswith((STOP, "www.")) or "://" in term or "@" in term) for term in terms], dtype=np.bool_
+    )
+
+
+def _words_of(entry: str) -> list[str]:
+    """The words that an entry of a user's list stands for: one that covers it all (wi-fi), else its plain ones."""
+    words = split(entry)
+    if words and words[-1].start <= words[0].start:
+        return [words[-1].text.removeprefix(JOINED)]
+    return [word.text for word in words if not word.text.startswith(JOINED)]

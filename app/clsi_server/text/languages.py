@@ -1,0 +1,96 @@
+"""The languages that we know: their stemmers, their stop words, and which of them a sample is written in."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import stopwordsiso
+from bm25s import stopwords as snowball_stop_words
+from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+from clsi_server.text.splitter import JOINED, split
+
+DEFAULT = "english"
+OTHER = "other"
+
+# Names and ISO 639-1 codes.
+_STEMMED = {
+    "arabic": "ar", "armenian": "hy", "basque": "eu", "catalan": "ca", "czech": "cs", "danish": "da", "dutch": "nl",
+    "english": "en", "esperanto": "eo", "estonian": "et", "finnish": "fi", "french": "fr", "german": "de",
+    "greek": "el", "hindi": "hi", "hungarian": "hu", "indonesian": "id", "irish": "ga", "italian": "it",
+    "lithuanian": "lt", "nepali": "ne", "norwegian": "no", "persian": "fa", "polish": "pl", "portuguese": "pt",
+    "romanian": "ro", "russian": "ru", "serbian": "sr", "sesotho": "st", "spanish": "es", "swedish": "sv",
+    "tamil": "ta", "turkish": "tr", "yiddish": "yi",
+}  # fmt: skip
+_UNSPACED = {"chinese": "zh", "japanese": "ja", "korean": "ko", "thai": "th"}
+_UNSTEMMED = {
+    "afrikaans": "af", "bengali": "bn", "bulgarian": "bg", "hebrew": "he", "latvian": "lv", "marathi": "mr",
+    "slovak": "sk", "slovenian": "sl", "swahili": "sw", "tagalog": "tl", "ukrainian": "uk", "urdu": "ur",
+    "vietnamese": "vi",
+}  # fmt: skip
+_OLDER_STEMMERS = {"porter": "en", "dutch_porter": "nl"}
+_CODES = _OLDER_STEMMERS | _STEMMED | _UNSPACED | _UNSTEMMED
+LANGUAGES = (*sorted(_CODES), OTHER)
+
+_NAMES = {code: name for name, code in _CODES.items()} | {
+    **dict.fromkeys(["hr", "bs"], "serbian"),
+    **dict.fromkeys(["wuu", "yue"], "chinese"),
+    **dict.fromkeys(["ary", "arz"], "arabic"),
+    "nn": "norwegian",
+    "ms": "indonesian",
+}
+
+# These hold function words only. The ISO lists cover more languages, but their English one drops "computer".
+_SHORT_LISTS = {
+    "da": snowball_stop_words.STOPWORDS_DANISH,
+    "de": snowball_stop_words.STOPWORDS_GERMAN,
+    "en": snowball_stop_words.STOPWORDS_EN_PLUS,
+    "es": snowball_stop_words.STOPWORDS_SPANISH,
+    "fr": snowball_stop_words.STOPWORDS_FRENCH,
+    "it": snowball_stop_words.STOPWORDS_ITALIAN,
+    "nl": snowball_stop_words.STOPWORDS_DUTCH,
+    "no": snowball_stop_words.STOPWORDS_NORWEGIAN,
+    "pt": snowball_stop_words.STOPWORDS_PORTUGUESE,
+    "ru": snowball_stop_words.STOPWORDS_RUSSIAN,
+    "sv": snowball_stop_words.STOPWORDS_SWEDISH,
+    "tr": snowball_stop_words.STOPWORDS_TURKISH,
+}
+
+_SAMPLE_CHARACTERS = 20_000
+_TEXT_CHARACTERS = 200
+_FEWEST_WORDS = 5
+_PLAINLY_ENGLISH = 0.3
+_CONFIDENT = 0.9
+
+
+def stemmer_of(language: str) -> str | None:
+    """The name of the Snowball algorithm. Syllables need none, and the Latin words among them are mostly English."""
+    if language in _UNSPACED:
+        return DEFAULT
+    return language if language in _STEMMED or language in _OLDER_STEMMERS else None
+
+
+@cache
+def stop_words_of(language: str) -> frozenset[str]:
+    """A language's stop words, folded."""
+    code = _CODES.get(DEFAULT if language in _UNSPACED else language, "")
+    entries = _SHORT_LISTS.get(code) or stopwordsiso.stopwords(code)
+    # An entry such as "it's" or "a fortiori" is not one word to the splitter, and its parts may carry meaning.
+    return frozenset(words[0].text for words in map(split, entries) if len(words) == 1 and not words[0].text.isdigit())
+
+
+def detect_language(sample: Sequence[str]) -> str:
+    """The language that most of the sample is in: English, unless there is good evidence of another."""
+    spread = sample[:: max(1, len(sample) * _TEXT_CHARACTERS // (4 * _SAMPLE_CHARACTERS))]
+    text = "\n".join(text[: max(_TEXT_CHARACTERS, _SAMPLE_CHARACTERS // len(spread))] for text in spread)
+    words = [word for word in split(text) if not word.text.startswith(JOINED) and not any(map(str.isdigit, word.text))]
+    english = stop_words_of(DEFAULT)
+    # The identifier takes half a second and 80 MB to load, which English prose need not pay.
+    if len(words) < _FEWEST_WORDS or sum(word.text in english for word in words) > _PLAINLY_ENGLISH * len(words):
+        return DEFAULT
+    code, confidence = _identifier().classify(text)
+    return _NAMES.get(code, OTHER) if confidence >= _CONFIDENT and code != "zxx" else DEFAULT
+
+
+@cache
+def _identifier() -> LanguageIdentifier:
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
