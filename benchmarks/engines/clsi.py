@@ -48,6 +48,11 @@ class Clsi(Engine):
     def write(self, document: Document) -> Request:
         return Request.json("POST", self.path("/documents"), document)
 
+    def load(self, uploads: Sequence[Request]) -> None:
+        super().load(uploads)
+        # A process takes up new writes when a request needs them: count that too.
+        self.send(self.search(Query("first search")))
+
     def settle(self) -> None:
         job = self.send(Request("POST", self.path("/admin/reindex?wait=true")))
         if job["status"] != "succeeded":
@@ -61,7 +66,7 @@ class Clsi(Engine):
 
     def search(self, query: Query, **parameters: str) -> Request:
         if query.kind == "similar":
-            return Request("GET", self.path(f"/similar?{urlencode({'id': query.text})}"))
+            return Request("GET", self.path(f"/similar?{urlencode({'id': query.document_id})}"))
         features = {
             "plain": {},
             "filter": {"filter": f"category = {query.category} AND year >= {query.year}"},

@@ -48,10 +48,11 @@ class Request:
 class Query:
     """A search in no engine's dialect. `kind` is plain, or the feature that it uses."""
 
-    text: str  # for the kind "similar", a document's id
+    text: str
     kind: str = "plain"
     category: str = ""  # with `year`, what the kind "filter" keeps
     year: int = 0
+    document_id: str = ""  # for the kind "similar", the document whose text this is
 
 
 def free_port() -> int:
@@ -141,6 +142,14 @@ class Engine(ABC):
 
     def ids(self, request: Request) -> list[str]:
         return self.hit_ids(self.send(request))
+
+    def expect(self, documents: int, place: str, found: int) -> None:
+        if found != documents:
+            raise BenchmarkError(f"{self.name}: {place} holds {found} documents, not {documents}")
+
+    def expect_hit(self, request: Request, document_id: str) -> None:
+        if document_id not in self.ids(request):
+            raise BenchmarkError(f"{self.name} does not find {document_id}, whose write has returned")
 
     @abstractmethod
     def launch(self) -> dict[str, Any]:

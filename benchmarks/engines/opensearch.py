@@ -3,6 +3,7 @@
 One shard and no replica. Title and text are indexed together as one field, which searches faster than two. The
 translog is flushed on every request (the default), refreshes are off during a bulk load, and the index is merged
 to one segment before searches are timed. The request cache is off; the filter cache stays on.
+`more_like_this` is handed the document's text, which spares it a fetch.
 """
 
 import argparse
@@ -114,7 +115,7 @@ class OpenSearch(Engine):
         kept = [{"term": {"category": query.category}}, {"range": {"year": {"gte": query.year}}}]
         facets = {field: {"terms": {"field": field, "size": 100}} for field in ("category", "year")}
         snippets = {"title": {}, "text": {"number_of_fragments": 1, "fragment_size": 200}}
-        like = {"fields": ["content"], "like": [{"_id": query.text}], "min_term_freq": 1}
+        like = {"fields": ["content"], "like": query.text, "min_term_freq": 1}
         features = {
             "plain": {},
             "filter": {"query": {"bool": {"must": match, "filter": kept}}},

@@ -10,7 +10,7 @@ import pytrec_eval
 
 from benchmarks.corpora import Judged, full_text
 from benchmarks.engines.clsi import Clsi
-from benchmarks.engines.engine import BenchmarkError, Engine, Query
+from benchmarks.engines.engine import Engine, Query
 from benchmarks.engines.opensearch import OpenSearch
 from benchmarks.relevance.keywords import GRAM_SIZES, UNSPACED, bm25_scores, grams, stems
 
@@ -89,7 +89,6 @@ def clsi_with_tail(judged: Judged, engine: Clsi, settings: dict[str, Any]) -> di
     engine.settle()
     engine.load(engine.uploads(documents[:tail]))
     results = {f"hybrid, {TAIL_SHARE:.0%} tail": ndcg_over_http(judged, engine)}
-    if (pending := engine.stats()["pending"]) != tail:
-        raise BenchmarkError(f"the tail holds {pending} documents, not {tail}")
+    engine.expect(tail, "the tail", engine.stats()["pending"])
     engine.drop()
     return results

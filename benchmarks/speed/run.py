@@ -1,0 +1,141 @@
+"""One engine's part of a speed run. Each engine gets the same calls in the same order."""
+
+import sys
+import time
+from statistics import mean, median
+
+from benchmarks.engines.clsi import Clsi
+from benchmarks.engines.engine import BenchmarkError, Engine, Query, Request
+from benchmarks.speed.load import CONNECTIONS, UPLOAD_BATCH, UPLOAD_SECONDS, repeating, replay, replay_for, timed
+from benchmarks.speed.workload import FEATURES, Workload
+
+SEARCH_ROWS = ("search", "long", *FEATURES)
+ROWS = (*SEARCH_ROWS, "recall", "write", "busy", "restart")
+WARM_UP_DOCUMENTS = 30_000
+CHECKED_QUERIES = 50
+RECALL_QUERIES = 300
+WRITES = 200
+
+
+class Run:
+    """Collects `figures`, by the keys of `report.MEASURES`, and counts of failed requests by row."""
+
+    def __init__(self, engine: Engine, workload: Workload, queries: dict[str, list[Query]], seconds: float) -> None:
+        self.engine, self.workload, self.queries, self.seconds = engine, workload, queries, seconds
+        self.figures: dict[str, float] = {}
+        self.failed: dict[str, int] = {}
+
+    def record(self, **figures: float) -> None:
+        self.figures |= figures
+        print(self.engine.name, {key: round(value, 3) for key, value in figures.items()}, file=sys.stderr)
+
+    def requests(self, row: str) -> list[Request]:
+        return [self.engine.search(query) for query in self.queries[row]]
+
+    def count_failures(self, row: str, failed: int) -> None:
+        if failed:
+            self.failed[row] = self.failed.get(row, 0) + failed
+
+    def all(self, rows: list[str], warm_up_seconds: float) -> None:
+        searches = [row for row in SEARCH_ROWS if row in rows]
+        self.warm_up_ingest()
+        self.ingest()
+        self.warm_up_search(searches or ["search"], warm_up_seconds)
+        for row in searches:
+            self.search(row)
+        self.record(serving_mb=self.engine.megabytes())
+        for row, step in {
+            "recall": self.recall,
+            "write": self.write,
+            "busy": self.busy,
+            "restart": self.restart,
+        }.items():
+            if row in rows:
+                step()
+        self.engine.drop()
+
+    def warm_up_ingest(self) -> None:
+        """A collection that is thrown away, so that no compiler's start is counted as ingest."""
+        self.engine.create("warm-up")
+        self.engine.load(self.engine.uploads(self.workload.documents[:WARM_UP_DOCUMENTS]))
+        self.engine.settle()
+        self.engine.drop()
+
+    def ingest(self) -> None:
+        engine, size = self.engine, len(self.workload.documents)
+        engine.create("speed")
+        uploads = engine.uploads(self.workload.documents)
+        memory: list[float] = []
+        with repeating(lambda: memory.append(engine.megabytes()), every=0.5):
+            loading = timed(lambda: engine.load(uploads))
+            settling = timed(engine.settle)
+            engine.expect(size, "the collection", engine.count())
+            if isinstance(engine, Clsi):
+                self.record(ingest_rate=size / loading, basis_s=loading + settling, rebuild_s=timed(engine.settle))
+            else:
+                self.record(ingest_rate=size / loading, basis_s=loading)
+        self.record(peak_mb=max(memory))
+
+    def warm_up_search(self, rows: list[str], seconds: float) -> None:
+        """Equal time for each row, from the end of its queries, which the timed run reaches last."""
+        for row in rows:
+            replay_for(self.engine, self.requests(row)[::-1], CONNECTIONS, max(1, seconds / len(rows)))
+
+    def search(self, row: str) -> None:
+        requests = self.requests(row)
+        # An engine that finds nothing is fast. This also sees any status but 2xx, where wrk sees only 4xx and 5xx.
+        answered = mean(bool(self.engine.ids(request)) for request in requests[:CHECKED_QUERIES])
+        if answered < 0.5:
+            raise BenchmarkError(f"{self.engine.name} has hits for only {answered:.0%} of the {row} queries")
+        loaded = replay_for(self.engine, requests, CONNECTIONS, self.seconds)
+        self.count_failures(row, loaded.failed)
+        self.record(**{f"{row}_rate": loaded.rate})
+        if row not in FEATURES:
+            single = replay_for(self.engine, requests, 1, self.seconds)
+            self.count_failures(row, single.failed)
+            self.record(**{f"{row}_median_ms": single.median_ms, f"{row}_p99_ms": single.p99_ms})
+
+    def recall(self) -> None:
+        if not isinstance(self.engine, Clsi):
+            return
+        for mode in ("semantic", "hybrid"):
+            shares = []
+            for query in self.queries["search"][:RECALL_QUERIES]:
+                found = self.engine.ids(self.engine.search(query, mode=mode))
+                if exact := set(self.engine.ids(self.engine.search(query, mode=mode, exact="true"))):
+                    shares.append(len(exact.intersection(found)) / len(exact))
+            self.record(**{f"{mode}_recall": mean(shares)})
+
+    def write(self) -> None:
+        """Timed with the search that finds it, because an engine may leave work to that. The first half warms up."""
+        writes, searches = zip(*[self.write_and_find() for _ in range(2 * WRITES)][WRITES:], strict=True)
+        both = [write + search for write, search in zip(writes, searches, strict=True)]
+        self.record(write_ms=1000 * median(writes), write_and_find_ms=1000 * median(both))
+
+    def write_and_find(self) -> tuple[float, float]:
+        document, word = self.workload.marked()
+        write, search = self.engine.write(document), self.engine.search(Query(word))
+        return timed(lambda: self.engine.send(write)), timed(lambda: self.engine.expect_hit(search, document["id"]))
+
+    def busy(self) -> None:
+        """One connection searches beside steady uploads. CLSI also rebuilds, back to back, at least once."""
+        engine, sent = self.engine, []
+
+        def upload() -> None:
+            sent.append(engine.send(engine.upload(self.workload.more(UPLOAD_BATCH))))
+
+        def disturb() -> None:
+            deadline = time.monotonic() + 4 * self.seconds
+            with repeating(upload, UPLOAD_SECONDS):
+                while time.monotonic() < deadline:
+                    engine.settle() if isinstance(engine, Clsi) else time.sleep(0.1)
+
+        summary = replay(engine, self.requests("search"), 1, disturb)
+        self.count_failures("busy", summary.failed)
+        self.record(busy_p99_ms=summary.p99_ms, busy_upload_rate=len(sent) * UPLOAD_BATCH / summary.seconds)
+
+    def restart(self) -> None:
+        self.engine.stop()
+        ready = timed(self.engine.start)
+        request = self.engine.search(self.queries["search"][0])
+        self.record(ready_s=ready, first_answer_s=ready + timed(lambda: self.engine.send(request)))
