@@ -11,6 +11,7 @@ class Limits:
 
     body_bytes: int = 100 * MEGABYTE  # after decompression
     body_documents: int = 1_000_000  # tiny documents cost far more memory than their bytes suggest
+    request_bytes: int = MEGABYTE  # the JSON body of a search
     document_bytes: int = 10 * MEGABYTE
     nesting: int = 64
     id_bytes: int = 512

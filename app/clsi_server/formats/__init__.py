@@ -3,7 +3,7 @@
 from clsi_server.formats.ids import read_id, with_id
 from clsi_server.formats.options import DateOrder, DecimalMark, UploadOptions
 from clsi_server.formats.patching import merge_fields
-from clsi_server.formats.upload import MEDIA_TYPES, Upload, read_upload
+from clsi_server.formats.upload import MEDIA_TYPES, Upload, body_too_large, decompress, read_upload
 
 __all__ = [
     "MEDIA_TYPES",
@@ -11,6 +11,8 @@ __all__ = [
     "DecimalMark",
     "Upload",
     "UploadOptions",
+    "body_too_large",
+    "decompress",
     "merge_fields",
     "read_id",
     "read_upload",

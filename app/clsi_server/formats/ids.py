@@ -85,7 +85,7 @@ class Identifier:
                 raise InvalidInput(
                     "missing_id",
                     f"The document at {records.place(index)} has no id, so there is nothing to merge it into. "
-                    "Give it `id` or `_id`, or name the field with id_field.",
+                    "Give it `id` or `_id`, or name the field with id_field=NAME.",
                 )
         # A character is at most 4 bytes, so most requests need no look at each id.
         if 4 * max(map(len, ids), default=0) > self._limits.id_bytes or _CONTROL.search("".join(ids)):
@@ -165,10 +165,13 @@ def _lookup(value: Value, name: str) -> object:
 def _as_text(value: object, name: str, place: Callable[[], str]) -> str:
     if type(value) is int or (type(value) is str and value):
         return str(value)
+    if isinstance(value, dict) and list(value) == ["$oid"]:  # as MongoDB exports its ids
+        return _as_text(value["$oid"], name, place)
+    way_out = "Correct or remove it" if name == "_id" else "Correct it, or name another field with id_field=NAME"
     raise InvalidInput(
         "invalid_id",
         f"The {name!r} at {place()} is {shown(value)}, but an id is an integer or a string that is not empty. "
-        "Correct it, or name another field with id_field.",
+        f"{way_out}.",
     )
 
 

@@ -32,15 +32,16 @@ class JsonText:
         self._limits = limits
 
     def split(self) -> list[bytes]:
-        """Every document as it was written, on one line."""
+        """Every document as it was written, on one line; no more than it takes to show that there are too many."""
+        most = self._limits.body_documents + 1
         data = self._utf8()
         try:
             if _ARRAY.match(data):
-                return [_one_line(bytes(raw)) for raw in _split_array(data)]
-            return [_one_line(bytes(raw)) for raw in _split_lines(data)]
+                return [_one_line(bytes(raw)) for raw in _split_array(data)[:most]]
+            return [_one_line(bytes(raw)) for raw in _split_lines(data)[:most]]
         except (msgspec.DecodeError, RecursionError):
             # The scanner names the fault. It lets lone surrogates pass, for `read_records` to find.
-            return [body for _, body in self.scan()]
+            return [body for _, body in islice(self.scan(), most)]
 
     def place(self, index: int) -> str:
         return next(islice(self.scan(), index, None))[0]

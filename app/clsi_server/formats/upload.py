@@ -11,11 +11,13 @@ from functools import partial
 
 from clsi_server.errors import InvalidInput, TooLarge, UnsupportedMedia
 from clsi_server.formats.decoding import declared_encoding
+from clsi_server.formats.delimited import read_delimited
 from clsi_server.formats.ids import Identifier, unlabel
 from clsi_server.formats.json_text import JsonText
-from clsi_server.formats.options import UploadOptions
+from clsi_server.formats.options import UploadOptions, read_types
 from clsi_server.formats.patching import merge_fields
 from clsi_server.formats.records import Records, Value, parse_body, read_records
+from clsi_server.formats.table import Table
 from clsi_server.limits import Limits
 
 JSON, NDJSON, CSV, TSV = MEDIA_TYPES = (
@@ -35,6 +37,7 @@ _ALIASES = {
     "text/tsv": TSV,
 }
 GZIP_MAGIC = b"\x1f\x8b"
+_TABLE_GROWTH = 5  # every row repeats the column names, so a small table can make very large documents
 
 
 @dataclass(frozen=True)
@@ -54,13 +57,29 @@ def read_upload(
 ) -> Upload:
     """Read all of a request, or refuse all of it."""
     media_type, charset = _media_type(content_type)
-    source = partial(io.BytesIO, _decompressed(body, content_encoding, limits))
-    text = JsonText(source, charset, limits)
-    bodies, place, column_types, warnings = text.split(), text.place, {}, []
-    records = read_records(bodies, place, limits)
+    data = decompress(body, content_encoding, limits.body_bytes)
+    if not data or data.isspace():
+        raise InvalidInput("empty_body", "The body is empty. Send documents, as with curl --data-binary @FILE.")
+    source = partial(io.BytesIO, data)
+    warnings: list[str] = []
+    if media_type in (CSV, TSV):
+        table = Table(read_delimited(source, charset, "\t" if media_type == TSV else None), options)
+        records, column_types, warnings = _table_records(table, limits), table.column_types, table.warnings
+    else:
+        text = JsonText(source, charset, limits)
+        records, column_types = (
+            read_records(_counted(text.split(), limits), text.place, limits),
+            read_types(options.types),
+        )
     identifier = Identifier(options.id_field, limits, generate=not options.patch)
     ids, bodies, values = _distinct(identifier.identify(records), records, options.patch, limits)
+    if media_type in (CSV, TSV) and not options.patch and len(ids) < len(records.bodies):
+        warnings = [*warnings, repeated_ids(len(records.bodies) - len(ids))]
     return Upload(ids, bodies, values, identifier.id_field, column_types, warnings)
+
+
+def repeated_ids(count: int) -> str:
+    return f"An earlier row's id came again in {count:,} of the rows; the last row with each id was kept."
 
 
 @contextmanager
@@ -87,7 +106,8 @@ def _media_type(content_type: str | None) -> tuple[str, str | None]:
     return media_type, declared_encoding(charset) if charset else None
 
 
-def _decompressed(body: bytes, content_encoding: str | None, limits: Limits) -> bytes:
+def decompress(body: bytes, content_encoding: str | None, most_bytes: int) -> bytes:
+    """The body, gunzipped if need be. Inflating stops at the limit, however much more there is."""
     coding = (content_encoding or "identity").strip().lower()
     if coding not in ("identity", "gzip", "x-gzip"):
         raise UnsupportedMedia(
@@ -95,21 +115,42 @@ def _decompressed(body: bytes, content_encoding: str | None, limits: Limits) -> 
         )
     if coding != "identity" or body.startswith(GZIP_MAGIC):
         with naming_gzip_faults(), gzip.open(io.BytesIO(body)) as stream:
-            body = stream.read(limits.body_bytes + 1)
-    if len(body) > limits.body_bytes:
-        raise _too_large(f"{limits.body_bytes:,} bytes after decompression")
-    if not body or body.isspace():
-        raise InvalidInput("empty_body", "The body is empty. Send documents, as with curl --data-binary @FILE.")
+            body = stream.read(most_bytes + 1)
+    if len(body) > most_bytes:
+        raise body_too_large(most_bytes)
     return body
 
 
-def _too_large(limit: str) -> TooLarge:
+def body_too_large(limit: int, unit: str = "bytes after decompression") -> TooLarge:
     return TooLarge(
-        "body_too_large", f"The body is over the limit of {limit}. Send it in pieces, as `clsi import` does."
+        "body_too_large",
+        f"The body is over the limit of {limit:,} {unit}. Send less at a time; `clsi import` sends a file in pieces.",
     )
 
 
-def _distinct(ids: list[str], records: Records, patch: bool, limits: Limits) -> tuple[list[str], list[bytes], list[Value]]:
+def _table_records(table: Table, limits: Limits) -> Records:
+    numbers: list[int] = []
+    bodies: list[bytes] = []
+    room = _TABLE_GROWTH * limits.body_bytes
+    for more_numbers, more_bodies in table.pieces():
+        numbers += more_numbers
+        bodies += more_bodies
+        _counted(bodies, limits)
+        room -= sum(map(len, more_bodies))
+        if room < 0:
+            raise body_too_large(_TABLE_GROWTH * limits.body_bytes, "bytes once its rows are JSON")
+    return read_records(bodies, lambda index: table.place(numbers[index]), limits)
+
+
+def _counted(bodies: list[bytes], limits: Limits) -> list[bytes]:
+    if len(bodies) > limits.body_documents:
+        raise body_too_large(limits.body_documents, "documents")
+    return bodies
+
+
+def _distinct(
+    ids: list[str], records: Records, patch: bool, limits: Limits
+) -> tuple[list[str], list[bytes], list[Value]]:
     """The last document of each id; or, of patches, all of an id's merged in their order."""
     bodies, values = list(records.bodies), list(records.values)
     for index in [index for index, value in enumerate(values) if "_id" in value and "-" in ids[index]]:

@@ -1,0 +1,185 @@
+"""A table's column: which type its cells have, found by striking out the readings that some cell does not fit."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from clsi_server.errors import InvalidInput
+from clsi_server.formats import cells
+from clsi_server.formats.cells import TEXT, Reading
+from clsi_server.formats.options import UploadOptions
+from clsi_server.formats.records import shown
+
+# What spreadsheets, databases and data frames write for a number or date that is missing.
+_NO_VALUE = frozenset(
+    ["-", "–", "—", "n/a", "N/A", "NA", "NaN", "nan", "NaT", "null", "NULL", "None", "\\N"]
+    + [f"#{error}" for error in ("N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?", "NULL!")]
+)
+_LIKE_A_QUANTITY = re.compile(r"[^\w\s]{0,2} ?\d[\d.,/:\s-]{0,30}(?:[^\w\s]|[^\W\d]{1,2})?")
+_CODE = re.compile(r"\+?\d+")
+_SAMPLE = 200
+
+
+@dataclass(frozen=True)
+class _Cell:
+    row: int
+    place: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.place} has {shown(self.text)}"
+
+
+class Column:
+    """Give `observe` every cell, then call `settle`; after that, `fields` turns cells into JSON."""
+
+    def __init__(self, name: str, asked: str | None, options: UploadOptions, *, is_id: bool, unit: str) -> None:
+        self.name = name
+        self.warnings: list[str] = []
+        self._asked = asked
+        self._fixed = asked or options.column_types.get(name)
+        if is_id and self._fixed != "string":
+            self._fixed = None  # 7 and "7" are one id, so a later upload may bring ids with letters
+        self._is_id = is_id
+        self._options = options
+        self._unit = unit
+        self._readings = self._candidates()
+        self._reading = TEXT
+        self._has_values = False
+        self._misfits: dict[Reading, _Cell] = {}
+        self._ambiguous: _Cell | None = None
+        self._no_value: _Cell | None = None
+        self._sample: list[str] = []
+
+    @property
+    def type(self) -> str | None:
+        """None where no cell showed it."""
+        return self._reading.type if self._has_values or self._asked else None
+
+    def observe(self, rows: Sequence[int], texts: Sequence[str]) -> None:
+        if not self._readings:
+            self._has_values = self._has_values or any(texts)
+            return
+
+        def first(wanted: Callable[[str], bool]) -> _Cell:
+            row, text = next((row, text) for row, text in zip(rows, texts, strict=True) if wanted(text))
+            return _Cell(row, f"{self._unit} {row}", text)
+
+        distinct = dict.fromkeys(filter(None, texts))
+        if not self._is_id and self._fixed != "list" and not _NO_VALUE.isdisjoint(distinct):
+            self._no_value = self._no_value or first(_NO_VALUE.__contains__)
+            distinct = {text: None for text in distinct if text not in _NO_VALUE}
+        self._has_values |= bool(distinct)
+        self._sample += list(distinct)[: _SAMPLE - len(self._sample)]
+        results = []
+        for reading in list(self._readings):
+            # A column that is text is struck out at its first cell, and costs nothing more.
+            result = list(iter(map(reading.read, distinct).__next__, None))
+            if len(result) == len(distinct):
+                results.append(result)
+            else:
+                self._readings.remove(reading)
+                self._misfits[reading] = first(list(distinct)[len(result)].__eq__)
+        if self._ambiguous is None and len(results) > 1 and results[0] != results[1]:
+            differing = (text for text, one, other in zip(distinct, *results[:2], strict=True) if one != other)
+            self._ambiguous = first(next(differing).__eq__)
+
+    def shown_conventions(self) -> set[str]:
+        """The decimal mark or date order that this column's cells leave as the only one possible."""
+        return {self._readings[0].convention} if self._has_values and len(self._readings) == 1 else set()
+
+    def settle(self, conventions: set[str], delimiter: str) -> None:
+        """Choose the reading, given what the table's other columns and its delimiter show."""
+        if not (self._has_values or self._fixed) or self._fixed == "string":
+            return
+        if not self._readings:
+            if self._fixed:
+                raise self._wrong_type(self._fixed)
+            self._warn_of_text()
+            return
+        reading = self._readings[0]
+        if reading.type == "date":
+            reading = self._settle_date(conventions)
+        elif reading.type == "number" and not self._options.decimal:
+            reading = self._settle_number(conventions, delimiter)
+        self._reading = reading
+        if self._no_value and reading is not TEXT:
+            self.warnings.append(f"In column {self.name!r}, {self._no_value}; such cells are stored as null.")
+
+    def fields(self, texts: Sequence[str]) -> list[bytes]:
+        """Each cell as `"name":value`. An empty cell gives no field, but an empty id must not pass for none."""
+        key = msgspec.json.encode(self.name) + b":"
+        empty = key + b'""' if self._is_id else b""
+        read = self._reading.read
+        known = {text: key + (read(text) or b"null") if text else empty for text in set(texts)}
+        return list(map(known.__getitem__, texts))
+
+    def _candidates(self) -> list[Reading]:
+        if self._fixed == "string":
+            return []
+        if self._is_id:
+            return [cells.WHOLE_ID]
+        if self._fixed == "list":
+            return list(cells.LISTS)
+        readings = [
+            *cells.numbers(self._options.decimal, asked=self._asked is not None),
+            *cells.dates(self._options.date_order),
+            *cells.booleans(asked=self._fixed is not None),
+        ]
+        return [reading for reading in readings if self._fixed in (None, reading.type)]
+
+    def _settle_date(self, conventions: set[str]) -> Reading:
+        order = self._options.date_order
+        if order and self._readings[0].convention != order:
+            misfit = next(cell for reading, cell in self._misfits.items() if reading.convention == order)
+            raise InvalidInput(
+                "invalid_cell",
+                f"In column {self.name!r}, {misfit}, which is no date under date_order={order}. "
+                f"The cells fit date_order={self._readings[0].convention}.",
+            )
+        if order:
+            return self._readings[0]
+        return self._agreed(conventions, "ambiguous_date", "day or month first", "date_order=dmy or date_order=mdy")
+
+    def _settle_number(self, conventions: set[str], delimiter: str) -> Reading:
+        if delimiter == "," and self._readings[0].convention == "comma" and not self._fixed:
+            # Where commas part the cells, "1,2" is as likely a list.
+            self._warn_of_text("If it has decimal commas, add decimal=comma.")
+            return TEXT
+        usual, mark = ("comma", ",") if delimiter == ";" else ("point", ".")
+        if delimiter == "," or (self._ambiguous and mark in self._ambiguous.text):
+            conventions = conventions | {usual}
+        choices = "with a decimal or a thousands mark"
+        return self._agreed(conventions, "ambiguous_number", choices, "decimal=point or decimal=comma")
+
+    def _agreed(self, conventions: set[str], code: str, choices: str, options: str) -> Reading:
+        if self._ambiguous is None or len(self._readings) == 1:
+            return self._readings[0]
+        agreed = [reading for reading in self._readings if reading.convention in conventions]
+        if len(agreed) != 1:
+            raise InvalidInput(
+                code,
+                f"In column {self.name!r}, {self._ambiguous}, which can be read {choices}. "
+                f"Add {options}, or keep it as text with types={self.name}:string.",
+            )
+        return agreed[0]
+
+    def _latest_misfit(self) -> _Cell:
+        """The cell that struck out the reading which had lasted longest."""
+        return max(self._misfits.values(), key=lambda cell: cell.row)
+
+    def _wrong_type(self, fixed: str) -> InvalidInput:
+        reason = "by the request's types" if self._asked else "from an earlier upload"
+        return InvalidInput(
+            "invalid_cell",
+            f"Column {self.name!r} has the type {fixed} {reason}, but {self._latest_misfit()}. "
+            f"Correct the cell, or change the type, as with types={self.name}:string.",
+        )
+
+    def _warn_of_text(self, way_out: str = "Correct the cells if it should hold numbers or dates.") -> None:
+        misfit = self._latest_misfit()
+        quantities = sum(1 for text in self._sample if _LIKE_A_QUANTITY.fullmatch(text))
+        if not self._is_id and 2 * quantities >= len(self._sample) and not _CODE.fullmatch(misfit.text):
+            self.warnings.append(f"Column {self.name!r} is stored as text, because {misfit}. {way_out}")

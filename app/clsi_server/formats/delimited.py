@@ -1,0 +1,74 @@
+"""CSV and TSV."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+
+from clsi_server.errors import InvalidInput
+from clsi_server.formats.decoding import Source, read_lines, text_encoding
+from clsi_server.formats.header import Row
+from clsi_server.formats.table import Grid
+
+_DELIMITERS = "\t;,|"  # the first wins a tie: a comma is the likeliest to be part of the text
+_EXCEL_HINT = re.compile(r'"?sep=([\t;,|])"?[\s;,]*', re.IGNORECASE)
+_SAMPLE_LINES = 100
+_SAMPLE_CHARACTERS = 30_000
+
+csv.field_size_limit(2**31 - 1)  # the limit on a document's size applies instead
+
+
+def read_delimited(source: Source, charset: str | None, delimiter: str | None) -> Grid:
+    """The cells of a text file. With no delimiter given, the file's own is found."""
+    lines = partial(read_lines, source, charset or text_encoding(source))
+    head = list(islice(lines(), _SAMPLE_LINES))
+    if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
+        return _grid(lines, hint[1], skip=1)
+    grid = _grid(lines, delimiter or _best_delimiter(head))
+    if delimiter is None and len(grid.head()[1][1]) == 1:
+        return _grid(lines, ",")  # one column: a semicolon in it is text
+    return grid
+
+
+def _best_delimiter(head: list[str]) -> str:
+    # Slow to import, and most commands read no CSV.
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    sample = "".join(filter(str.strip, head))[:_SAMPLE_CHARACTERS].replace("\0", "")
+    dialects = [SimpleDialect(delimiter, '"', "") for delimiter in _DELIMITERS]
+    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
+    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
+
+
+def _grid(lines: Callable[[], Iterator[str]], delimiter: str, skip: int = 0) -> Grid:
+    quoted = delimiter != "\t" or _is_well_quoted(lines())
+    return Grid(lambda: _rows(islice(lines(), skip, None), delimiter, quoted, skip), delimiter, "line")
+
+
+def _is_well_quoted(lines: Iterator[str]) -> bool:
+    """Excel quotes the cells of a TSV file as in CSV. In Sheets' and databases' files a quotation mark is text."""
+    try:
+        deque(csv.reader(lines, delimiter="\t", strict=True, skipinitialspace=True), maxlen=0)
+    except csv.Error:
+        return False
+    return True
+
+
+def _rows(lines: Iterator[str], delimiter: str, quoted: bool, skipped: int) -> Iterator[Row]:
+    reader = csv.reader(
+        lines, delimiter=delimiter, quotechar='"' if quoted else None, strict=True, skipinitialspace=True
+    )
+    start = skipped + 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InvalidInput(
+            "invalid_csv",
+            f"The row at line {start} has a quotation mark that is not closed, or text after a closing one ({error}). "
+            'Inside a quoted cell, write a quotation mark as "".',
+        ) from None

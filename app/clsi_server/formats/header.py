@@ -1,0 +1,67 @@
+"""Where a table starts, and what its columns are called."""
+
+import re
+from collections.abc import Sequence
+
+from clsi_server.errors import InvalidInput, TooLarge
+
+Row = tuple[int, list[str]]  # its line or row number, from 1, and its cells
+
+HEAD_ROWS = 50
+_MOST_COLUMNS = 16_384  # Excel's limit
+_LONGEST_NAME = 1_000
+_NUMERIC = re.compile(r"[-+\d.,/: ]+")
+
+
+def find_header(rows: Sequence[Row]) -> int:
+    """Which of a table's first rows, none of them empty, names the columns. Any before it are titles or notes."""
+    for index in range(1, len(rows) - 1):
+        names = _filled(rows[index])
+        if len(names) > max(len(_filled(row)) for row in rows[:index]):
+            is_labels = 2 * sum(1 for name in names if _NUMERIC.fullmatch(name)) < len(names)
+            if is_labels and _are_notes(rows[:index], rows[index]):
+                return index
+            if len(names) > 2:
+                break
+    return 0
+
+
+def column_names(header: list[str], place: str) -> list[str]:
+    """The names without spaces around them; a column with none is `column_N`."""
+    if len(header) > _MOST_COLUMNS:
+        raise TooLarge("too_many_columns", f"The header at {place} has over {_MOST_COLUMNS:,} columns. Remove some.")
+    positions: dict[str, int] = {}
+    for position, cell in enumerate(header, 1):
+        name = cell.strip() or f"column_{position}"
+        if len(name) > _LONGEST_NAME or "\0" in name:
+            raise InvalidInput(
+                "invalid_header",
+                f"Column {position} at {place} has a name with NUL or over {_LONGEST_NAME:,} characters. "
+                "A table is text, and starts with a row of names; UTF-16 needs a byte-order mark or a named charset.",
+            )
+        if name in positions:
+            raise InvalidInput(
+                "duplicate_column",
+                f"Columns {positions[name]} and {position} at {place} are both named {name!r}. Rename one.",
+            )
+        positions[name] = position
+    return list(positions)
+
+
+def _filled(row: Row) -> list[str]:
+    return [cell for cell in row[1] if cell.strip()]
+
+
+def _are_notes(above: Sequence[Row], header: Row) -> bool:
+    """Whether these rows are too slight to be a header themselves, under which `header` has extra cells."""
+    set_apart = header[0] > above[-1][0] + 1
+    width = len(_filled(header))
+    for row in above:
+        filled = _filled(row)
+        if len(row[1]) == 2 and not row[1][0].strip() and width == 2:
+            return False  # a data frame's unnamed index, beside one column
+        is_title = len(filled) == 1 or filled[0].startswith("#") or filled[0].rstrip().endswith(":")
+        is_padded = len(row[1]) >= len(header[1]) and 2 * len(filled) <= width
+        if not (is_title or is_padded or (set_apart and len(filled) <= 2)):
+            return False
+    return True
