@@ -37,13 +37,14 @@ _NAMES = {code: name for name, code in _CODES.items()} | {
     **dict.fromkeys(["ary", "arz"], "arabic"),
     "nn": "norwegian",
     "ms": "indonesian",
+    "zxx": DEFAULT,  # no language at all
 }
 
 # These hold function words only. The ISO lists cover more languages, but their English one drops "computer".
 _SHORT_LISTS = {
     "da": snowball_stop_words.STOPWORDS_DANISH,
     "de": snowball_stop_words.STOPWORDS_GERMAN,
-    "en": snowball_stop_words.STOPWORDS_EN_PLUS,
+    "en": set(snowball_stop_words.STOPWORDS_EN_PLUS) - {"don", "haven", "ma", "won"},  # We keep "won't" whole.
     "es": snowball_stop_words.STOPWORDS_SPANISH,
     "fr": snowball_stop_words.STOPWORDS_FRENCH,
     "it": snowball_stop_words.STOPWORDS_ITALIAN,
@@ -58,7 +59,7 @@ _SHORT_LISTS = {
 _SAMPLE_CHARACTERS = 20_000
 _TEXT_CHARACTERS = 200
 _FEWEST_WORDS = 5
-_PLAINLY_ENGLISH = 0.3
+_PLAINLY_ENGLISH = 0.15
 _CONFIDENT = 0.9
 
 
@@ -83,12 +84,18 @@ def detect_language(sample: Sequence[str]) -> str:
     spread = sample[:: max(1, len(sample) * _TEXT_CHARACTERS // (4 * _SAMPLE_CHARACTERS))]
     text = "\n".join(text[: max(_TEXT_CHARACTERS, _SAMPLE_CHARACTERS // len(spread))] for text in spread)
     words = [word for word in split(text) if not word.text.startswith(JOINED) and not any(map(str.isdigit, word.text))]
-    english = stop_words_of(DEFAULT)
     # The identifier takes half a second and 80 MB to load, which English prose need not pay.
-    if len(words) < _FEWEST_WORDS or sum(word.text in english for word in words) > _PLAINLY_ENGLISH * len(words):
+    # Other languages share the shortest English stop words.
+    english = sum(len(word.text) > 2 and word.text in stop_words_of(DEFAULT) for word in words)
+    if len(words) < _FEWEST_WORDS or english > _PLAINLY_ENGLISH * len(words):
         return DEFAULT
-    code, confidence = _identifier().classify(text)
-    return _NAMES.get(code, OTHER) if confidence >= _CONFIDENT and code != "zxx" else DEFAULT
+    ranked = [(_NAMES.get(code, code), probability) for code, probability in _identifier().rank(text)]
+    best = ranked[0][0]
+    # Names and codes in Latin letters look a little like many languages. In another script, any guess beats English.
+    is_latin = 2 * sum(word.text.isascii() for word in words) > len(words)
+    if is_latin and sum(probability for name, probability in ranked if name == best) < _CONFIDENT:
+        return DEFAULT
+    return best if best in _CODES else OTHER
 
 
 @cache

@@ -89,7 +89,7 @@ def _blob(points: Points, start: int) -> tuple[int, bool]:
         switches += group != 0 and last != 0 and group != last
         seen, last, at = seen | group, group, at + 1
     # Random Base64 switches between small letters, capitals and digits at 0.6 of its characters; camelCase at 0.3.
-    return at, at - start >= SHORTEST_BLOB and seen == 7 and switches > 0.42 * (at - start)
+    return at, at - start >= SHORTEST_BLOB and seen == 7 and switches > 0.37 * (at - start)
 
 
 @inlined

@@ -2,10 +2,13 @@
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import Stemmer
 
+from clsi_server.text.endings import respeller
+from clsi_server.text.folding import fold
 from clsi_server.text.languages import stemmer_of
 
 # Codes, addresses and URLs have no inflections: AB-12E is not AB-12.
@@ -30,5 +33,12 @@ def stems(words: Sequence[str], language: str) -> list[str]:
     if stemmer is None:
         # Its cache only slows down a vocabulary, where no word comes twice.
         stemmer = _STEMMERS.by_algorithm[algorithm] = Stemmer.Stemmer(algorithm, 0)
-    stem = stemmer.stemWord
+    stem, respell = stemmer.stemWord, respeller(language)
+    if respell:
+        stem = partial(_shortest_stem, stemmer, respell)
     return [(stem(word) or word) if word.isalpha() or not _CODE.search(word) else word for word in words]
+
+
+def _shortest_stem(stemmer: Stemmer.Stemmer, respell: Callable[[str], list[str]], word: str) -> str:
+    """Of a word's possible spellings, the right one is most likely that from which the stemmer takes the most."""
+    return fold(min(stemmer.stemWords([word, *respell(word)]), key=len))
