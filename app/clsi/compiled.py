@@ -7,6 +7,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
@@ -68,3 +69,20 @@ def prefetch(array: NDArray[Any], start: int, count: int) -> None:
     """Start loading `count` items of a contiguous array, so that a later read need not wait for memory."""
     for offset in range(start * array.itemsize, (start + count) * array.itemsize, _CACHE_LINE):
         _prefetch_byte(array, offset)
+
+
+# The position of the lowest set bit of an integer that is not zero.
+lowest_bit: Callable[[int], int] = trailing_zeros
+
+
+@inlined
+def gallop(values: NDArray[Any], low: int, end: int, wanted: int) -> int:
+    """The first place in the ascending values[low:end] that holds at least `wanted`, or `end`. Quick if it is near."""
+    high, step = low, 1
+    while high < end and values[np.uintp(high)] < wanted:
+        low, high, step = high + 1, min(high + step, end), 2 * step
+    while low < high:
+        middle = (low + high) >> 1
+        below = values[np.uintp(middle)] < wanted
+        low, high = (middle + 1 if below else low), (high if below else middle)
+    return low

@@ -20,8 +20,13 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 def frozen(array: NDArray[Scalar]) -> NDArray[Scalar]:
     """A read-only view. Built arrays then look like mapped ones, so a kernel compiles once for both."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
+
+
+def joined(parts: Sequence[NDArray[Scalar]]) -> NDArray[Scalar]:
+    """The parts end to end, with no copy if there is only one."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def offsets_of(lengths: NDArray[np.integer]) -> Offsets:

@@ -14,7 +14,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Frequency = Annotated[int, Field(ge=1, le=2**31)] | Share
 
 # Every other setting is part of the model, so changing it takes a rebuild.
-_READ_PER_REQUEST = {"id_field", "mode", "semantic_weight", "auto_reindex"}
+_READ_PER_REQUEST = {"id_field", "mode", "semantic_weight", "auto_reindex", "filterable_fields"}
 
 
 class Settings(BaseModel):
@@ -47,6 +47,7 @@ class Settings(BaseModel):
     collocations: bool | None = Field(None, description="Whether frequent word pairs become terms of their own.")
     mode: Mode = Field("hybrid", description="The mode of a search that names none.")
     semantic_weight: Auto | Share = Field("auto", description="The cosine's share in the hybrid blend.")
+    filterable_fields: int = Field(1000, ge=1, le=1_000_000, description="How many fields can be filtered on.")
     auto_reindex: bool = Field(True, description="Whether rebuilds happen by themselves.")
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds every random choice of a rebuild.")
 

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, TypeVar
 import msgspec
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 
 from clsi_server.errors import UnreadableIndex
 
@@ -95,3 +96,12 @@ def _verify(file: BinaryIO) -> int:
     if checksum.intdigest() != expected:
         raise ValueError("its checksum is wrong")
     return int(start)
+
+
+def release(array: NDArray[Any]) -> None:
+    """Give back the pages of the file that this array was mapped from, if any. They are read again on demand."""
+    owner: object = array
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    if isinstance(owner, mmap.mmap):
+        owner.madvise(mmap.MADV_DONTNEED)

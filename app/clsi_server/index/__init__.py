@@ -1,0 +1,19 @@
+"""Batches, segments, generations and snapshots. Nothing here knows of SQL or HTTP."""
+
+from clsi_server.index import files
+from clsi_server.index.batch import Batch, build_batch
+from clsi_server.index.generation import Generation, build_generation, empty_generation
+from clsi_server.index.segment import Segment, build_segment
+from clsi_server.index.snapshot import Snapshot
+
+__all__ = [
+    "Batch",
+    "Generation",
+    "Segment",
+    "Snapshot",
+    "build_batch",
+    "build_generation",
+    "build_segment",
+    "empty_generation",
+    "files",
+]

@@ -1,0 +1,94 @@
+"""A batch: documents split into words, with their ids, bodies and field columns. It depends on no model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from clsi_server.arrays import Ints, Mask, Offsets, frozen, offsets_of
+from clsi_server.index.columns import Columns, build_columns
+from clsi_server.index.leaves import Leaves, flatten
+from clsi_server.strings import Strings
+from clsi_server.text import JOINED, split_texts
+
+_ID_NAMES = {"_id", "id", "objectid"}
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Rows are in id order. A row holds texts, one for each string in the document, and a text holds tokens."""
+
+    ids: Strings
+    bodies: Strings  # empty for a tombstone
+    columns: Columns
+    words: Strings  # sorted
+    fields: Strings  # sorted; those that hold text
+    row_offsets: Offsets  # each row's run of texts, which go by field and then by place in the field
+    text_fields: Ints  # of each text, a place in `fields`
+    text_offsets: Offsets  # each text's run of tokens
+    tokens: Ints  # the forward list: places in `words`
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def present(self) -> Mask:
+        """Which rows are documents rather than tombstones."""
+        return self.bodies.lengths() > 0
+
+    def joined_words(self) -> int:
+        """How many words are joined ones, which take no position in a text. They come first in `words`."""
+        return len(self.words.starting_with(JOINED))
+
+
+def build_batch(
+    ids: Sequence[str], bodies: Sequence[bytes | None], values: Sequence[Mapping[str, Any] | None] | None = None
+) -> Batch:
+    """Split documents with distinct ids. A body of None is a tombstone; `values` are the bodies, if already parsed."""
+    if values is None:
+        values = [None if body is None else msgspec.json.decode(body) for body in bodies]
+    order = sorted(range(len(ids)), key=ids.__getitem__)
+    ids = [ids[at] for at in order]
+    leaves = flatten([values[at] for at in order])
+    by_field = _texts_by_field(leaves, ids)
+    texts = [text for _, field_texts in by_field.values() for text in field_texts]
+    rows = np.array([row for field_rows, _ in by_field.values() for row in field_rows], np.int32)
+    fields = np.repeat(np.arange(len(by_field), dtype=np.int32), [len(held) for held, _ in by_field.values()])
+    by_row = np.argsort(rows, kind="stable")
+    split = split_texts([texts[at] for at in by_row.tolist()])
+    return Batch(
+        ids=Strings.of(ids),
+        bodies=Strings.of_bytes([bodies[at] or b"" for at in order]),
+        columns=build_columns(leaves, len(ids)),
+        words=split.words,
+        fields=Strings.of(list(by_field)),
+        row_offsets=offsets_of(np.bincount(rows, minlength=len(ids))),
+        text_fields=frozen(fields[by_row]),
+        text_offsets=frozen(split.offsets),
+        tokens=frozen(split.tokens),
+    )
+
+
+def _texts_by_field(leaves: Mapping[str, Leaves], ids: Sequence[str]) -> dict[str, tuple[list[int], list[str]]]:
+    """The rows and strings of each field that has any, in order of name, less each document's own id.
+
+    A batch does not know which field gave the id. It is `id` or the like where that holds it, else the first
+    field that does, unless the id reads as words: a title that serves as the id should still be searched.
+    """
+    seen = bytearray(len(ids))
+    by_field = {}
+    for name in sorted(leaves, key=lambda name: (name.lower() not in _ID_NAMES, name)):
+        named = name.lower() in _ID_NAMES
+        rows, texts = [], []
+        for row, value in zip(leaves[name].rows, leaves[name].values, strict=True):
+            if type(value) is not str:
+                continue
+            if value == ids[row] and (named or not (seen[row] or " " in value or value.isalpha())):
+                seen[row] = True
+            else:
+                rows.append(row)
+                texts.append(value)
+        if rows:
+            by_field[name] = rows, texts
+    return dict(sorted(by_field.items()))

@@ -1,0 +1,162 @@
+"""From a batch's words to its terms, and how often each document holds each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from clsi.compiled import kernel, lowest_bit
+from clsi_server.arrays import Floats, Ints, Offsets, frozen
+from clsi_server.index.batch import Batch
+from clsi_server.index.phrases import Phrase, count_phrases
+from clsi_server.index.searchable import Searchable
+from clsi_server.strings import Strings
+from clsi_server.text import STOP, Analyser
+
+# Field weights make counts fractional. They are held as 16-bit sixteenths, whose sums are exact in any order.
+COUNT_UNIT = 16
+_LARGEST_COUNT = 2**16 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Lexicon:
+    """The part of a model that turns words into counted terms."""
+
+    analyser: Analyser
+    searchable: Searchable
+    phrases: tuple[Phrase, ...]  # terms that, standing in a row, add one more: a synonym's concept or a collocation
+
+    @cached_property
+    def _by_first(self) -> dict[str, list[Phrase]]:
+        by_first: dict[str, list[Phrase]] = {}
+        for phrase in self.phrases:
+            by_first.setdefault(phrase[0][0], []).append(phrase)
+        return by_first
+
+    def phrases_in(self, terms: Sequence[str]) -> Iterator[tuple[range, str]]:
+        """The positions and the added term of each phrase in a query's run of terms."""
+        if self.phrases:
+            for start, first in enumerate(terms):
+                for parts, concept in self._by_first.get(first, ()):
+                    if tuple(terms[start : start + len(parts)]) == parts:
+                        yield range(start, start + len(parts)), concept
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """A batch under a lexicon."""
+
+    terms: Strings  # sorted
+    word_terms: Ints  # of each of the batch's words
+    field_weights: Ints  # of each of the batch's fields, in sixteenths; 0 where it is not searched
+    counts: Any  # CSR, documents by terms, in sixteenths
+    lengths: Floats  # of each document: its words' weights, less stop words and joined words
+
+
+def count_terms(batch: Batch, lexicon: Lexicon) -> Counted:
+    of_words = Strings.of(lexicon.analyser.terms(batch.words.tolist()))
+    phrases = lexicon.phrases
+    if phrases:
+        # A dictionary of synonyms may be far larger than the batch.
+        known = set(of_words.tolist())
+        phrases = tuple(phrase for phrase in phrases if known.issuperset(phrase[0]))
+    terms, places = Strings.concat([of_words, Strings.of([concept for _, concept in phrases])]).unique()
+    word_terms = frozen(places[: len(of_words)])
+    weights = [lexicon.searchable.weight(field) for field in batch.fields.tolist()]
+    field_weights = frozen(np.ceil(np.array(weights) * COUNT_UNIT).astype(np.int32))
+    stop, joined = terms.starting_with(STOP), batch.joined_words()
+    texts = batch.row_offsets, field_weights[batch.text_fields], batch.text_offsets, batch.tokens
+    *entries, lengths = _count(*texts, word_terms, len(terms), joined, stop.start, stop.stop)
+    counts = _matrix(*entries, len(terms))
+    if phrases:
+        more = count_phrases(texts, word_terms, joined, terms, phrases)
+        counts = (counts.astype(np.int32) + more).minimum(_LARGEST_COUNT).astype(np.uint16)
+    return Counted(terms, word_terms, field_weights, counts, frozen(lengths))
+
+
+def renumber_terms(counts: Any, numbers: Ints, size: int) -> Any:
+    """The counts as float32 CSR over `size` terms. `numbers` ascends, but for -1 at each term to drop."""
+    offsets, terms = counts.indptr.astype(np.int64), counts.indices.astype(np.int32, copy=False)
+    return _matrix(*_renumber(offsets, frozen(terms), frozen(counts.data), frozen(numbers)), size)
+
+
+def view_rows(counts: Any, rows: slice) -> Any:
+    """counts[rows], which scipy would copy."""
+    offsets = counts.indptr[rows.start : rows.stop + 1]
+    entries = slice(offsets[0], offsets[-1])
+    view = sparse.csr_array((len(offsets) - 1, counts.shape[1]), dtype=counts.dtype)
+    view.data, view.indices, view.indptr = counts.data[entries], counts.indices[entries], offsets - offsets[0]
+    return view
+
+
+def _matrix(values: NDArray[Any], terms: Ints, offsets: Offsets, size: int) -> Any:
+    # scipy would otherwise widen the terms to match 64-bit offsets.
+    narrow = offsets.astype(np.int32) if offsets[-1] < 2**31 else offsets
+    matrix = sparse.csr_array((values, terms, narrow), shape=(len(offsets) - 1, size))
+    matrix.has_canonical_format = True
+    return matrix
+
+
+@kernel
+def _count(
+    row_offsets: Offsets,
+    text_weights: Ints,
+    text_offsets: Offsets,
+    tokens: Ints,
+    word_terms: Ints,
+    size: int,
+    joined: int,
+    first_stop: int,
+    end_stop: int,
+) -> tuple[NDArray[np.uint16], Ints, Offsets, Floats]:
+    counts, terms = np.empty(len(tokens), np.uint16), np.empty(len(tokens), np.int32)
+    offsets, lengths = np.zeros(len(row_offsets), np.int64), np.empty(len(row_offsets) - 1, np.float32)
+    # Two levels of bits give a row's terms in order, with no sort.
+    sums, seen, seen_blocks = (
+        np.zeros(size, np.uint16),
+        np.zeros(size // 64 + 1, np.int64),
+        np.zeros(size // 4096 + 1, np.int64),
+    )
+    filled = 0
+    for row in range(len(lengths)):
+        length = 0
+        for text in range(row_offsets[row], row_offsets[row + 1]):
+            weight = text_weights[text]
+            for at in range(text_offsets[text], text_offsets[text + 1] if weight else 0):
+                word = np.uint32(tokens[np.uint64(at)])
+                term = np.uint32(word_terms[word])
+                sums[term] = min(np.int64(sums[term]) + weight, _LARGEST_COUNT)
+                seen[term >> 6] |= 1 << (term & 63)
+                seen_blocks[term >> 12] |= 1 << ((term >> 6) & 63)
+                length += weight * ((word >= joined) & ((term < first_stop) | (term >= end_stop)))
+        for group in range(len(seen_blocks)):
+            blocks, seen_blocks[group] = seen_blocks[group], 0
+            while blocks:
+                block = group * 64 + lowest_bit(blocks)
+                bits, seen[block] = seen[block], 0
+                while bits:
+                    held = block * 64 + lowest_bit(bits)
+                    terms[filled], counts[filled], sums[held] = held, sums[held], 0
+                    filled += 1
+                    bits &= bits - 1
+                blocks &= blocks - 1
+        offsets[row + 1], lengths[row] = filled, length / COUNT_UNIT
+    return counts[:filled], terms[:filled], offsets, lengths
+
+
+@kernel
+def _renumber(offsets: Offsets, terms: Ints, counts: NDArray[np.uint16], numbers: Ints) -> tuple[Floats, Ints, Offsets]:
+    values, kept = np.empty(len(terms) + 1, np.float32), np.empty(len(terms) + 1, np.int32)
+    kept_offsets = np.zeros(len(offsets), np.int64)
+    filled = 0
+    for row in range(len(offsets) - 1):
+        for at in range(offsets[row], offsets[row + 1]):
+            number = numbers[np.uint32(terms[at])]
+            kept[filled], values[filled] = number, counts[at] / COUNT_UNIT
+            filled += number >= 0
+        kept_offsets[row + 1] = filled
+    return values[:filled], kept[:filled], kept_offsets

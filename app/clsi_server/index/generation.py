@@ -1,0 +1,130 @@
+"""A rebuild: from batches to a model and one large segment."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+import clsi
+from clsi.arrays import Sparse, sample_rows
+from clsi.neighbours import fit_centres, sample_size
+from clsi.parallel import serial_blas
+from clsi.products import row_energy
+from clsi_server.arrays import Floats, Ints, frozen
+from clsi_server.index.batch import Batch
+from clsi_server.index.counts import Counted, Lexicon, count_terms, renumber_terms
+from clsi_server.index.leaves import flatten
+from clsi_server.index.merge import merge_batches
+from clsi_server.index.model import Model, Space
+from clsi_server.index.searchable import Searchable, choose_searchable
+from clsi_server.index.segment import Segment, assemble, invert
+from clsi_server.settings import Settings
+from clsi_server.text import Analyser, detect_language, latent
+
+# Up to this many documents, vectors are float32 and every search scans them all.
+EXACT_DOCUMENTS = 20_000
+
+_LANGUAGE_SAMPLE = 200
+
+Progress = Callable[[str, float], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Generation:
+    model: Model
+    segment: Segment
+
+
+def empty_generation(settings: Settings) -> Generation:
+    """What serves before the first rebuild: keywords only. Every process makes the same one."""
+    model_id = uuid.uuid5(uuid.NAMESPACE_OID, settings.of_model()).hex
+    return _build(merge_batches([], keep_tombstones=False), model_id, settings, None, lambda *_: None)
+
+
+def build_generation(
+    batches: Sequence[Batch], settings: Settings, executor: Executor | None, progress: Progress
+) -> Generation:
+    """Learn a model from batches, oldest first. `progress` hears each stage's name and the share done so far."""
+    progress("merging", 0.05)
+    return _build(merge_batches(batches, keep_tombstones=False), uuid.uuid4().hex, settings, executor, progress)
+
+
+@serial_blas()
+def _build(
+    batch: Batch, model_id: str, settings: Settings, executor: Executor | None, progress: Progress
+) -> Generation:
+    progress("counting", 0.2)
+    lexicon = _choose_lexicon(batch, settings)
+    counted = count_terms(batch, lexicon)
+    # Inverting is bound by memory and the steps after it are partly serial, so they overlap well.
+    with ThreadPoolExecutor(1) as aside:
+        postings = aside.submit(invert, counted.counts)
+        progress("weighting", 0.3)
+        model = _learn(counted, lexicon, model_id, settings, executor, progress)
+    progress("projecting", 0.7)
+    return Generation(model, assemble(batch, counted, postings.result(), model, executor))
+
+
+def _choose_lexicon(batch: Batch, settings: Settings) -> Lexicon:
+    searchable = choose_searchable(batch, settings.searchable)
+    language = settings.language
+    if language == "auto":
+        language = detect_language(_sample_texts(batch, searchable))
+    analyser = Analyser(language, settings.stop_words, settings.synonyms)
+    return Lexicon(analyser, searchable, tuple(analyser.phrases))
+
+
+def _sample_texts(batch: Batch, searchable: Searchable) -> list[str]:
+    """The searched text of documents spread evenly through the batch, as it was written."""
+    rows = np.linspace(0, len(batch), min(len(batch), _LANGUAGE_SAMPLE), endpoint=False).astype(int)
+    fields = flatten([msgspec.json.decode(batch.bodies.view(row)) for row in rows.tolist()])
+    texts: dict[int, list[str]] = {}
+    for name in batch.fields.tolist():
+        if name in fields and searchable.weight(name):
+            for row, value in zip(fields[name].rows, fields[name].values, strict=True):
+                if type(value) is str:
+                    texts.setdefault(row, []).append(value[:1000])
+    return [" ".join(parts)[:2000] for parts in texts.values()]
+
+
+def _learn(
+    counted: Counted, lexicon: Lexicon, model_id: str, settings: Settings, executor: Executor | None, progress: Progress
+) -> Model:
+    chosen, counts = _select_terms(counted, settings)
+    weighting = clsi.fit_weighting(counts, settings.weighting)
+    matrix = weighting.documents(counts)
+    rng = np.random.default_rng(settings.seed)
+    lists, size = sample_size(counts.shape[0])
+    sample = counts[sample_rows(counts.shape[0], size, rng)]
+    del counts
+
+    progress("factorising", 0.4)
+    rank = clsi.choose_rank(matrix) if settings.rank == "auto" else settings.rank
+    clusters = clsi.choose_clusters(matrix, rank) if settings.clusters == "auto" else settings.clusters
+    choices: dict[str, Any] = settings.model_dump(include={"allocation", "refine", "seed"})
+    basis = clsi.fit_basis(matrix, rank, clusters, executor=executor, **choices)
+    space = Space(counted.terms.take(chosen), weighting, frozen(basis.Q))
+    energies = np.minimum(np.cumsum(basis.singular_values**2) / (row_energy(matrix).sum() or 1), 1)
+
+    progress("clustering vectors", 0.6)
+    centres: Floats = np.empty((0, space.rank), np.float32)
+    if matrix.shape[0] > EXACT_DOCUMENTS and space.rank:
+        centres = fit_centres(space.fold_in(sample)[0], lists, rng)
+    learnt = space, frozen(centres), basis.clusters, frozen(energies.astype(np.float32))
+    return Model(model_id, settings.of_model(), lexicon, *learnt)
+
+
+def _select_terms(counted: Counted, settings: Settings) -> tuple[Ints, Sparse]:
+    """The terms that enter the basis, and the documents' counts of them."""
+
+    def keep(wanted: Any) -> Any:
+        numbers = np.where(wanted, np.cumsum(wanted, dtype=np.int32) - 1, np.int32(-1))
+        return renumber_terms(counted.counts, numbers, int(np.count_nonzero(wanted)))
+
+    wanted = latent(counted.terms.tolist())
+    wanted[wanted.copy()] = clsi.select_terms(keep(wanted), settings.min_df, settings.max_df)
+    return np.flatnonzero(wanted).astype(np.int32), keep(wanted)

@@ -1,0 +1,114 @@
+"""The one merge of batches, for tail compaction and for rebuilds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from clsi.compiled import kernel
+from clsi_server.arrays import Ints, Offsets, copy_runs, frozen, offsets_of
+from clsi_server.index.batch import Batch, build_batch
+from clsi_server.index.columns import merge_columns
+from clsi_server.index.files import release
+from clsi_server.index.tables import merge_sorted
+from clsi_server.strings import Strings
+
+
+def merge_batches(batches: Sequence[Batch], *, keep_tombstones: bool) -> Batch:
+    """The latest version of each id, from batches given oldest first.
+
+    The result is the batch that `build_batch` makes of those documents, whatever batches they came in.
+    """
+    if not batches:
+        return build_batch([], [])
+    ids, new_rows = _latest(batches, keep_tombstones)
+    whole = all(rows.min(initial=0) >= 0 for rows in new_rows)
+    bodies = _Runs([batch.bodies.offsets for batch in batches], new_rows, len(ids))
+    texts = _Runs([batch.row_offsets for batch in batches], new_rows, len(ids))
+    tokens = _Runs([batch.text_offsets[batch.row_offsets] for batch in batches], new_rows, len(ids))
+    words, word_maps = _union([batch.words for batch in batches])
+    fields, field_maps = _union([batch.fields for batch in batches])
+    columns = merge_columns([batch.columns for batch in batches], new_rows, len(ids))
+
+    data = np.empty(bodies.offsets[-1], np.uint8)
+    text_lengths = np.empty(texts.offsets[-1], np.int64)
+    text_fields = np.empty(texts.offsets[-1], np.int32)
+    word_ids = np.empty(tokens.offsets[-1], np.int32)
+    for part, batch in enumerate(batches):
+        starts, lengths, places = bodies.moves(part)
+        copy_runs(batch.bodies.data, starts, lengths, data, places)
+        starts, lengths, places = texts.moves(part)
+        copy_runs(np.diff(batch.text_offsets), starts, lengths, text_lengths, places)
+        _copy_renumbered(batch.text_fields, field_maps[part], starts, lengths, places, text_fields)
+        _copy_renumbered(batch.tokens, word_maps[part], *tokens.moves(part), word_ids)
+        release(batch.tokens)
+    if not whole:
+        words, fields = _drop_unused(words, word_ids), _drop_unused(fields, text_fields)
+    return Batch(
+        ids=ids,
+        bodies=Strings(data, bodies.offsets),
+        columns=columns,
+        words=words,
+        fields=fields,
+        row_offsets=texts.offsets,
+        text_fields=frozen(text_fields),
+        text_offsets=offsets_of(text_lengths),
+        tokens=frozen(word_ids),
+    )
+
+
+class _Runs:
+    """Where the runs that rows own (of bytes, texts or tokens) lie in each batch, and where they go."""
+
+    def __init__(self, sources: list[Offsets], new_rows: list[Ints], size: int) -> None:
+        self._sources, self._new_rows = sources, new_rows
+        lengths = np.zeros(size + 1, np.int64)  # dropped rows, numbered -1, land on the spare last entry
+        for offsets, rows in zip(sources, new_rows, strict=True):
+            lengths[rows] = np.diff(offsets)
+        self.offsets = offsets_of(lengths[:-1])
+
+    def moves(self, part: int) -> tuple[Offsets, Offsets, Offsets]:
+        """The start, the length and the new start of each run that is kept."""
+        offsets, rows = self._sources[part], self._new_rows[part]
+        kept = np.flatnonzero(rows >= 0)
+        return offsets[kept], offsets[kept + 1] - offsets[kept], self.offsets[rows[kept]]
+
+
+def _latest(batches: Sequence[Batch], keep_tombstones: bool) -> tuple[Strings, list[Ints]]:
+    """The ids that remain, and for each batch the new number of each of its rows, or -1."""
+    ids, places = _union([batch.ids for batch in batches])
+    owners, remains = np.empty(len(ids), np.int32), np.ones(len(ids), np.bool_)
+    for part, batch in enumerate(batches):
+        owners[places[part]] = part
+        remains[places[part]] = keep_tombstones | batch.present()
+    numbers = np.where(remains, np.cumsum(remains, dtype=np.int32) - 1, np.int32(-1))
+    new_rows = [np.where(owners[held] == part, numbers[held], np.int32(-1)) for part, held in enumerate(places)]
+    return ids.take(np.flatnonzero(remains)), new_rows
+
+
+def _union(tables: list[Strings]) -> tuple[Strings, list[Ints]]:
+    """All the strings of sorted tables, and where each table's stand among them."""
+    merged, places = merge_sorted(tables)
+    return merged, np.split(places, np.cumsum([len(table) for table in tables[:-1]], dtype=np.int64))
+
+
+def _drop_unused(table: Strings, numbers: Ints) -> Strings:
+    """The table without what only dropped rows held. Renumbers `numbers` in place, to spare a copy."""
+    used = np.zeros(len(table), np.bool_)
+    # In blocks, because numpy widens an index array to 64 bits.
+    blocks = np.array_split(numbers, 1 + len(numbers) // 1_000_000)
+    for block in blocks:
+        used[block] = True
+    renumbered = np.cumsum(used, dtype=np.int32) - 1
+    for block in blocks:
+        block[:] = renumbered[block]
+    return table.take(np.flatnonzero(used))
+
+
+@kernel
+def _copy_renumbered(
+    source: Ints, numbers: Ints, starts: Offsets, lengths: Offsets, places: Offsets, target: Ints
+) -> None:
+    for i in range(len(starts)):
+        origin, destination = source[starts[i] :], target[places[i] :]
+        for at in range(lengths[i]):
+            destination[at] = numbers[np.uint32(origin[at])]

@@ -1,0 +1,66 @@
+"""A model: what a rebuild learns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from clsi import Weighting, project
+from clsi.arrays import Sparse
+from clsi.compiled import kernel
+from clsi.neighbours import NEGLIGIBLE, to_unit
+from clsi.products import row_energy
+from clsi_server.arrays import Floats, Ints, frozen
+from clsi_server.index.counts import Lexicon
+from clsi_server.strings import Strings
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The latent space: which terms it has, how they are weighted, and the basis."""
+
+    terms: Strings  # sorted
+    weighting: Weighting
+    basis: Floats  # (terms, rank) Q_U
+
+    @property
+    def rank(self) -> int:
+        return int(self.basis.shape[1])
+
+    def fold_in(self, counts: Sparse) -> tuple[Floats, Floats]:
+        """Of each document: Q_Uᵀa at unit length, (n, k), and the share of ‖a‖² that the basis captures, (n,)."""
+        weighted = self.weighting.documents(counts)
+        projections, energies = project(weighted, self.basis), row_energy(weighted).astype(np.float32)
+        shares = np.einsum("ij,ij->i", projections, projections) / np.where(energies > 0, energies, 1)
+        return to_unit(projections, np.sqrt(energies)), shares
+
+    def project_query(self, terms: Ints, counts: Floats) -> tuple[Floats, float]:
+        """Q_Uᵀq at unit length, and the share of ‖q‖² that the basis captures: 0 where there is no projection."""
+        return _project_query(frozen(self.basis), terms, self.weighting.query(terms, counts))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    id: str  # random: a segment is of use only under the model that it was built for
+    settings: str  # `Settings.of_model` at the rebuild
+    lexicon: Lexicon
+    space: Space
+    centres: Floats  # (lists, rank); none where the collection is small enough for exact cosines
+    clusters: int
+    energies: Floats  # (rank,) the share of ‖A‖² that the first 1, 2, … columns of the basis capture
+
+
+@kernel
+def _project_query(basis: Floats, terms: Ints, weights: Floats) -> tuple[Floats, float]:
+    vector = np.zeros(basis.shape[1], np.float32)
+    energy, captured = 0.0, 0.0
+    for i in range(len(terms)):
+        energy += weights[i] * weights[i]
+        for j in range(len(vector)):
+            vector[j] += weights[i] * basis[terms[i], j]
+    for j in range(len(vector)):
+        captured += vector[j] * vector[j]
+    if captured <= NEGLIGIBLE**2 * energy:
+        return vector, 0.0
+    for j in range(len(vector)):
+        vector[j] /= np.float32(np.sqrt(captured))
+    return vector, captured / energy

@@ -1,0 +1,102 @@
+"""A segment: a batch made searchable under one model."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clsi.neighbours import Encoded, Vectors, arrange, encode
+from clsi.parallel import run, spans
+from clsi_server.arrays import Floats, Ints, Offsets, frozen
+from clsi_server.index.batch import Batch
+from clsi_server.index.counts import COUNT_UNIT, Counted, count_terms, renumber_terms, view_rows
+from clsi_server.index.model import Model, Space
+from clsi_server.strings import Strings
+
+_DOCUMENTS_A_TASK = 16_384
+
+
+@dataclass(frozen=True, eq=False)
+class Postings:
+    """Term t is held by rows[offsets[t]:offsets[t + 1]], ascending, with those counts (in sixteenths)."""
+
+    offsets: Offsets
+    rows: Ints
+    counts: NDArray[np.uint16]
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    batch: Batch
+    model_id: str
+    terms: Strings  # sorted; stop words too
+    word_terms: Ints  # of each of the batch's words, a place in `terms`
+    basis_rows: Ints  # of each term, a place in the space's terms, or -1
+    field_weights: Ints  # of each of the batch's fields, in sixteenths; 0 where it is not searched
+    postings: Postings
+    lengths: Floats  # of each row, as BM25 counts it
+    vectors: Vectors
+    captured: float  # the sum, over documents, of the share of each that the basis captures
+    texts: int  # how many documents have a word that is not a stop word
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def scoring(self) -> tuple[Offsets, Ints, NDArray[np.uint16], Floats]:
+        """What a kernel needs for BM25, as arguments."""
+        return self.postings.offsets, self.postings.rows, self.postings.counts, self.lengths
+
+    @cached_property
+    def forward(self) -> tuple[Offsets, Ints, Ints, Offsets, Ints, Ints, int]:
+        """What a kernel needs to walk documents' terms in order, as arguments."""
+        batch = self.batch
+        texts = batch.row_offsets, batch.text_fields, self.field_weights, batch.text_offsets
+        return *texts, batch.tokens, self.word_terms, batch.joined_words()
+
+
+def build_segment(batch: Batch, model: Model) -> Segment:
+    """Fold a batch into a model."""
+    counted = count_terms(batch, model.lexicon)
+    return assemble(batch, counted, invert(counted.counts), model, None)
+
+
+def invert(counts: Any) -> Postings:
+    by_term = counts.tocsc()
+    rows = by_term.indices.astype(np.int32, copy=False)
+    return Postings(frozen(by_term.indptr.astype(np.int64)), frozen(rows), frozen(by_term.data))
+
+
+def assemble(batch: Batch, counted: Counted, postings: Postings, model: Model, executor: Executor | None) -> Segment:
+    """The one builder of segments: for the tail, and for a generation once its model is learnt."""
+    basis_rows = frozen(model.space.terms.find(counted.terms))
+    blocks = spans(len(batch), _DOCUMENTS_A_TASK) or [slice(0, 0)]
+    tasks = [
+        (view_rows(counted.counts, rows), counted.lengths[rows], basis_rows, model.space, model.centres)
+        for rows in blocks
+    ]
+    folded = run(_fold_in, tasks, executor)
+    return Segment(
+        batch=batch,
+        model_id=model.id,
+        terms=counted.terms,
+        word_terms=counted.word_terms,
+        basis_rows=basis_rows,
+        field_weights=counted.field_weights,
+        postings=postings,
+        lengths=counted.lengths,
+        vectors=arrange([encoded for encoded, _ in folded], len(model.centres)),
+        captured=sum(captured for _, captured in folded),
+        texts=int(np.count_nonzero(counted.lengths)),
+    )
+
+
+def _fold_in(counts: Any, lengths: Floats, basis_rows: Ints, space: Space, centres: Floats) -> tuple[Encoded, float]:
+    known = renumber_terms(counts, basis_rows, len(space.terms))
+    units, shares = space.fold_in(known)
+    # Words that the space lacks are energy that it does not capture.
+    coverage = np.minimum(known.sum(axis=1) / np.maximum(lengths, 1 / COUNT_UNIT), 1)
+    return encode(units, centres), float(shares @ coverage)

@@ -1,0 +1,195 @@
+"""A snapshot: a generation, the tail and the deletion mask, at one revision. A request reads exactly one."""
+
+import heapq
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from clsi.neighbours import top
+from clsi_server.arrays import Floats, Ints, Mask, frozen
+from clsi_server.index.generation import Generation
+from clsi_server.index.merge import merge_batches
+from clsi_server.index.model import Model
+from clsi_server.index.segment import Segment, build_segment
+from clsi_server.strings import Strings
+
+# Each segment costs every search some microseconds, and each merge costs a write. Small tail segments are
+# merged until each is _GROWTH times the next; large ones wait for the rebuild.
+_GROWTH = 4
+_ALWAYS_MERGED = 16
+_LARGE = 1000
+_LARGE_SHARE = 1 / 256
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A row is a document's number here: its segment's start plus its row in that segment."""
+
+    generation: Generation
+    revision: int
+    segments: tuple[Segment, ...]  # the generation's, then the tail, oldest first
+    live: Mask  # false for tombstones, and for documents since replaced or deleted
+    shadowed: tuple[int, ...]  # how many of each segment's documents were since replaced or deleted
+    documents: int
+    total_length: float  # of the live documents
+
+    @staticmethod
+    def of(generation: Generation, revision: int) -> "Snapshot":
+        segment = generation.segment
+        live = frozen(np.ones(len(segment), np.bool_))
+        length = float(segment.lengths.sum(dtype=np.float64))
+        return Snapshot(generation, revision, (segment,), live, (0,), len(segment), length)
+
+    def extended(self, segments: Sequence[Segment], revision: int) -> "Snapshot":
+        """This snapshot after later writes, given as segments under its model, oldest first."""
+        snapshot = replace(self, revision=revision)
+        for segment in segments:
+            snapshot = snapshot._with(segment)._compacted()
+        return snapshot
+
+    def _with(self, added: Segment) -> "Snapshot":
+        present = added.batch.present()
+        live, shadowed = np.concatenate([self.live, present]), []
+        length = self.total_length + float(added.lengths.sum(dtype=np.float64))
+        for segment, start, before in zip(self.segments, self.starts, self.shadowed, strict=True):
+            rows = segment.batch.ids.find(added.batch.ids)
+            rows = rows[rows >= 0]
+            if len(rows):
+                rows = rows[live[start + rows]]
+                live[start + rows] = False
+                length -= float(segment.lengths[rows].sum(dtype=np.float64))
+            shadowed.append(before + len(rows))
+        segments, documents = (*self.segments, added), int(np.count_nonzero(live))
+        return Snapshot(self.generation, self.revision, segments, frozen(live), (*shadowed, 0), documents, length)
+
+    def _compacted(self) -> "Snapshot":
+        first, rows = len(self.segments) - 1, len(self.segments[-1])
+        large = max(_LARGE, self.size * _LARGE_SHARE)
+        while first > 1 and len(self.segments[first - 1]) < min(large, max(_ALWAYS_MERGED, _GROWTH * rows)):
+            first -= 1
+            rows += len(self.segments[first])
+        if first == len(self.segments) - 1:
+            return self
+        batch = merge_batches([segment.batch for segment in self.segments[first:]], keep_tombstones=True)
+        return replace(
+            self,
+            segments=(*self.segments[:first], build_segment(batch, self.model)),
+            live=frozen(np.concatenate([self.live[: self.starts[first]], batch.present()])),
+            shadowed=(*self.shadowed[:first], 0),
+        )
+
+    @property
+    def model(self) -> Model:
+        return self.generation.model
+
+    @property
+    def size(self) -> int:
+        """The number of rows, live or not."""
+        return len(self.live)
+
+    @cached_property
+    def starts(self) -> list[int]:
+        return list(accumulate(map(len, self.segments[:-1]), initial=0))
+
+    @property
+    def pending(self) -> int:
+        """Changes since the generation."""
+        return self.size - len(self.generation.segment)
+
+    @property
+    def drift(self) -> float:
+        """The share of the tail's energy that the basis captures, as a ratio to the generation's share."""
+        first, *tail = self.segments
+        texts = sum(segment.texts for segment in tail)
+        if not texts:
+            return 1.0
+        captured = sum(segment.captured for segment in tail)
+        return captured / texts / (first.captured / first.texts) if first.captured else 0.0
+
+    def stats(self) -> dict[str, Any]:
+        model = self.model
+        return {
+            "documents": self.documents,
+            "terms": len(model.space.terms),
+            "revision": self.revision,
+            "pending": self.pending,
+            "rank": model.space.rank,
+            "clusters": model.clusters,
+            "energy": float(model.energies.max(initial=0)),
+            "energy_by_rank": model.energies.tolist(),
+            "drift": self.drift,
+            "language": model.lexicon.analyser.language,
+            "searchable": model.lexicon.searchable.weights,
+            "segments": len(self.segments),
+        }
+
+    def locate(self, row: int) -> tuple[Segment, int]:
+        """The segment that holds a row, and its number there."""
+        at = bisect_right(self.starts, row) - 1
+        return self.segments[at], row - self.starts[at]
+
+    def id(self, row: int) -> str:
+        segment, local = self.locate(row)
+        return segment.batch.ids[local]
+
+    def body(self, row: int) -> memoryview:
+        segment, local = self.locate(row)
+        return segment.batch.bodies.view(local)
+
+    def row_of(self, *ids: str) -> int:
+        """The row of the live document that has the first of these ids that any has, or -1."""
+        wanted, best = Strings.of(ids), (len(ids), -1)
+        for segment, start in zip(self.segments, self.starts, strict=True):
+            for which, row in enumerate(segment.batch.ids.find(wanted).tolist()):
+                if row >= 0 and self.live[start + row]:
+                    best = min(best, (which, start + row))
+        return best[1]
+
+    def by_segment(self, rows: Ints) -> Iterator[tuple[Segment, Ints, slice]]:
+        """Ascending rows, cut up: each segment that has some, their numbers in it, and where they are in `rows`."""
+        if len(self.segments) == 1:
+            if len(rows):
+                yield self.segments[0], rows, slice(0, len(rows))
+            return
+        cuts = [*rows.searchsorted(np.array(self.starts, np.int32)).tolist(), len(rows)]
+        for segment, start, low, high in zip(self.segments, self.starts, cuts, cuts[1:], strict=False):
+            if low < high:
+                yield segment, rows[low:high] - start, slice(low, high)
+
+    def vectors(self, rows: Ints) -> Floats:
+        """The unit vectors of ascending rows; zero for a document with no projection."""
+        parts = [segment.vectors.take(local) for segment, local, _ in self.by_segment(rows)]
+        return np.concatenate([np.empty((0, self.model.space.rank), np.float32), *parts])
+
+    def best(self, rows: Ints, scores: Floats, count: int) -> Ints:
+        """Indices of the `count` highest scores, best first; ties go by id. The rows may come in any order."""
+        if len(self.segments) == 1:
+            return top(rows, scores, count)
+        # Only within a segment is the order of rows that of ids, so look one further for ties.
+        leaders = top(rows, scores, count + 1)
+        leading = scores.take(leaders).tolist()
+        if len(set(leading)) == len(leading):
+            return leaders[:count]
+        rivals = np.flatnonzero(scores >= leading[-1])
+        owners = np.searchsorted(self.starts, rows[rivals], side="right")
+        groups = [rivals[owners == owner] for owner in np.flatnonzero(np.bincount(owners))]
+        finalists = np.concatenate([group[top(rows[group], scores[group], count)] for group in groups])
+        keys = zip(
+            (-scores[finalists]).tolist(), map(self.id, rows[finalists].tolist()), finalists.tolist(), strict=True
+        )
+        return np.array([at for *_, at in sorted(keys)[:count]], np.int32)
+
+    def in_id_order(self, mask: Mask, after: str | None = None) -> Iterator[int]:
+        """The rows of a mask by id, from the first id past `after`."""
+
+        def walk(segment: Segment, start: int) -> Iterator[int]:
+            first = 0 if after is None else segment.batch.ids.lower_bound(after + "\0")
+            for low in range(start + first, start + len(segment), 4096):
+                yield from (np.flatnonzero(mask[low : min(low + 4096, start + len(segment))]) + low).tolist()
+
+        return heapq.merge(*map(walk, self.segments, self.starts), key=self.id)

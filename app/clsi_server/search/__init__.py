@@ -1,0 +1,6 @@
+"""A request and a snapshot give hits. Nothing here knows of SQL or HTTP."""
+
+from clsi_server.search.pipeline import is_quick, matching, search, semantic_weight, similar
+from clsi_server.search.warmup import warm_up
+
+__all__ = ["is_quick", "matching", "search", "semantic_weight", "similar", "warm_up"]

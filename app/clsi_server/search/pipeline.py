@@ -1,0 +1,139 @@
+"""The one search pipeline: parse → filter → candidates → score → page → render."""
+
+from time import perf_counter
+
+import numpy as np
+
+from clsi_server.arrays import Ints, Mask, Offsets, frozen
+from clsi_server.index import Snapshot
+from clsi_server.search import ranking
+from clsi_server.search.answer import Answer
+from clsi_server.search.distinct import distinct_rows
+from clsi_server.search.examples import like_document, like_text
+from clsi_server.search.facets import count_facets
+from clsi_server.search.filters import passing
+from clsi_server.search.matches import Matches, Plan, find_matches
+from clsi_server.search.query import Query, parse
+from clsi_server.search.render import render
+from clsi_server.search.request import Options, SearchRequest, SimilarRequest
+from clsi_server.search.sorting import first_sorted
+from clsi_server.search.syntax import read_pieces
+from clsi_server.settings import Settings
+
+
+def search(
+    snapshot: Snapshot,
+    request: SearchRequest,
+    settings: Settings,
+    *,
+    visible: Mask | None = None,
+    within: Mask | None = None,
+    prose: bool = False,
+) -> Answer:
+    """`visible` is all that the caller may know of; `within` narrows like a filter. Prose has no operators."""
+    started = perf_counter()
+    plan = _plan(snapshot, request, settings, visible, within)
+    return _answer(_read(snapshot, request, plan, visible, prose), plan, request, visible, started)
+
+
+def similar(
+    snapshot: Snapshot,
+    request: SimilarRequest,
+    settings: Settings,
+    *,
+    visible: Mask | None = None,
+    within: Mask | None = None,
+) -> Answer:
+    """Search by example. A document is not among its own hits."""
+    started = perf_counter()
+    plan = _plan(snapshot, request, settings, visible, within)
+    if request.match == "auto":
+        plan.match = "any"
+    if request.id is None:
+        query = like_text(snapshot, request.text or "", visible)
+    else:
+        query, row = like_document(snapshot, request.id, visible)
+        others = plan.allowed.copy()
+        others[row] = False
+        plan.allowed = frozen(others)
+    return _answer(query, plan, request, visible, started)
+
+
+def matching(snapshot: Snapshot, request: SearchRequest, settings: Settings, *, within: Mask | None = None) -> Matches:
+    """The whole match set of a search, with its scores."""
+    plan = _plan(snapshot, request, settings, None, within)
+    plan.depth = None
+    return find_matches(_read(snapshot, request, plan, None, prose=False), plan)
+
+
+def is_quick(snapshot: Snapshot, request: Options) -> bool:
+    """Whether a request will take a few milliseconds at most, so that handing it to a thread would not pay."""
+    text = request.q if isinstance(request, SearchRequest) else ""
+    if isinstance(request, SimilarRequest) or len(text) > 300 or request.offset + request.limit > 200:
+        return False
+    # Rough nanoseconds a row, of each step that may pass over all of them.
+    passes = 1 + len(text) // 50 + 10 * request.exact + 10 * text.count('"') + 5 * (request.distinct is not None)
+    passes += 2 * len(request.facets or ()) + 2 * len(request.sort or ()) + len(str(request.filter or "")) // 40
+    bodies = snapshot.generation.segment.batch.bodies if snapshot.pending * 2 < snapshot.size else None
+    if request.highlight or request.passages or request.explain or request.fields:
+        bodies = bodies or snapshot.segments[-1].batch.bodies
+        if request.limit * len(bodies.data) > 100_000 * max(len(bodies), 1):
+            return False
+    return passes * max(snapshot.size, 20_000) + 50_000 * len(snapshot.segments) < 6_000_000
+
+
+def _plan(snapshot: Snapshot, request: Options, settings: Settings, visible: Mask | None, within: Mask | None) -> Plan:
+    known = snapshot.live if visible is None else frozen(visible)
+    allowed = known
+    if request.filter:
+        allowed = frozen(passing(snapshot, request.filter, visible, max_fields=settings.filterable_fields))
+    if within is not None:
+        allowed = frozen(allowed & within)
+    mode = (request.mode or settings.mode) if snapshot.model.space.rank else "keyword"
+    weight = request.semantic_weight if request.semantic_weight is not None else semantic_weight(settings)
+    whole = request.facets or request.sort or request.distinct or request.min_score
+    depth = None if whole else request.offset + request.limit
+    return Plan(mode, request.match, weight, request.exact, depth, known, allowed)
+
+
+def semantic_weight(settings: Settings) -> float:
+    """The cosine's share in the hybrid blend, where a request names none."""
+    return ranking.SEMANTIC_WEIGHT if settings.semantic_weight == "auto" else settings.semantic_weight
+
+
+def _read(snapshot: Snapshot, request: SearchRequest, plan: Plan, visible: Mask | None, prose: bool) -> Query:
+    text = request.q.strip()
+    pieces = read_pieces(text, operators=not prose)
+    unfinished = request.prefix and not request.q[-1:].isspace()
+    # An id is known to the collection, though it is no word.
+    named = snapshot.row_of(text, text.lower(), text.upper()) if text else -1
+    named = named if named >= 0 and plan.visible[named] else -1
+    typos = request.typos and named < 0
+    query = parse(snapshot, pieces, visible, typos=typos, complete_from=plan.allowed if unfinished else None)
+    query.named = named
+    query.everything = not text or (bool(query.excluded) and not query.sequence)
+    return query
+
+
+def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, started: float) -> Answer:
+    snapshot = query.terms.snapshot
+    matches = find_matches(query, plan)
+    if request.min_score:
+        matches = _keep(matches, np.flatnonzero(matches.scores >= np.float32(request.min_score)))
+    if request.distinct:
+        sort = request.sort or []
+        matches = _keep(matches, distinct_rows(snapshot, matches.rows, matches.scores, request.distinct, sort, visible))
+    rows, scores, end = matches.rows, matches.scores, request.offset + request.limit
+    facets = count_facets(snapshot, rows, request.facets, request.facet_limit, visible) if request.facets else None
+    if request.sort:
+        page = first_sorted(snapshot, rows, scores, request.sort, end, visible)[request.offset :]
+    else:
+        page = snapshot.best(rows, scores, end)[request.offset :]
+    hits = render(query, rows.take(page), scores.take(page), request)
+    took = round((perf_counter() - started) * 1000, 3)
+    corrections = query.corrections or None
+    return Answer(hits, matches.total, matches.exact, plan.mode, snapshot.revision, took, facets, corrections)
+
+
+def _keep(matches: Matches, indices: Ints | Offsets) -> Matches:
+    return Matches(matches.rows[indices], matches.scores[indices], len(indices), matches.exact)

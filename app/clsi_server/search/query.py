@@ -1,0 +1,214 @@
+"""The pipeline's first step: from a query's pieces to the terms that it asks for."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from clsi.neighbours import top
+from clsi_server.arrays import Floats, Mask
+from clsi_server.index import Snapshot
+from clsi_server.index.counts import Lexicon
+from clsi_server.search.postings import count_holders
+from clsi_server.search.syntax import Piece
+from clsi_server.search.terms import Terms
+from clsi_server.search.typos import correct
+from clsi_server.text import JOINED, STOP, Word
+
+# A prefix stands for its commonest completions, and only the first few unknown words are corrected.
+_COMPLETIONS = 50
+_CORRECTIONS = 8
+
+
+@dataclass(slots=True)
+class Query:
+    """A term is named by its index in `terms`."""
+
+    terms: Terms
+    counts: list[float]  # of each term in q; 0 for one that does not score, such as a stop word
+    words: list[str]  # the plain words in order, stop words too
+    sequence: list[int]  # the term of each of those words
+    clauses: list[list[int]]  # what "every word" asks for: one term of each
+    phrases: list[list[int]]
+    excluded: list[list[int]]  # phrases, of one word or more
+    completions: list[int]  # of the last word, which together count as that word
+    corrections: dict[str, str] = field(default_factory=dict)
+    vector: Floats | None = None  # Q_Uᵀq at unit length
+    captured: float = 0.0  # the share of ‖q‖² in that projection
+    everything: bool = False  # the text was blank, or only excluded
+    named: int = -1  # the row whose id is the whole text
+
+
+@dataclass(slots=True)
+class _Position:
+    """A plain word of the query."""
+
+    word: str
+    start: int
+    end: int
+    terms: list[str]  # its own, then those that stand for it together with its neighbours
+    counts: bool
+
+
+@dataclass(slots=True)
+class _Run:
+    """A piece, analysed."""
+
+    piece: Piece
+    positions: list[_Position]
+    spanning: list[str]  # the terms of joined words, synonym phrases and collocations
+    pairs: list[str]  # those that a script without spaces has in place of words
+
+
+def parse(
+    snapshot: Snapshot,
+    pieces: list[Piece],
+    visible: Mask | None = None,
+    *,
+    typos: bool = False,
+    complete_from: Mask | None = None,
+) -> Query:
+    """Read a query. With `complete_from`, the last word may be unfinished, and is completed from those documents."""
+    lexicon = snapshot.model.lexicon
+    runs = [_analyse(piece, lexicon) for piece in pieces]
+    completions = []
+    if complete_from is not None and runs and not (pieces[-1].required or pieces[-1].excluded):
+        completions = _complete(snapshot, runs[-1].positions[-1].word, complete_from)
+    query = _number(snapshot, runs, completions, visible)
+    if typos and 0 in query.terms.frequencies and (corrections := _correct(query, runs, visible)):
+        runs = [_analyse(_corrected(piece, corrections), lexicon) for piece in pieces]
+        query = _number(snapshot, runs, completions, visible)
+        query.corrections = corrections
+    _project(query)
+    return query
+
+
+def _analyse(piece: Piece, lexicon: Lexicon) -> _Run:
+    run = _Run(piece, [], [], [])
+    positions = run.positions
+    for word, term in zip(piece.words, lexicon.analyser.terms([word.text for word in piece.words]), strict=True):
+        if word.text[0] != JOINED:
+            counts = term[0] != STOP or _is_stressed(piece.text, word.start, word.end)
+            positions.append(_Position(word.text, word.start, word.end, [term], counts))
+            continue
+        run.spanning.append(term)
+        if len(positions) > 1 and positions[-2].end == positions[-1].start and not word.text.isascii():
+            run.pairs.append(term)
+            continue
+        for position in reversed(positions):
+            if position.start < word.start:
+                break
+            position.terms.append(term)
+    if lexicon.phrases:
+        for span, concept in lexicon.phrases_in([position.terms[0] for position in positions]):
+            run.spanning.append(concept)
+            for at in span:
+                positions[at].terms.append(concept)
+    return run
+
+
+def _is_stressed(text: str, start: int, end: int) -> bool:
+    """Whether capitals mark a stop word as a name, as in `IT support` and `vitamin A`."""
+    written = text[start:end]
+    if not written.isupper() or text.isupper():
+        return False
+    return len(written) > 1 or (written != "I" and text[:start].rstrip()[-1:].isalnum())
+
+
+def _number(snapshot: Snapshot, runs: list[_Run], completions: list[str], visible: Mask | None) -> Query:
+    numbers: dict[str, int] = {}
+
+    def number(terms: list[str]) -> list[int]:
+        return [numbers.setdefault(term, len(numbers)) for term in terms]
+
+    words, sequence, counted, spanning, clauses, phrases, excluded = [], [], [], [], [], [], []
+    only_stop_words = not any(position.counts for run in runs if not run.piece.excluded for position in run.positions)
+    for run in runs:
+        own = number([position.terms[0] for position in run.positions])
+        if run.piece.excluded:
+            excluded.append(own)
+            continue
+        if run.piece.required:
+            phrases.append(own)
+        # Stop words are left out, but not where the query or a phrase has nothing else.
+        keep_all = only_stop_words or (run.piece.required and not any(position.counts for position in run.positions))
+        clauses += [[pair] for pair in number(run.pairs)]
+        for position, term in zip(run.positions, own, strict=True):
+            words.append(position.word)
+            if position.counts or keep_all:
+                counted.append(term)
+                clauses.append([term] if len(position.terms) == 1 else number(position.terms))
+        sequence += own
+        spanning += number(run.spanning)
+    completing = [term for term in number(completions) if term not in sequence[:-1]]
+    terms = Terms.look_up(snapshot, list(numbers), visible)
+    counts = [0.0] * len(numbers)
+    for term in counted:
+        counts[term] += 1
+    for term in spanning:
+        counts[term] += terms.frequencies[term] > 0
+    if completing and counts[sequence[-1]]:
+        clauses[-1] += completing
+    # An unfinished word that happens to be a stop word ("the" on its way to "theory") helps, and is not required.
+    completing = [term for term in completing if not counts[term]]
+    for term in completing:
+        counts[term] = 1
+    return Query(terms, counts, words, sequence, clauses, phrases, excluded, completing)
+
+
+def _complete(snapshot: Snapshot, prefix: str, allowed: Mask) -> list[str]:
+    """The terms of the commonest words that begin so, among the allowed documents."""
+    masked = allowed is not snapshot.live
+    frequencies: dict[str, int] = {}
+    for segment, start, shadowed in zip(snapshot.segments, snapshot.starts, snapshot.shadowed, strict=True):
+        spans = [segment.batch.words.starting_with(marker + prefix) for marker in ("", JOINED)]
+        terms = np.unique(np.concatenate([segment.word_terms[span.start : span.stop] for span in spans]))
+        totals = np.zeros(len(terms), np.int64)
+        mask = allowed[start : start + len(segment)]
+        count_holders(segment.postings.offsets, segment.postings.rows, terms, mask, masked or shadowed > 0, totals)
+        leaders = top(terms, totals.astype(np.float32), _COMPLETIONS)
+        for term, total in zip(terms[leaders].tolist(), totals[leaders].tolist(), strict=True):
+            if total and (text := segment.terms[term])[0] != STOP:
+                frequencies[text] = frequencies.get(text, 0) + total
+    return sorted(frequencies, key=lambda text: (-frequencies[text], text))[:_COMPLETIONS]
+
+
+def _correct(query: Query, runs: list[_Run], visible: Mask | None) -> dict[str, str]:
+    """Corrections of loose words that no document holds in any form."""
+    known = {text for text, count in zip(query.terms.texts, query.terms.frequencies, strict=True) if count}
+    loose = [position for run in runs if not (run.piece.required or run.piece.excluded) for position in run.positions]
+    if query.completions:
+        loose.pop()
+    unknown = {position.word: None for position in loose if position.counts and known.isdisjoint(position.terms)}
+    found = {word: correct(query.terms.snapshot, word, visible) for word in list(unknown)[:_CORRECTIONS]}
+    return {word: correction for word, correction in found.items() if correction is not None}
+
+
+def _corrected(piece: Piece, corrections: dict[str, str]) -> Piece:
+    if piece.required or piece.excluded:
+        return piece
+    return Piece(
+        piece.text, [Word(corrections.get(word.text, word.text), word.start, word.end) for word in piece.words]
+    )
+
+
+def _project(query: Query) -> None:
+    """q holds the terms that the space has and that a live document still holds."""
+    terms = query.terms
+    generation = terms.snapshot.generation
+    counts = query.counts
+    if query.completions:
+        # Completions share one word's count, by how common each is.
+        counts, total = counts.copy(), sum(terms.frequencies[term] for term in query.completions)
+        for term in query.completions:
+            counts[term] = terms.frequencies[term] / total
+    basis_rows = generation.segment.basis_rows.data
+    held = [
+        (row, count)
+        for place, count, frequency in zip(terms.places[0].tolist(), counts, terms.frequencies, strict=True)
+        if count and frequency and place >= 0 and (row := basis_rows[place]) >= 0
+    ]
+    if held:
+        rows, amounts = zip(*held, strict=True)
+        space = generation.model.space
+        vector, query.captured = space.project_query(np.array(rows, np.int32), np.array(amounts, np.float32))
+        query.vector = vector if query.captured else None

@@ -1,0 +1,58 @@
+"""What a search asks for."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from clsi_server.settings import Mode
+
+# How deep paging goes, and where counting stops unless facets or a sort need every match.
+WINDOW = 10_000
+
+
+class Options(BaseModel):
+    """What `/search` and `/similar` share."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    mode: Mode | None = Field(None, description="The ranking; by default the collection's setting.")
+    limit: int = Field(10, ge=0, le=1000, description="How many hits to return.")
+    offset: int = Field(0, ge=0, le=WINDOW, description="How many hits to skip.")
+    match: Literal["auto", "all", "any"] = Field("auto", description="How many of the query's words a hit must hold.")
+    filter: str | list[str | list[str]] | None = Field(None, description="Such as `year >= 1990 AND genre = Drama`.")
+    sort: list[str] | None = Field(None, max_length=16, description="Keys such as `year:desc`.")
+    facets: list[str] | None = Field(None, max_length=100, description="Fields whose values to count.")
+    facet_limit: int = Field(100, ge=0, le=10_000, description="The most values to list for each facet.")
+    fields: list[str] | None = Field(None, max_length=1000, description="The fields of each document to return.")
+    distinct: str | None = Field(None, description="Keep one hit for each value of this field.")
+    topic: str | None = Field(None, description="Keep to one topic, by its id.")
+    highlight: bool = Field(False, description="Add HTML-escaped snippets with `<mark>`.")
+    passages: int = Field(0, ge=0, le=20, description="How many of each hit's best passages to add, as plain text.")
+    min_score: float | None = Field(None, ge=0, le=1, description="Drop hits that score lower.")
+    semantic_weight: float | None = Field(None, ge=0, le=1, description="The cosine's share in the hybrid blend.")
+    exact: bool = Field(False, description="Scan every vector.")
+    explain: bool = Field(False, description="Add the parts of each score.")
+    min_revision: int | None = Field(None, ge=0, lt=2**63, description="Wait until this revision is searchable.")
+
+    @model_validator(mode="after")
+    def _within_window(self) -> Self:
+        if self.offset + self.limit > WINDOW:
+            raise ValueError(f"offset + limit may be at most {WINDOW}; narrow the search with a filter, or use /export")
+        return self
+
+
+class SearchRequest(Options):
+    q: str = Field("", description='Words, "a required phrase" and -excluded words. Empty matches every document.')
+    prefix: bool = Field(False, description="The last word may be unfinished.")
+    typos: bool = Field(True, description="Correct words that the collection lacks.")
+
+
+class SimilarRequest(Options):
+    id: str | None = Field(None, coerce_numbers_to_str=True, description="Find documents like this one.")
+    text: str | None = Field(None, description="Find documents like this text.")
+
+    @model_validator(mode="after")
+    def _one_example(self) -> Self:
+        if (self.id is None) == (self.text is None):
+            raise ValueError("give either id or text")
+        return self

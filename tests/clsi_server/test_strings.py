@@ -1,0 +1,34 @@
+from bisect import bisect_left
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from clsi_server.strings import Strings
+
+# Long shared beginnings, NULs and characters of every width.
+TEXTS = st.lists(
+    st.builds(str.__add__, st.sampled_from(["", "abcdefgh"]), st.text("ab\0é東😀", max_size=3)), max_size=40
+)
+
+
+@settings(derandomize=True, deadline=None)
+@given(TEXTS, TEXTS, st.booleans())
+def test_a_table_behaves_as_a_sorted_list(texts, wanted, ascending):
+    expected = sorted(set(texts))
+    wanted = sorted(wanted) if ascending else wanted
+
+    table, places = Strings.of(texts).unique()
+
+    assert table.tolist() == expected
+    assert table.take(places).tolist() == texts
+    assert table.find(Strings.of(wanted)).tolist() == [expected.index(w) if w in expected else -1 for w in wanted]
+    for text in wanted[:3]:
+        assert table.lower_bound(text) == bisect_left(expected, text)
+        assert [table[at] for at in table.starting_with(text)] == [each for each in expected if each.startswith(text)]
+
+
+def test_tables_join_end_to_end():
+    table = Strings.concat([Strings.of(["b", ""]), Strings.of([]), Strings.of(["é"])])
+
+    assert table.take(np.array([2, 0, 1])).tolist() == ["é", "b", ""]
