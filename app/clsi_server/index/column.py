@@ -1,25 +1,161 @@
-"""One field of one batch."""
+"""One field of one batch: which rows hold a value, and which values a row holds."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clsi.compiled import kernel
-from clsi_server.arrays import Ints, Offsets
-from clsi_server.strings import Strings
+from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen, offsets_of
+from clsi_server.index.keys import NUMBER, TEXT, doubles, number_key, read_number
+from clsi_server.strings import Strings, _compare
+
+# A layout by row is kept only where a field has an entry for one row in this many, so memory follows the values.
+_SPARSEST_KEPT = 64
+# Comparing every row's narrow code is quicker than marking the entries once they are one row in this many.
+_MARKING_COST = 16
+_SMALLEST_COMPARED, _MOST_COMPARED = 4096, 16  # rows, spans
+_KINDS = Strings.of_bytes([NUMBER, TEXT, TEXT + b"+", TEXT + b":"])
+_NO_STARTS = frozen(np.empty(0, np.int64))
+
+
+class Tally(NamedTuple):
+    """The values that some rows hold, in no order, each with its count and the first row that holds it."""
+
+    codes: Ints
+    counts: Ints
+    rows: Ints
+    spelt: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class _ByRow:
+    """Each row's numbers and texts, ascending. With no `starts`, slot i is row i's only value, or -1."""
+
+    starts: Offsets
+    codes: Ints
+    spelt: Ints
+
+    @cached_property
+    def lowest(self) -> Ints:
+        return self._at(self.starts[:-1])
+
+    @cached_property
+    def highest(self) -> Ints:
+        return self._at(self.starts[1:] - 1)
+
+    def _at(self, slots: Offsets) -> Ints:
+        if not len(self.starts):
+            return self.codes
+        return frozen(np.where(np.diff(self.starts) > 0, self.codes.take(slots, mode="clip"), np.int32(-1)))
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A field's distinct values in order. A value's place in that order is its code."""
+    """A view of `Columns`. A value's code is its place among the field's distinct values, in the order of keys.
+
+    Files hold the rows of each value. The layouts by row are derived on first use, in linear time.
+    """
 
     size: int
     keys: Strings
     spellings: Strings
-    values: Ints
-    offsets: Offsets
+    values: Ints  # of each code, a place in `keys`
+    offsets: Offsets  # each code's run of entries
     rows: Ints
     spelt: Ints
+
+    def locate(self, wanted: Strings, after: bool = False) -> Ints:
+        """For each wanted key, how many of the field's values come before it; with `after`, or equal it."""
+        return _bounds(self.keys.data, self.keys.offsets, self.values, wanted.data, wanted.offsets, after)
+
+    def keys_of(self, codes: Ints | slice) -> Strings:
+        return self.keys.take(self.values[codes])
+
+    @cached_property
+    def _kinds(self) -> list[int]:
+        return [int(code) for code in self.locate(_KINDS)]
+
+    @property
+    def numbers(self) -> range:
+        """The codes of numbers. Null and the markers come before them, and texts after."""
+        return range(*self._kinds[:2])
+
+    @cached_property
+    def numeric_texts(self) -> tuple[Strings, Ints]:
+        """The texts that spell numbers: those numbers' keys in order, and the texts' codes beside them."""
+        first, last = self._kinds[2:]
+        texts = self.keys_of(slice(first, last))
+        numbers = (read_number(str(texts.view(i)[1:], "latin-1")) for i in range(len(texts)))
+        pairs = sorted((number_key(number), code) for code, number in enumerate(numbers, first) if number is not None)
+        return Strings.of_bytes([key for key, _ in pairs]), np.array([code for _, code in pairs], np.int32)
+
+    def mark(self, spans: Ints, mask: Mask) -> None:
+        """Set in `mask` the rows with a code in any of the spans [spans[0], spans[1]), [spans[2], spans[3]), …"""
+        if self.size < _SMALLEST_COMPARED or len(spans) > 2 * _MOST_COMPARED or self._narrow is None:
+            _mark(self.offsets, self.rows, spans, mask)
+            return
+        narrow, bounds = self._narrow, spans.tolist()
+        for at in range(0, len(bounds), 2):
+            low, high = bounds[at : at + 2]
+            if low >= self._kinds[0] and _MARKING_COST * (self.offsets[high] - self.offsets[low]) > self.size:
+                # Being unsigned, codes below `low` wrap round to large ones.
+                mask |= narrow == low if high == low + 1 else narrow - low < high - low
+            elif low < high:
+                _mark(self.offsets, self.rows, spans[at : at + 2], mask)
+
+    def extreme_codes(self, rows: Ints, highest: bool) -> Ints:
+        """Each row's lowest or highest code of a number or text; -1 where it has none."""
+        layout = self._by_row()
+        return _gather(layout.highest if highest else layout.lowest, frozen(rows))
+
+    def tally(self, rows: Ints) -> Tally:
+        """Count the numbers and texts of these rows."""
+        layout = self._by_row()
+        counts = np.zeros(len(self.values), np.int32)
+        codes, first_rows, slots = _tally(layout.starts, layout.codes, frozen(rows), counts)
+        return Tally(codes, counts[codes], first_rows, layout.spelt[slots])
+
+    @cached_property
+    def coordinates(self) -> NDArray[np.float64]:
+        """Each row's one number, or text that spells one; NaN where it has none or several."""
+        by_code = np.full(len(self.values) + 1, np.nan)
+        numbers = slice(*self._kinds[:2])
+        by_code[numbers] = doubles(self.keys_of(numbers))
+        keys, codes = self.numeric_texts
+        by_code[codes] = doubles(keys)
+        layout = self._by_row()
+        return frozen(by_code[np.where(layout.lowest == layout.highest, layout.lowest, -1)])
+
+    @cached_property
+    def _narrow(self) -> NDArray[np.unsignedinteger] | None:
+        """Where many rows have a value and none has two: their codes in the fewest bytes, all ones for none."""
+        if _MARKING_COST * len(self.rows) <= self.size:
+            return None
+        layout = self._by_row()
+        return None if len(layout.starts) else layout.codes.astype(np.min_scalar_type(len(self.values)))
+
+    def _by_row(self) -> _ByRow:
+        return self._kept_layout if self.size <= _SPARSEST_KEPT * len(self.rows) else self._lay_out()
+
+    @cached_property
+    def _kept_layout(self) -> _ByRow:
+        return self._lay_out()
+
+    def _lay_out(self) -> _ByRow:
+        first = self._kinds[0]
+        rows, spelt = self.rows[self.offsets[first] :], self.spelt[self.offsets[first] :]
+        codes = np.repeat(np.arange(first, len(self.values), dtype=np.int32), np.diff(self.offsets[first:]))
+        only = np.full(self.size, -1, np.int32)
+        only[rows] = codes
+        if np.array_equal(only[rows], codes):
+            only_spelt = np.zeros(self.size, np.int32)
+            only_spelt[rows] = spelt
+            return _ByRow(_NO_STARTS, frozen(only), only_spelt)
+        order = stable_order(rows.copy(), self.size)
+        return _ByRow(offsets_of(np.bincount(rows, minlength=self.size)), frozen(codes[order]), spelt[order])
 
 
 @kernel
@@ -35,3 +171,52 @@ def stable_order(groups: Ints, count: int) -> Ints:
         order[places[groups[i]]] = i
         places[groups[i]] += 1
     return order
+
+
+@kernel
+def _bounds(data: Bytes, offsets: Offsets, values: Ints, wanted: Bytes, wanted_offsets: Offsets, after: bool) -> Ints:
+    bounds = np.empty(len(wanted_offsets) - 1, np.int32)
+    for j in range(len(bounds)):
+        first, count = 0, len(values)
+        while count > 0:
+            half = count >> 1
+            if _compare(data, offsets, values[first + half], wanted, wanted_offsets, j) < after:
+                first, count = first + half + 1, count - half - 1
+            else:
+                count = half
+        bounds[j] = first
+    return bounds
+
+
+@kernel
+def _mark(offsets: Offsets, rows: Ints, spans: Ints, mask: Mask) -> None:
+    for i in range(0, len(spans), 2):
+        for row in rows[offsets[spans[i]] : offsets[spans[i + 1]]]:
+            mask[np.uint32(row)] = True
+
+
+@kernel
+def _gather(codes: Ints, rows: Ints) -> Ints:
+    """codes[rows], for which NumPy would first widen every row to 64 bits."""
+    gathered = np.empty(len(rows), np.int32)
+    for i in range(len(rows)):
+        gathered[i] = codes[np.uint32(rows[i])]
+    return gathered
+
+
+@kernel
+def _tally(starts: Offsets, codes: Ints, rows: Ints, counts: Ints) -> tuple[Ints, Ints, Ints]:
+    """Add to `counts`. Returns each code met, with the row and slot where it was first met."""
+    met, first_rows, slots = np.empty_like(counts), np.empty_like(counts), np.empty_like(counts)
+    found = 0
+    for row in rows:
+        at = np.uint64(row)
+        start, end = (starts[at], starts[at + np.uint64(1)]) if len(starts) else (np.int64(row), np.int64(row + 1))
+        for slot in range(start, end):
+            code = codes[np.uint64(slot)]
+            if code >= 0:
+                if counts[np.uint32(code)] == 0:
+                    met[found], first_rows[found], slots[found] = code, row, slot
+                    found += 1
+                counts[np.uint32(code)] += 1
+    return met[:found], first_rows[:found], slots[:found]

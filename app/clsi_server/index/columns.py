@@ -14,6 +14,7 @@ from clsi_server.arrays import Ints, Offsets, frozen, offsets_of
 from clsi_server.index.column import Column, stable_order
 from clsi_server.index.keys import encode
 from clsi_server.index.leaves import Leaves
+from clsi_server.index.tables import merge_sorted
 from clsi_server.strings import Strings
 
 
@@ -88,7 +89,7 @@ def _merge_tables(parts: list[_Coded], kept: slice | Offsets) -> _Coded:
     """One table of the strings that the kept entries use."""
     starts = offsets_of(np.array([len(table) for table, _ in parts], np.int64)).tolist()
     shifted = [places + start for (_, places), start in zip(parts, starts, strict=False)]
-    table, merged = Strings.concat([table for table, _ in parts]).unique()
+    table, merged = merge_sorted([table for table, _ in parts])
     places = merged[np.concatenate([np.empty(0, np.int32), *shifted])[kept]]
     used = np.zeros(len(table), np.bool_)
     used[places] = True

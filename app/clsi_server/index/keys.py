@@ -10,9 +10,13 @@ from datetime import UTC, datetime
 from struct import Struct
 from unicodedata import normalize
 
+import numpy as np
+from numpy.typing import NDArray
 from xxhash import xxh3_64_digest
 
+from clsi_server.arrays import Mask
 from clsi_server.index.leaves import Leaf, Marker
+from clsi_server.strings import Strings
 
 NULL, EMPTY, PRESENT = b"\0\0", b"\0\1", b"\0\2"
 NUMBER, TEXT = b"\1", b"\2"
@@ -25,7 +29,9 @@ KEPT_OF_CUT = 48
 
 _MARKERS: dict[Leaf, bytes] = {None: NULL, Marker.EMPTY: EMPTY, Marker.PRESENT: PRESENT}
 _BOOLEAN = LAST
+_HASH_BYTES = 8
 _DATE_TIME = re.compile(r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d(:\d\d([.,]\d+)?)?( ?(z|[+-]\d\d(:?\d\d)?))?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(?:\d{1,4000}(\.\d*)?|(\.\d+))([eE][+-]?\d+)?", re.ASCII)
 _DOUBLE, _NUMBER_KEY = Struct(">d"), Struct(">cQH")
 _SIGN, _ALL_BITS, _NO_REMAINDER = 1 << 63, (1 << 64) - 1, 1 << 15
 _EXACT, _LARGEST = 2**53, int(sys.float_info.max)
@@ -35,7 +41,7 @@ def encode(value: Leaf) -> tuple[bytes, bytes]:
     """A value's key and its spelling, which is empty where the key says it all."""
     if type(value) is str:
         if len(value) > LONGEST_WHOLE:
-            start = fold(value[:KEPT_OF_CUT].lstrip()).encode()
+            start = fold(value.lstrip()[:KEPT_OF_CUT]).encode()
             return b"".join((TEXT, start, CUT, xxh3_64_digest(value.encode()))), CUT
         text = comparable(value)
         return TEXT + text.encode(), b"" if text == value else value.encode()
@@ -53,6 +59,12 @@ def decode(key: bytes, spelling: bytes) -> str | int | float | bool:
     if spelling == _BOOLEAN:
         return key == TEXT + b"true"
     return (spelling or key[1:]).decode()
+
+
+def are_cut(texts: Strings) -> Mask:
+    """Which of these text keys stand for cut texts."""
+    marks = texts.offsets[1:] - _HASH_BYTES - 1
+    return (marks > texts.offsets[:-1]) & (texts.data[marks.clip(0)] == CUT[0])
 
 
 def fold(text: str) -> str:
@@ -73,6 +85,12 @@ def comparable(text: str) -> str:
     return moment.replace(tzinfo=None).isoformat("t").removesuffix("t00:00:00")
 
 
+def read_number(text: str) -> int | float | None:
+    """The number that a text spells, if it spells one."""
+    match = _NUMBER.fullmatch(text)
+    return None if match is None else float(text) if match.lastindex else int(text)
+
+
 def number_key(number: float) -> bytes:
     """The nearest double, its bits arranged to sort as bytes; then what that misses of a large integer."""
     if type(number) is not int or -_EXACT <= number <= _EXACT:
@@ -82,6 +100,12 @@ def number_key(number: float) -> bytes:
     size = (remainder.bit_length() + 7) // 8
     head = _NUMBER_KEY.pack(NUMBER, _ordered_bits(nearest), _NO_REMAINDER + (size if remainder > 0 else -size))
     return head + (remainder % 256**size).to_bytes(size)
+
+
+def doubles(numbers: Strings) -> NDArray[np.float64]:
+    """The nearest double to each of these number keys."""
+    bits = numbers.data[numbers.offsets[:-1, None] + np.arange(1, 9)].view(">u8").ravel()
+    return np.where(bits >= _SIGN, bits ^ np.uint64(_SIGN), ~bits).astype(np.uint64).view(np.float64)
 
 
 def _ordered_bits(number: float) -> int:

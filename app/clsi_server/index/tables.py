@@ -1,0 +1,79 @@
+"""Merging sorted tables of strings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from clsi.compiled import kernel
+from clsi_server.arrays import Bytes, Ints, Offsets, offsets_of
+from clsi_server.strings import Strings, _compare
+
+
+def merge_sorted(tables: Sequence[Strings]) -> tuple[Strings, Ints]:
+    """What `Strings.concat(tables).unique()` gives, for sorted tables, reading each once from start to end."""
+    joined = Strings.concat(tables)
+    starts = offsets_of(np.array([len(table) for table in tables], np.int64))
+    data, offsets = np.empty_like(joined.data), np.zeros(len(joined) + 1, np.int64)
+    places = np.empty(len(joined), np.int32)
+    count = _merge(joined.data, joined.offsets, starts, data, offsets, places)
+    return Strings(data[: offsets[count]], offsets[: count + 1]), places
+
+
+@kernel
+def _head(data: Bytes, start: int, end: int) -> np.uint64:
+    """Eight bytes as one number that sorts as they do."""
+    head = np.uint64(0)
+    if end - start >= 8:
+        for step in range(8):
+            head = (head << np.uint64(8)) | np.uint64(data[np.uint64(start + step)])
+    else:
+        for at in range(start, start + 8):
+            head = (head << np.uint64(8)) | np.uint64(data[at] if at < end else 0)
+    return head
+
+
+@kernel
+def _merge(data: Bytes, offsets: Offsets, starts: Offsets, out: Bytes, out_offsets: Offsets, places: Ints) -> int:
+    """A tournament among the tables' next strings, whose first 16 bytes settle most games. Returns the count."""
+    tables = len(starts) - 1
+    following = np.empty(tables, np.int64)
+    high, low = np.empty(tables, np.uint64), np.empty(tables, np.uint64)
+    losers = np.full(tables + 1, -1, np.int64)
+    count, winner, last = 0, 0, 0
+    last_high = last_low = np.uint64(0)
+    for turn in range(tables + len(places)):
+        if turn < tables:  # each table first enters the tournament
+            winner = turn
+            following[winner] = starts[winner]
+        else:
+            i = following[winner]
+            same = count > 0 and high[winner] == last_high and low[winner] == last_low
+            if not (same and _compare(data, offsets, i, data, offsets, last) == 0):
+                source, target = data[offsets[i] : offsets[i + 1]], out[out_offsets[count] :]
+                for at in range(len(source)):
+                    target[at] = source[at]
+                out_offsets[count + 1] = out_offsets[count] + len(source)
+                count, last, last_high, last_low = count + 1, i, high[winner], low[winner]
+            places[i] = count - 1
+            following[winner] = i + 1
+        i = following[winner]
+        if i < starts[winner + 1]:
+            high[winner] = _head(data, offsets[i], offsets[i + 1])
+            low[winner] = _head(data, offsets[i] + 8, offsets[i + 1])
+        else:
+            following[winner], high[winner], low[winner] = -1, ~np.uint64(0), ~np.uint64(0)
+        node = (winner + tables) >> 1
+        while node > 0 and losers[node] >= 0:
+            rival = losers[node]
+            if high[rival] != high[winner]:
+                beaten = high[rival] < high[winner]
+            elif low[rival] != low[winner]:
+                beaten = low[rival] < low[winner]
+            else:
+                a, b = following[rival], following[winner]
+                beaten = b < 0 or (a >= 0 and _compare(data, offsets, a, data, offsets, b) < 0)
+            losers[node], winner = (winner, rival) if beaten else (rival, winner)
+            node >>= 1
+        if node > 0:  # it waits here for the other half of the draw to enter
+            losers[node] = winner
+    return count

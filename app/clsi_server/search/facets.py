@@ -1,0 +1,86 @@
+"""Counting the values of fields among a search's matches."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from clsi_server.arrays import Ints, Mask
+from clsi_server.index import keys
+from clsi_server.index.batch import Batch
+from clsi_server.index.column import Column, Tally
+from clsi_server.index.snapshot import Snapshot
+from clsi_server.search.fields import common_ranks, cut_texts, require_fields
+
+_Counted = tuple[Batch, Column, Tally]
+
+
+def count_facets(
+    snapshot: Snapshot, rows: Ints, fields: Sequence[str], limit: int, visible: Mask | None = None
+) -> dict[str, dict[str, Any]]:
+    """For each field: its `limit` commonest values among the rows, ties in sort order, and its range of numbers."""
+    require_fields(snapshot, fields, visible, "facets")
+    parts = [(segment.batch, local) for segment, local, _ in snapshot.by_segment(rows)]
+    facets = {}
+    for name in dict.fromkeys(fields):
+        columns = [(batch, batch.columns.get(name), local) for batch, local in parts]
+        counted = [(batch, column, column.tally(local)) for batch, column, local in columns if column is not None]
+        facets[name] = _facet(name, counted, limit) if counted else {"values": [], "truncated": False}
+    return facets
+
+
+def _facet(name: str, counted: list[_Counted], limit: int) -> dict[str, Any]:
+    ranks, counts, places = _totals(counted)
+    # One number that orders by count, descending, and then by rank.
+    standing = ranks - (counts.astype(np.int64) << 32)
+    top = np.argpartition(standing, limit)[:limit] if len(standing) > limit else np.arange(len(standing))
+    top = top[np.argsort(standing[top])]
+    values = _values(name, counted, places[top])
+    return {
+        "values": [{"value": value, "count": count} for value, count in zip(values, counts[top].tolist(), strict=True)],
+        "truncated": len(standing) > limit,
+        **_range(counted),
+    }
+
+
+def _totals(counted: list[_Counted]) -> tuple[Ints, Ints, Ints]:
+    """Of each distinct value: its rank, its count, and where it first stands in the tallies laid end to end."""
+    if len(counted) == 1:
+        tally = counted[0][2]
+        return tally.codes, tally.counts, np.arange(len(tally.codes), dtype=np.int32)
+    ranks = np.concatenate(common_ranks([(column, tally.codes) for _, column, tally in counted]))
+    counts = np.concatenate([tally.counts for _, _, tally in counted])
+    places = np.arange(len(ranks), dtype=np.int32)
+    firsts = np.empty(ranks.max(initial=0) + 1, np.int32)
+    firsts[ranks] = len(ranks)
+    np.minimum.at(firsts, ranks, places)
+    totals = np.bincount(firsts[ranks], counts).astype(np.int32)
+    places = np.flatnonzero(totals).astype(np.int32)
+    return ranks[places], totals[places], places
+
+
+def _values(name: str, counted: list[_Counted], places: Ints) -> list[object]:
+    """The values at these places, each as the first matching document wrote it."""
+    values: list[object] = [None] * len(places)
+    for batch, column, tally in counted:
+        shown = np.flatnonzero((places >= 0) & (places < len(tally.codes)))
+        chosen = places[shown]
+        places = places - len(tally.codes)
+        found = (shown, column.values[tally.codes[chosen]], tally.spelt[chosen], tally.rows[chosen])
+        for at, key_place, spelt, row in zip(*(array.tolist() for array in found), strict=True):
+            key, spelling = column.keys.view(key_place).tobytes(), column.spellings.view(spelt).tobytes()
+            if spelling == keys.CUT:
+                values[at] = next(
+                    text for text in cut_texts(batch.bodies.view(row), name) if keys.encode(text)[0] == key
+                )
+            else:
+                values[at] = keys.decode(key, spelling)
+    return values
+
+
+def _range(counted: list[_Counted]) -> dict[str, object]:
+    ends = []
+    for _, column, tally in counted:
+        if column.numbers and len(numbers := tally.codes[tally.codes < column.numbers.stop]):
+            ends += [column.keys.view(column.values[code]).tobytes() for code in (numbers.min(), numbers.max())]
+    return {"min": keys.decode(min(ends), b""), "max": keys.decode(max(ends), b"")} if ends else {}

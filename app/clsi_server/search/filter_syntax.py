@@ -1,0 +1,228 @@
+"""The filter language, read by recursive descent: a parser generator would take longer than the whole search.
+
+any       = every {OR every}
+every     = term {AND term}
+term      = NOT term | "(" any ")" | area | field test
+test      = ("=" | "!=" | "<" | "<=" | ">" | ">=") value | value TO value | IS [NOT] (NULL | EMPTY)
+          | [NOT] (IN "[" values "]" | EXISTS | CONTAINS value | STARTS WITH value)
+"""
+
+import re
+from itertools import islice
+from typing import NamedTuple
+
+from clsi_server.errors import InvalidInput
+from clsi_server.index import keys
+from clsi_server.search import filter_conditions as conditions
+from clsi_server.search import geo
+from clsi_server.search.filter_conditions import Condition, Contains, Holds, Not, Span
+
+# One string, or Meilisearch's array: its items are joined by AND, and those of an inner array by OR.
+Filter = str | list[str | list[str]]
+
+DEEPEST = 100
+MOST_CONDITIONS = 1000
+
+_TOKEN = re.compile(r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|["'].*|[<>!]=|[^\s()\[\],=<>!"']+|\S""", re.S)
+_QUOTED = re.compile(r"""(["'])((?:(?!\1)[^\\]|\\.)*)\1""", re.S)
+_ESCAPE = re.compile(r"""\\(["'\\])""")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_COMPARISONS = frozenset(["=", "!=", "<", "<=", ">", ">="])
+_PUNCTUATION = _COMPARISONS | {*"()[],!", ""}
+_OPERATORS = "an operator (=, !=, <, <=, >, >=, IN, EXISTS, IS, CONTAINS, STARTS WITH) or a range (`1 TO 5`)"
+_AREAS = {
+    "_geoRadius": "_geoRadius(lat, lng, metres)",
+    "_geoBoundingBox": "_geoBoundingBox([north, east], [south, west])",
+    "_geoPolygon": "_geoPolygon([lat, lng], [lat, lng], [lat, lng], …)",
+}
+
+
+class Parsed(NamedTuple):
+    condition: Condition | None  # None for a blank filter
+    fields: list[str]  # that it names, in order
+
+
+def parse(source: Filter) -> Parsed:
+    """Raises `invalid_filter` with the position of the first fault, or for a filter that would be too much work."""
+    fields: list[str] = []
+    condition = _Parser(source, "filter", fields).whole() if isinstance(source, str) else _array(source, fields)
+    work = 0 if condition is None else conditions.cost(condition)
+    if work > MOST_CONDITIONS:
+        raise InvalidInput(
+            "invalid_filter",
+            f"Invalid filter: it has more than {MOST_CONDITIONS} conditions, where each CONTAINS or area counts as "
+            f"{conditions.SCAN_COST}. Use IN […], which is one condition however long its list.",
+        )
+    return Parsed(condition, fields)
+
+
+def scans(source: Filter) -> bool:
+    """Whether a filter may read values rather than look them up. It is a quick guess, which errs toward yes."""
+    text = str(source).lower()
+    return "contains" in text or "starts" in text or "_geo" in text
+
+
+def _array(items: list[str | list[str]], fields: list[str]) -> Condition | None:
+    required = []
+    for i, item in enumerate(items):
+        texts = [("", item)] if isinstance(item, str) else [(f"[{j}]", text) for j, text in enumerate(item)]
+        parsed = [_Parser(text, f"filter[{i}]{inner}", fields).whole() for inner, text in texts]
+        if alternatives := [condition for condition in parsed if condition is not None]:
+            required.append(conditions.joined(False, alternatives))
+    return conditions.joined(True, required) if required else None
+
+
+class _Parser:
+    def __init__(self, text: str, place: str, fields: list[str]) -> None:
+        self.text, self.place, self.fields = text, place, fields
+        self.tokens: list[str] = [*_TOKEN.findall(text), "", ""]
+        self.at = 0
+
+    def whole(self) -> Condition | None:
+        if not self.text.isascii() and (broken := _SURROGATE.search(self.text)):
+            raise self._error_at(broken.start(), "half of a surrogate pair is not a character")
+        if not self.tokens[0]:
+            return None
+        condition = self._any(0)
+        if self.tokens[self.at]:
+            raise self._expected("AND or OR", " Put quotes around a value that holds spaces or punctuation.")
+        return condition
+
+    def _any(self, depth: int) -> Condition:
+        alternatives = []
+        while True:
+            terms = [self._term(depth)]
+            while self._skip("AND"):
+                terms.append(self._term(depth))
+            alternatives.append(conditions.joined(True, terms) if len(terms) > 1 else terms[0])
+            if not self._skip("OR"):
+                return conditions.joined(False, alternatives) if len(alternatives) > 1 else alternatives[0]
+
+    def _term(self, depth: int) -> Condition:
+        if depth > DEEPEST:
+            raise self._error(self.at, f"it nests more than {DEEPEST} deep. Remove parentheses, or use IN […]")
+        token, following = self.tokens[self.at], self.tokens[self.at + 1]
+        if following not in _COMPARISONS and self._skip("NOT"):
+            return conditions.negated(self._term(depth + 1))
+        if token == "(":
+            self.at += 1
+            condition = self._any(depth + 1)
+            self._require(")", "AND, OR or `)`")
+            return condition
+        if following == "(" and token.startswith("_geo"):
+            return self._area()
+        name = self._value("a field's name")
+        self.fields.append(name)
+        return self._test(name)
+
+    def _test(self, name: str) -> Condition:
+        operator = self.tokens[self.at]
+        if operator in _COMPARISONS:
+            self.at += 1
+            if operator.startswith(">"):
+                return conditions.between(name, self._value(), None, operator == ">=")
+            if operator.startswith("<"):
+                return conditions.between(name, None, self._value(), operator == "<=")
+            equal = Holds(name, self._equal())
+            return equal if operator == "=" else Not(equal)
+        if self._skip("IS"):
+            return Not(self._state(name)) if self._skip("NOT") else self._state(name)
+        if self._skip("NOT"):
+            if condition := self._named_test(name):
+                return Not(condition)
+            raise self._expected("IN, EXISTS, CONTAINS or STARTS WITH")
+        if condition := self._named_test(name):
+            return condition
+        if self.tokens[self.at + 1].upper() != "TO":
+            raise self._expected(_OPERATORS, " Put quotes around a field's name that holds spaces.")
+        low = self._value()
+        self.at += 1
+        return conditions.between(name, low, self._value(), inclusive=True)
+
+    def _state(self, name: str) -> Holds:
+        if self._skip("NULL"):
+            return Holds(name, [conditions.exactly(keys.NULL)])
+        self._require("EMPTY", "NULL or EMPTY")
+        return Holds(name, [conditions.exactly(keys.EMPTY), conditions.exactly(keys.TEXT)])
+
+    def _named_test(self, name: str) -> Condition | None:
+        if self._skip("IN"):
+            self._require("[", "a list such as `[a, b]`")
+            spans = []
+            while not self._skip("]"):
+                spans += self._equal()
+                if self.tokens[self.at] != "]":
+                    self._require(",", "`,` or `]`")
+            return Holds(name, spans)
+        if self._skip("EXISTS"):
+            return Holds(name, [conditions.EXISTS])
+        if self._skip("CONTAINS"):
+            return Contains(name, keys.fold(self._value()), at_start=False)
+        if self._skip("STARTS"):
+            self._require("WITH", "WITH")
+            return conditions.starting_with(name, self._value())
+        return None
+
+    def _equal(self) -> list[Span]:
+        null = [conditions.exactly(keys.NULL)] if self.tokens[self.at] == "null" else []
+        return null + conditions.equal_to(self._value())
+
+    def _area(self) -> geo.Area:
+        start, kind = self.at, self.tokens[self.at]
+        if kind not in _AREAS:
+            raise self._expected(" or ".join(_AREAS.values()))
+        self.at += 2
+        numbers = []
+        while not numbers or self._skip(","):
+            numbers += [self._number()] if kind == "_geoRadius" else self._pair()
+        self._require(")", "`,` or `)`")
+        self.fields.append(geo.FIELD)
+        try:
+            return geo.AREAS[kind](numbers)
+        except ValueError as error:
+            raise self._error(start, f"{error}. Write {_AREAS[kind]}") from None
+
+    def _pair(self) -> list[float]:
+        self._require("[", "a point such as `[45.5, 9.2]`")
+        latitude = self._number()
+        self._require(",", "`,`")
+        longitude = self._number()
+        self._require("]", "`]`")
+        return [latitude, longitude]
+
+    def _number(self) -> float:
+        if keys.read_number(self.tokens[self.at]) is None:
+            raise self._expected("a number")
+        return float(self._value())
+
+    def _value(self, what: str = "a value") -> str:
+        token = self.tokens[self.at]
+        if token in _PUNCTUATION:
+            raise self._expected(what)
+        if token[0] in "\"'":
+            if not _QUOTED.fullmatch(token):
+                raise self._error(self.at, f"this quote is never closed. Write \\{token[0]} for one inside a value")
+            token = _ESCAPE.sub(r"\1", token[1:-1]) if "\\" in token else token[1:-1]
+        self.at += 1
+        return token
+
+    def _skip(self, word: str) -> bool:
+        found = self.tokens[self.at].upper() == word
+        self.at += found
+        return found
+
+    def _require(self, word: str, description: str) -> None:
+        if not self._skip(word):
+            raise self._expected(description)
+
+    def _expected(self, description: str, advice: str = "") -> InvalidInput:
+        token = self.tokens[self.at]
+        found = f"found `{token[:40]}`" if token else "the filter ends"
+        return self._error(self.at, f"expected {description}, but {found}", advice if token else "")
+
+    def _error(self, token: int, cause: str, advice: str = "") -> InvalidInput:
+        match = next(islice(_TOKEN.finditer(self.text), token, None), None)
+        return self._error_at(match.start() if match else len(self.text), cause, advice)
+
+    def _error_at(self, offset: int, cause: str, advice: str = "") -> InvalidInput:
+        return InvalidInput("invalid_filter", f"Invalid {self.place} at position {offset + 1}: {cause}.{advice}")
