@@ -15,37 +15,38 @@ Ints: TypeAlias = NDArray[np.int32]
 Sparse: TypeAlias = "sparse.csr_array[np.float32, tuple[int, int]]"
 Matrix: TypeAlias = "NDArray[Any] | sparse.sparray[Any, Any] | sparse.spmatrix[Any]"
 
+# float32 cannot tell a length below this share of the largest from rounding.
+NOISE = 1e-6
+
 
 def as_rows(X: Matrix) -> Sparse:
-    """X as float32 CSR with no entry stored twice. It shares X's arrays where it can, and never changes them."""
+    """X as float32 CSR. It shares X's arrays where it can, and never changes them.
+
+    A row's entries may stay unsorted, as scikit-learn's vectorisers leave them: sorting would take half a fit's time.
+    """
     given: Any = X
+    if np.ndim(given) != 2:
+        raise ValueError(f"expected a matrix of documents by terms, got shape {np.shape(given)}")
     rows: Sparse = given if isinstance(given, sparse.csr_array) else sparse.csr_array(given)
-    if rows.ndim != 2:
-        raise ValueError(f"expected a matrix of documents by terms, got shape {rows.shape}")
-    if rows.dtype != np.float32:
-        rows = with_data(rows, rows.data.astype(np.float32))
-    if not rows.has_canonical_format:
-        rows = rows.copy()
-        rows.sum_duplicates()
-    return rows
+    return rows if rows.dtype == np.float32 else with_data(rows, rows.data)
 
 
 def with_data(X: Sparse, data: NDArray[np.floating[Any]]) -> Sparse:
     """A matrix with X's pattern and other values."""
-    return sparse.csr_array((data.astype(np.float32, copy=False), X.indices, X.indptr), shape=X.shape)
+    try:
+        with np.errstate(over="raise"):
+            return sparse.csr_array((data.astype(np.float32, copy=False), X.indices, X.indptr), shape=X.shape)
+    except FloatingPointError:
+        raise ValueError("the matrix holds a value too large for float32: scale it down") from None
 
 
-def reduce_rows(operation: np.ufunc, values: NDArray[Any], indptr: NDArray[np.integer[Any]]) -> Doubles:
-    """One number for each row of a CSR matrix, such as its sum under `np.add`; 0 for an empty row."""
-    filled = np.flatnonzero(np.diff(indptr))
-    result = np.zeros(len(indptr) - 1)
-    result[filled] = operation.reduceat(values, indptr[filled])
-    return result
-
-
-def row_energy(X: Sparse) -> Doubles:
-    """‖a_j‖² of each document, shape (n,)."""
-    return reduce_rows(np.add, np.square(X.data, dtype=np.float64), X.indptr)
+def row_span(X: Sparse, rows: slice) -> Sparse:
+    """X[rows] for a run of rows, without scipy's pass over every entry."""
+    indptr = X.indptr[rows.start : rows.stop + 1]
+    entries = slice(indptr[0], indptr[-1])
+    return sparse.csr_array(
+        (X.data[entries], X.indices[entries], indptr - indptr[0]), shape=(len(indptr) - 1, X.shape[1])
+    )
 
 
 def compact(X: Sparse) -> tuple[Sparse, NDArray[np.intp]]:
@@ -53,7 +54,8 @@ def compact(X: Sparse) -> tuple[Sparse, NDArray[np.intp]]:
     used = np.zeros(X.shape[1], np.bool_)
     used[X.indices] = True
     terms = np.flatnonzero(used)
-    numbers = np.cumsum(used, dtype=X.indices.dtype) - 1
+    numbers = np.empty(X.shape[1], X.indices.dtype)
+    numbers[terms] = np.arange(len(terms))
     return sparse.csr_array((X.data, numbers.take(X.indices), X.indptr), shape=(X.shape[0], len(terms))), terms
 
 
@@ -61,7 +63,7 @@ def rescaled(X: Sparse) -> tuple[Sparse, float]:
     """X / scale, and the scale: a power of two that keeps fourth powers of the entries within float32."""
     peak = max(float(X.data.max(initial=0)), -float(X.data.min(initial=0)))
     if not np.isfinite(peak):
-        raise ValueError("the matrix holds NaN, infinity or a value too large for float32")
+        raise ValueError("the matrix holds NaN or infinity")
     exponent = int(np.frexp(peak)[1])
     if abs(exponent) <= 6:
         return X, 1.0
@@ -72,6 +74,13 @@ def unit_rows(Y: Floats) -> Floats:
     """Y with each row scaled to length 1. A zero row stays zero."""
     lengths = np.sqrt(np.einsum("ij,ij->i", Y, Y, dtype=np.float64))
     return np.asarray(Y / np.where(lengths > 0, lengths, 1)[:, None], np.float32)
+
+
+def widen(Z: Floats, terms: NDArray[np.intp], m: int) -> Floats:
+    """Z's rows, which belong to `terms`, among the zero rows of the other terms. Shape (m, k)."""
+    wide = np.zeros((m, Z.shape[1]), np.float32)
+    wide[terms] = Z
+    return wide
 
 
 def sample_rows(n: int, size: int, rng: np.random.Generator) -> NDArray[np.int64]:

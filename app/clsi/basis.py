@@ -1,64 +1,170 @@
-"""The method: cluster the documents, take each cluster's leading singular vectors, orthonormalise them."""
+"""The method: cluster the documents, take each cluster's leading singular vectors, and orthonormalise them."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from clsi.allocation import allocate
-from clsi.arrays import Doubles, Floats, Ints, Matrix, Sparse, as_rows, compact, rescaled, row_energy, sample_rows
-from clsi.clustering import spherical_kmeans
-from clsi.parallel import run, serial_blas
-from clsi.products import parallel_power
-from clsi.svd import partial_svd, ritz, whiten
+from clsi.allocation import check_allocation
+from clsi.arrays import Doubles, Floats, Ints, Matrix, Sparse, as_rows, rescaled, sample_rows, widen
+from clsi.blocks import fit_blocks, side_by_side
+from clsi.clustering import Clustering, centres_of, nearest_centres, pddp, spherical_kmeans
+from clsi.parallel import serial_blas
+from clsi.products import power
+from clsi.svd import iterate, ritz, whiten
+
+# A refined fit starts on a sketch: a sample of the documents, cut down to their heaviest terms.
+_SKETCH_DOCUMENTS = 50_000
+_SKETCH_TERMS_A_DIMENSION = 32
+_SKETCH_STEPS = 2
+_SPARE_COLUMNS = 32
+_KMEANS_DOCUMENTS = 8192
 
 
 @dataclass(frozen=True)
 class Basis:
-    """Q (m, k) with orthonormal columns, by falling singular value; the number of clusters that it came from."""
+    """Q_U, and the clustering that it came from.
+
+    Q: (m, k) orthonormal columns, by falling singular value.
+    singular_values: (k,) those of Ã = QQᵀA. A refined fit of over 50,000 documents estimates them from a sample.
+    """
 
     Q: Floats
     singular_values: Doubles
+    clustering: Clustering
+
+    @property
+    def clusters(self) -> int:
+        return len(self.clustering.centres)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    rank: int
     clusters: int
+    labels: Ints | None
+    allocation: str | Sequence[int]
+    clustering: str
+    seed: int
+    executor: Executor | None
 
 
 @serial_blas()
 def fit_basis(
     X: Matrix,
     rank: int,
-    clusters: int,
+    clusters: int | Sequence[object] | NDArray[np.generic],
     *,
-    allocation: str = "energy",
+    allocation: str | Sequence[int] = "energy",
+    clustering: str = "kmeans",
     refine: int | None = None,
     seed: int = 0,
     executor: Executor | None = None,
 ) -> Basis:
-    """Fit Q_U to the (n, m) weighted matrix X. Rank and clusters are lowered to what the data holds."""
+    """Fit Q_U to the weighted (n, m) matrix X. Rank and clusters are lowered to what the data holds.
+
+    clusters: l, or a label for each document. Clusters are then numbered in the labels' sorted order.
+    allocation: `energy`, `norm`, `equal`, or each cluster's k_i.
+    clustering: `kmeans` or `pddp`.
+    refine: power steps on all of A. 0 is the paper's method, with SVDs run to convergence; None chooses by size.
+    """
     rows, scale = rescaled(as_rows(X))
     n, m = rows.shape
+    count, labels = _read_clusters(clusters, n)
+    plan = _Plan(rank, count, labels, allocation, clustering, seed, executor)
+    _check(plan, refine)
     if not rows.data.any():
-        return Basis(np.zeros((m, 0), np.float32), np.zeros(0), 0)
-    rng = np.random.default_rng(seed)
-    S = rows if n <= 50_000 else rows[sample_rows(n, 50_000, rng)]
-    labels = spherical_kmeans(S, min(clusters, rank), rng, sample=8192, executor=executor).labels
-    U = _cluster_vectors(S, labels, rank, allocation, None if refine == 0 else 2, seed, executor)
-    for _ in range((1 if n > 20_000 else 3) if refine is None else refine):
-        U = parallel_power(rows, whiten(U), executor)
-    Q, sigma = ritz(S, whiten(U) if refine != 0 else U, rank, executor)
-    return Basis(Q, sigma * scale * np.sqrt(n / S.shape[0]), int(labels.max()) + 1)
+        nothing = Clustering(np.zeros(n, np.int32), np.zeros((0, m), np.float32))
+        return Basis(np.zeros((m, 0), np.float32), np.zeros(0), nothing)
+    plan = replace(plan, rank=min(rank, n, m))
+    if refine == 0:
+        basis = _fit_whole(rows, plan, 0)
+    else:
+        steps = refine or (1 if n > 20_000 else 2)
+        basis = _fit_sketched(rows, plan, steps) or _fit_whole(rows, plan, steps)
+    return replace(basis, singular_values=basis.singular_values * scale)
 
 
-def _cluster_vectors(
-    X: Sparse, labels: Ints, rank: int, rule: str, steps: int | None, seed: int, executor: Executor | None
-) -> Floats:
-    blocks = [compact(X[labels == label]) for label in range(labels.max() + 1)]
-    capacity = np.array([min(block.shape) for block, _ in blocks], np.int32)
-    ranks = allocate(np.bincount(labels, row_energy(X)), capacity, rank, rule)
-    tasks = [(block, int(k), np.random.default_rng(seed), steps) for (block, _), k in zip(blocks, ranks, strict=True)]
-    parts = [U for U, _ in run(partial_svd, tasks, executor)]
-    U = np.zeros((X.shape[1], sum(part.shape[1] for part in parts)), np.float32)
-    start = 0
-    for (_, terms), part in zip(blocks, parts, strict=True):
-        U[terms, start : start + part.shape[1]] = part
-        start += part.shape[1]
-    return U
+def _fit_whole(X: Sparse, plan: _Plan, steps: int) -> Basis:
+    """Table 1 of the paper, and then any power steps."""
+    clustering = _cluster(X, plan, None)
+    blocks = fit_blocks(X, clustering.labels, plan.rank, plan.allocation, seed=plan.seed, executor=plan.executor)
+    U = side_by_side(blocks, X.shape[1])
+    for _ in range(steps):
+        U = whiten(power(X, U, plan.executor))
+    return Basis(*ritz(X, U, plan.rank, plan.executor), clustering)
+
+
+def _fit_sketched(X: Sparse, plan: _Plan, steps: int) -> Basis | None:
+    """The same steps, roughly and on a sketch, for the power steps on all of A to finish.
+
+    None if that yields fewer than k directions: the sketch may lack some that A has.
+    """
+    (n, m), executor = X.shape, plan.executor
+    rng = np.random.default_rng(plan.seed)
+    width = plan.rank + _SPARE_COLUMNS
+    rows = sample_rows(n, _SKETCH_DOCUMENTS, rng)
+    S = X if len(rows) == n else X[rows]
+    terms = _heaviest_terms(S, max(_SKETCH_TERMS_A_DIMENSION * plan.rank, 4096))
+    S = S[:, terms]
+    found = _cluster(S, plan if plan.labels is None else replace(plan, labels=plan.labels[rows]), _KMEANS_DOCUMENTS)
+    blocks = fit_blocks(S, found.labels, width, plan.allocation, steps=1, seed=plan.seed, executor=executor)
+    U = iterate(S, side_by_side(blocks, len(terms)), _SKETCH_STEPS, executor)
+    U = iterate(X, widen(ritz(S, U, plan.rank, executor)[0], terms, m), steps, executor)
+    # A new sample: on the one that the basis started from, its singular values would look too large.
+    Q, sigma = ritz(X if len(rows) == n else X[sample_rows(n, len(rows), rng)], U, plan.rank, executor)
+    if len(sigma) < plan.rank:
+        return None
+    centres = widen(found.centres.T, terms, m).T
+    labels = plan.labels
+    if labels is None:
+        labels = found.labels if len(rows) == n else nearest_centres(X, centres, executor)
+    return Basis(Q, sigma * np.sqrt(n / len(rows)), Clustering(labels, centres))
+
+
+def _heaviest_terms(X: Sparse, count: int) -> NDArray[np.intp]:
+    """The `count` terms with the most energy, or as many more as hold half of it, ascending."""
+    energy = np.bincount(X.indices, np.square(X.data), X.shape[1])
+    falling = np.sort(energy)[::-1]
+    count = max(count, int(np.searchsorted(np.cumsum(falling), energy.sum() / 2)) + 1)
+    return np.flatnonzero((energy >= falling[:count][-1]) & (energy > 0))
+
+
+def _cluster(X: Sparse, plan: _Plan, sample: int | None) -> Clustering:
+    if plan.labels is not None:
+        return Clustering(plan.labels, centres_of(X, plan.labels, plan.clusters))
+    count, rng = min(plan.clusters, plan.rank), np.random.default_rng(plan.seed)
+    if plan.clustering == "pddp":
+        return pddp(X, count, rng)
+    return spherical_kmeans(X, count, rng, sample=sample, executor=plan.executor)
+
+
+def _read_clusters(clusters: int | Sequence[object] | NDArray[np.generic], n: int) -> tuple[int, Ints | None]:
+    if isinstance(clusters, int | np.integer):
+        return int(clusters), None
+    given = np.asarray(clusters)
+    if given.shape != (n,):
+        raise ValueError(
+            f"expected a number of clusters, or a label for each of {n} documents; got shape {given.shape}"
+        )
+    names, labels = np.unique(given, return_inverse=True)
+    return len(names), labels.astype(np.int32)
+
+
+def _check(plan: _Plan, refine: int | None) -> None:
+    if plan.rank < 1 or plan.clusters < 1:
+        raise ValueError(f"rank and clusters must be at least 1, got {plan.rank} and {plan.clusters}")
+    if refine is not None and refine < 0:
+        raise ValueError(f"refine must not be negative, got {refine}")
+    if plan.clustering not in ("kmeans", "pddp"):
+        raise ValueError(f"unknown clustering {plan.clustering!r}: use 'kmeans' or 'pddp'")
+    if plan.labels is not None and plan.clusters > plan.rank:
+        raise ValueError(f"the labels name {plan.clusters} clusters, more than the rank {plan.rank}: raise the rank")
+    check_allocation(plan.allocation)
+    if not isinstance(plan.allocation, str) and (len(plan.allocation), sum(plan.allocation)) != (
+        plan.clusters,
+        plan.rank,
+    ):
+        raise ValueError(f"the allocation {plan.allocation} must be {plan.clusters} ranks that sum to {plan.rank}")

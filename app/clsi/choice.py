@@ -8,10 +8,14 @@ from clsi.arrays import Matrix, as_rows
 
 
 def choose_rank(X: Matrix) -> int:
-    """k = 2.5·√n for the n documents that hold a term: at most 128, n or m, and at least 1."""
+    """`rank_for` the documents of X that hold a term."""
     rows = as_rows(X)
-    n = int(np.count_nonzero(np.diff(rows.indptr)))
-    return max(1, min(round(2.5 * math.sqrt(n)), 128, n, rows.shape[1]))
+    return rank_for(int(np.count_nonzero(np.diff(rows.indptr))), rows.shape[1])
+
+
+def rank_for(documents: int, terms: int) -> int:
+    """k = 2.5·√n, at most 128, n or m, and at least 1."""
+    return max(1, min(round(2.5 * math.sqrt(documents)), 128, documents, terms))
 
 
 def choose_clusters(X: Matrix, rank: int) -> int:

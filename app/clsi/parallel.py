@@ -15,6 +15,13 @@ from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 
+
+class _Serial(Executor):
+    """Marks work that stays on the calling thread: it is small, or already inside a task."""
+
+
+SERIAL = _Serial()
+
 _lock = threading.Lock()
 _holders: list[None] = []
 _limit = ExitStack()
@@ -39,7 +46,7 @@ def serial_blas() -> Iterator[None]:
 
 def run(task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], executor: Executor | None) -> list[Result]:
     """task(*each) for each tuple of arguments, in order. With no executor, tasks run on one thread a core."""
-    if len(arguments) <= 1:
+    if len(arguments) <= 1 or isinstance(executor, _Serial):
         return [_call(task, *each) for each in arguments]
     if executor is None:
         with ThreadPoolExecutor(os.cpu_count()) as threads:
@@ -50,7 +57,12 @@ def run(task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], execu
 
 def shares_memory(executor: Executor | None) -> bool:
     """Whether tasks can write into the caller's arrays."""
-    return executor is None or isinstance(executor, ThreadPoolExecutor)
+    return executor is None or isinstance(executor, ThreadPoolExecutor | _Serial)
+
+
+def threads_of(executor: Executor | None) -> Executor | None:
+    """For work that takes less time than sending its data away: the executor if it is local, else our own threads."""
+    return executor if shares_memory(executor) else None
 
 
 def spans(total: int, size: int) -> list[slice]:

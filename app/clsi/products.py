@@ -1,90 +1,169 @@
-"""Products of the sparse matrix with dense blocks, where nearly all of a fit's time goes."""
+"""Products of the sparse matrix with dense ones, where most of a fit's time goes.
 
+The dense side is taken 32 columns at a time, copied into a *slab*. A slab's rows are whole cache lines, a sum over
+them stays in registers, and a slab fits in a cache that the whole matrix would not. Slabs need nothing from each
+other, so they are also the parallel tasks, and no partial sums need adding up.
+"""
+
+from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.arrays import Floats, Ints, Matrix, Sparse, as_rows
+from clsi.arrays import Doubles, Floats, Ints, Matrix, Sparse, as_rows, compact, row_span
 from clsi.compiled import kernel
-from clsi.parallel import run, shares_memory, spans
+from clsi.lanes import WIDTH, add_scaled, load, store, zeros
+from clsi.parallel import SERIAL, run, shares_memory, spans
 
-_DOCUMENTS_A_TASK = 16_384
-_COLUMNS_A_TASK = 64
+_DOCUMENTS_A_TASK = 2**18
+_DOCUMENTS_IN_CACHE = 2048
+# Below this many entries, handing out tasks takes longer than doing them.
+_FEW_ENTRIES = 50_000
 
 
 def project(X: Matrix, Q: Floats, executor: Executor | None = None) -> Floats:
-    """Each document's coordinates Qᵀa. X is (n, m), Q is (m, k), and the result is (n, k) float32."""
+    """Each document's coordinates Qᵀa: X (n, m) by Q (m, k), as (n, k) float32.
+
+    A document's result is the same to the bit whichever others come with it.
+    """
     rows = as_rows(X)
     if Q.ndim != 2 or rows.shape[1] != len(Q):
         raise ValueError(f"the documents have {rows.shape[1]} terms, but the basis has shape {Q.shape}")
-    blocks = spans(rows.shape[0], _DOCUMENTS_A_TASK)
-    Q = _input(Q, np.float32)
-    Y = np.empty((rows.shape[0], Q.shape[1]), np.float32)
+    if rows.nnz < len(Q):
+        rows, terms = compact(rows)
+        Q = Q[terms]
+    Y = _aligned(rows.shape[0], Q.shape[1])
+    executor = SERIAL if rows.nnz < _FEW_ENTRIES else executor
+    blocks = spans(len(Y), _DOCUMENTS_A_TASK)
     if shares_memory(executor):
-        run(_multiply, [(*_arrays(rows, block), Q, Y[block]) for block in blocks], executor)
-    elif blocks:
-        np.concatenate(run(multiply, [(rows[block], Q) for block in blocks], executor), out=Y)
+        indptr, *entries = _inputs(rows.indptr, rows.indices, rows.data)
+        tasks = [
+            ((indptr[block.start : block.stop + 1], *entries), Q[:, part], Y[block], part.start)
+            for block in blocks
+            for part in _parts(Q)
+        ]
+        run(_project_slab, tasks, executor)
+    else:
+        np.concatenate(run(project, [(row_span(rows, block), Q, SERIAL) for block in blocks], executor), out=Y)
     return Y
 
 
-def multiply(X: Sparse, Q: Floats) -> Floats:
-    """XQ on this thread: (n, m) by (m, k)."""
-    Y = np.empty((X.shape[0], Q.shape[1]), np.float32)
-    _multiply(*_arrays(X, slice(0, X.shape[0])), _input(Q, np.float32), Y)
-    return Y
+def project_terms(X: Sparse, Y: Floats, executor: Executor | None = None) -> Floats:
+    """AY = XᵀY, for Y (n, k). Shape (m, k)."""
+    return _by_slab(_transposed_slab, X, Y, executor)
 
 
-def multiply_transposed(X: Sparse, Y: Floats) -> Floats:
-    """XᵀY on this thread: (m, n) by (n, k)."""
-    Z = np.zeros((X.shape[1], Y.shape[1]), np.float32)
-    _add_transposed(*_arrays(X, slice(0, X.shape[0])), _input(Y, np.float32), Z)
+def power(X: Sparse, Q: Floats, executor: Executor | None = None) -> Floats:
+    """AAᵀQ = Xᵀ(XQ), for Q (m, k), with no n × k temporary. Shape (m, k)."""
+    return _by_slab(_power_slab, X, Q, executor)
+
+
+def row_energy(X: Sparse) -> Doubles:
+    """‖a_j‖² of each document, shape (n,)."""
+    energy = np.zeros(X.shape[0])
+    _add_squares(*_inputs(X.indptr, X.indices, X.data), np.zeros(X.shape[1]), energy)
+    return energy
+
+
+def _by_slab(task: Callable[..., Floats], X: Sparse, dense: Floats, executor: Executor | None) -> Floats:
+    parts = _parts(dense)
+    arrays = _inputs(X.indptr, X.indices, X.data)
+    tasks = [(arrays, dense[:, part], X.shape[1]) for part in parts]
+    Z = np.empty((X.shape[1], dense.shape[1]), np.float32)
+    for part, slab in zip(parts, run(task, tasks, SERIAL if X.nnz < _FEW_ENTRIES else executor), strict=True):
+        Z[:, part] = slab[:, : part.stop - part.start]
     return Z
 
 
-def power(X: Sparse, Q: Floats) -> Floats:
-    """AAᵀQ = Xᵀ(XQ) on this thread, shape (m, k)."""
-    return multiply_transposed(X, multiply(X, Q))
+Arrays = tuple[NDArray[np.int64], Ints, Floats]
 
 
-def parallel_power(X: Sparse, Q: Floats, executor: Executor | None) -> Floats:
-    """`power`, in tasks that each take some of Q's columns, so that no partial sums need adding up."""
-    return np.hstack(run(power, [(X, Q[:, part]) for part in spans(Q.shape[1], _COLUMNS_A_TASK)], executor))
+def _project_slab(X: Arrays, Q: Floats, Y: Floats, column: int) -> None:
+    if Q.shape[1] == WIDTH:
+        _gather(*X, _slab(Q), Y, column)
+    else:
+        padded = _aligned(len(Y), WIDTH)
+        _gather(*X, _slab(Q), padded, 0)
+        Y[:, column:] = padded[:, : Q.shape[1]]
 
 
-def _arrays(X: Sparse, rows: slice) -> tuple[NDArray[np.int64], Ints, Floats]:
-    indptr = X.indptr[rows.start : rows.stop + 1]
-    entries = slice(indptr[0], indptr[-1])
-    return (
-        _input(indptr - indptr[0], np.int64),
-        _input(X.indices[entries], np.int32),
-        _input(X.data[entries], np.float32),
+def _transposed_slab(X: Arrays, Y: Floats, m: int) -> Floats:
+    Z = _aligned(m, WIDTH)
+    _scatter(*_inputs(*X), _slab(Y), Z)
+    return Z
+
+
+def _power_slab(X: Arrays, Q: Floats, m: int) -> Floats:
+    indptr, indices, data = _inputs(*X)
+    slab, Y, Z = _slab(Q), _aligned(_DOCUMENTS_IN_CACHE, WIDTH), _aligned(m, WIDTH)
+    for block in spans(len(indptr) - 1, _DOCUMENTS_IN_CACHE):
+        bounds = indptr[block.start : block.stop + 1]
+        _gather(bounds, indices, data, slab, Y, 0)
+        _scatter(bounds, indices, data, Y, Z)
+    return Z
+
+
+def _parts(dense: Floats) -> list[slice]:
+    return [slice(start, min(start + WIDTH, dense.shape[1])) for start in range(0, dense.shape[1], WIDTH)]
+
+
+def _slab(columns: Floats) -> Floats:
+    slab = _aligned(len(columns), WIDTH)
+    slab[:, : columns.shape[1]] = columns
+    return slab
+
+
+def _aligned(height: int, width: int) -> Floats:
+    """Zeros that start on a cache line. numpy's own start 16 bytes in, which makes every load straddle two."""
+    buffer = np.zeros(height * width + 16, np.float32)
+    start = -buffer.ctypes.data % 64 // 4
+    return buffer[start : start + height * width].reshape(height, width)
+
+
+def _inputs(indptr: NDArray[Any], indices: NDArray[Any], data: NDArray[Any]) -> Arrays:
+    """Read-only views of fixed types, so that mapped, unpickled and ordinary arrays share one compiled kernel."""
+    views = (
+        np.ascontiguousarray(indptr, np.int64).view(),
+        np.ascontiguousarray(indices, np.int32).view(),
+        np.ascontiguousarray(data, np.float32).view(),
     )
-
-
-def _input(array: NDArray[Any], dtype: type[np.generic]) -> NDArray[Any]:
-    """A read-only view, so that mapped and ordinary arrays share one compiled kernel."""
-    view = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
-    return view
+    for view in views:
+        view.flags.writeable = False
+    return views
 
 
 @kernel
-def _multiply(indptr: NDArray[np.int64], indices: Ints, data: Floats, Q: Floats, Y: Floats) -> None:
+def _gather(indptr: NDArray[np.int64], indices: Ints, data: Floats, slab: Floats, Y: Floats, column: int) -> None:
+    """Y[:, column : column + WIDTH] = X · slab. Unsigned positions spare the test for negative ones."""
     for row in range(len(indptr) - 1):
-        for column in range(Q.shape[1]):
-            Y[row, column] = 0
-        for entry in range(indptr[row], indptr[row + 1]):
-            term, value = np.uint32(indices[entry]), data[entry]
-            for column in range(Q.shape[1]):
-                Y[row, column] += value * Q[term, column]
+        total = zeros()
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            total = add_scaled(total, data[entry], load(slab, indices[entry] * WIDTH))
+        store(Y, row * Y.shape[1] + column, total)
 
 
 @kernel
-def _add_transposed(indptr: NDArray[np.int64], indices: Ints, data: Floats, Y: Floats, Z: Floats) -> None:
+def _scatter(indptr: NDArray[np.int64], indices: Ints, data: Floats, slab: Floats, Z: Floats) -> None:
+    """Z += Xᵀ · slab."""
     for row in range(len(indptr) - 1):
-        for entry in range(indptr[row], indptr[row + 1]):
-            term, value = np.uint32(indices[entry]), data[entry]
-            for column in range(Y.shape[1]):
-                Z[term, column] += value * Y[row, column]
+        vector = load(slab, row * WIDTH)
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            start = indices[entry] * WIDTH
+            store(Z, start, add_scaled(load(Z, start), data[entry], vector))
+
+
+@kernel
+def _add_squares(indptr: NDArray[np.int64], indices: Ints, data: Floats, document: Doubles, energy: Doubles) -> None:
+    """Each row is laid out in `document` first, because CSR may store an entry as several that add up."""
+    for row in range(len(indptr) - 1):
+        entries = range(np.uint64(indptr[row]), np.uint64(indptr[row + 1]))
+        for entry in entries:
+            document[np.uint32(indices[entry])] += data[entry]
+        total = 0.0
+        for entry in entries:
+            term = np.uint32(indices[entry])
+            total += document[term] * document[term]
+            document[term] = 0
+        energy[row] = total

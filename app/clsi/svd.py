@@ -1,15 +1,14 @@
 """Leading left singular vectors of A by subspace iteration, and the dense steps that it is made of."""
 
 from concurrent.futures import Executor
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from clsi.arrays import Doubles, Floats, Sparse
-from clsi.parallel import run, spans
-from clsi.products import multiply_transposed, power, project
-
-# float32 cannot tell a singular value below this share of the largest from rounding.
-NOISE = 1e-6
+from clsi.arrays import NOISE, Doubles, Floats, Sparse
+from clsi.parallel import SERIAL, run, spans, threads_of
+from clsi.products import power, project, project_terms
 
 _ROWS_A_TASK = 4096
 _TOLERANCE = 1e-5
@@ -27,19 +26,24 @@ def partial_svd(X: Sparse, rank: int, rng: np.random.Generator, steps: int | Non
         U, sigma, _ = np.linalg.svd(X.toarray().T.astype(np.float64), full_matrices=False)
         rank = min(rank, _held(sigma))
         return U[:, :rank].astype(np.float32), sigma[:rank]
-    Z = multiply_transposed(X, rng.random((n, min(width, n, m)), np.float32) - np.float32(0.5))
+    Z = project_terms(X, rng.random((n, min(width, n, m)), np.float32) - np.float32(0.5), SERIAL)
     if steps is None:
-        Z = _converge(X, Z, rank)
-    for _ in range(steps or 0):
-        Z = power(X, whiten(Z))
-    return ritz(X, whiten(Z), rank)
+        return ritz(X, whiten(_converge(X, Z, rank)), rank, SERIAL)
+    return ritz(X, iterate(X, whiten(Z), steps, SERIAL), rank, SERIAL)
+
+
+def iterate(X: Sparse, Z: Floats, steps: int, executor: Executor | None) -> Floats:
+    """Columns that span (AAᵀ)^steps · Z. Z should be well conditioned; the result need not be."""
+    for step in range(steps):
+        Z = power(X, whiten(Z) if step else Z, executor)
+    return Z
 
 
 def _converge(X: Sparse, Z: Floats, rank: int) -> Floats:
     previous = np.zeros(1)
     for _ in range(_MOST_STEPS):
         Q = whiten(Z)
-        Z = power(X, Q)
+        Z = power(X, Q, SERIAL)
         energy = np.linalg.eigvalsh((Q.T @ Z).astype(np.float64))[::-1]
         if np.abs(energy[:rank] - previous).sum() <= _TOLERANCE * energy[:rank].sum():
             break
@@ -68,37 +72,42 @@ def ritz(X: Sparse, Z: Floats, rank: int, executor: Executor | None = None) -> t
 
     Directions that depend on the others, or that hold none of A, are dropped.
     """
-    return best_within(Z, gram(project(X, Z, executor), executor), rank, executor)
+    return best_within(Z, _gram(project(X, Z, executor), np.float64, executor), rank, executor)
 
 
 def best_within(Z: Floats, H: Doubles, rank: int, executor: Executor | None = None) -> tuple[Floats, Doubles]:
     """`ritz`, given H = ZᵀAAᵀZ."""
-    scales, values, vectors = _balanced_eigh(gram(Z, executor))
-    independent = values > 1e-9
+    for precision in (np.float32, np.float64):
+        scales, values, vectors = _balanced_eigh(_gram(Z, precision, executor))
+        if values.min(initial=1) > 0.05:
+            break
+    independent = values > 1e-11
     W = scales[:, None] * vectors[:, independent] / np.sqrt(values[independent])
     energy, rotation = np.linalg.eigh(W.T @ H @ W)
     sigma = np.sqrt(np.maximum(energy[::-1], 0))
     rank = min(rank, _held(sigma))
     W = W @ rotation[:, ::-1][:, :rank]
     # A singular vector's sign is arbitrary. Ours is the one that makes its entries sum to a positive number.
-    W *= np.where(Z.sum(axis=0) @ W < 0, -1, 1)
-    blocks = run(_combine, [(Z[block], W) for block in spans(len(Z), _ROWS_A_TASK)], executor)
-    return np.concatenate([np.empty((0, rank), np.float32), *blocks]), sigma[:rank]
+    W *= np.where(np.ones(len(Z), np.float32) @ Z @ W < 0, -1, 1)
+    Q = np.empty((len(Z), rank), np.float32)
+    combine(Z, W.astype(precision), Q, executor)
+    return Q, sigma[:rank]
 
 
-def gram(Z: Floats, executor: Executor | None = None) -> Doubles:
-    """ZᵀZ in float64."""
-    blocks = run(_gram, [(Z[block],) for block in spans(len(Z), _ROWS_A_TASK)], executor)
+def _gram(Z: Floats, precision: type[np.floating[Any]], executor: Executor | None) -> Doubles:
+    """ZᵀZ. Blocks of rows are multiplied in the given precision, and added up in float64."""
+    blocks = run(_block_gram, [(Z[block], precision) for block in spans(len(Z), _ROWS_A_TASK)], threads_of(executor))
     return sum(blocks, np.zeros((Z.shape[1], Z.shape[1])))
 
 
-def _gram(Z: Floats) -> Doubles:
-    wide = Z.astype(np.float64)
-    return wide.T @ wide
+def combine(Z: Floats, W: NDArray[np.floating[Any]], product: Floats, executor: Executor | None) -> None:
+    """Write ZW into `product`, for a tall Z, computing in W's precision."""
+    run(np.matmul, [(Z[block], W, product[block]) for block in spans(len(Z), _ROWS_A_TASK)], threads_of(executor))
 
 
-def _combine(Z: Floats, W: Doubles) -> Floats:
-    return (Z @ W).astype(np.float32)
+def _block_gram(Z: Floats, precision: type[np.floating[Any]]) -> NDArray[np.floating[Any]]:
+    block = Z.astype(precision, copy=False)
+    return block.T @ block
 
 
 def _balanced_eigh(G: Doubles) -> tuple[Doubles, Doubles, Doubles]:

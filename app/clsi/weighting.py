@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.arrays import Doubles, Floats, Ints, Matrix, Sparse, as_rows, reduce_rows, row_energy, with_data
+from clsi.arrays import Doubles, Floats, Ints, Matrix, Sparse, as_rows, with_data
+from clsi.products import row_energy
 
 _K1, _B = 1.2, 0.75
 
@@ -42,7 +43,8 @@ class Weighting:
         sizes = np.diff(F.indptr)
 
         def of_document(operation: np.ufunc) -> Floats:
-            return np.repeat(reduce_rows(operation, F.data, F.indptr).astype(np.float32), sizes)
+            filled = sizes > 0
+            return np.repeat(operation.reduceat(F.data, F.indptr[:-1][filled]), sizes[filled])
 
         if self.scheme == "bm25":
             local = F.data / (F.data + _K1 * (1 - _B) + _K1 * _B / self.mean_length * of_document(np.add))
@@ -98,8 +100,9 @@ def _positive(counts: Matrix) -> Sparse:
     least = F.data.min(initial=1)
     if not (least >= 0 and np.isfinite(F.data.max(initial=1))):
         raise ValueError("counts must not be negative, NaN or infinite")
-    if least == 0:
+    if least == 0 or not F.has_canonical_format:
         F = F.copy()
+        F.sum_duplicates()
         F.eliminate_zeros()
     return F
 
