@@ -1,0 +1,43 @@
+PYTHON ?= python3
+PORT ?= 8000
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: run test check format install constraints
+
+# Serve on SQLite, with the demo collection loaded.
+run: .venv/installed
+	@$(BIN)/python examples/serve_demo.py $(PORT)
+
+# For a part of the suite: make test ARGS="tests/clsi -k weighting"
+test: install
+	$(BIN)/pytest $(ARGS)
+
+check: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+format: install
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+install: .venv/installed-dev
+
+# After a change of dependencies. Needs uv; ARGS=--upgrade takes the newest versions.
+constraints:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --quiet --no-annotate \
+		--custom-compile-command "make constraints" --output-file constraints.txt $(ARGS)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("This needs Python 3.11 or later: make PYTHON=python3.11 ...")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) ".[dev]"
+	@touch $@ .venv/installed

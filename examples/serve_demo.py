@@ -1,0 +1,59 @@
+"""What `make run` does: start `clsi serve`, load the demo collection, and say what to try."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+
+DEMO = Path(__file__).with_name("demo.ndjson")
+
+
+def is_ready(client: httpx.Client) -> bool:
+    try:
+        return client.get("/ready").is_success
+    except httpx.TransportError:
+        return False
+
+
+def load_demo(client: httpx.Client) -> None:
+    headers = {"Content-Type": "application/x-ndjson"}
+    client.post("/collections/demo/documents", content=DEMO.read_bytes(), headers=headers).raise_for_status()
+    client.post("/collections/demo/admin/reindex", params={"wait": True}).raise_for_status()
+
+
+def main(port: int) -> int:
+    # Otherwise the demo could be written into whatever answers on that port.
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        sys.exit(f"Port {port} is not free. Choose another: make run PORT={port + 1}")
+    url, key = f"http://127.0.0.1:{port}", os.environ.get("CLSI_ADMIN_KEY")
+    print("Starting. The first start compiles the search kernels, which takes about a minute.", flush=True)
+    command = [sys.executable, "-m", "clsi_server", "serve", "--port", str(port)]
+    # In its own session the server gets each signal once, from us. It takes a second one as an order to hurry.
+    with subprocess.Popen(command, env={"CLSI_LOG_LEVEL": "warning"} | os.environ, start_new_session=True) as server:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: server.terminate())
+        try:
+            headers = {"Authorization": f"Bearer {key}"} if key else {}
+            with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
+                while not is_ready(client):
+                    if server.poll() is not None:
+                        return server.returncode
+                    time.sleep(0.2)
+                load_demo(client)
+            curl = 'curl -H "Authorization: Bearer $CLSI_ADMIN_KEY"' if key else "curl"
+            print(f"\nServing at {url} (Ctrl-C stops it). Try:\n")
+            print(f"  {curl} '{url}/collections/demo/search?q=heart+attack'\n", flush=True)
+            return server.wait()
+        finally:
+            server.terminate()
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1])))
