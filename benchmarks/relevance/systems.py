@@ -51,7 +51,8 @@ def keyword_baselines(judged: Judged, language: str) -> dict[str, float]:
 
 
 def minilm(judged: Judged, cache_folder: Path) -> dict[str, float]:
-    from benchmarks.relevance.minilm import embed  # needs the `minilm` extra
+    """The model's cosine alone, and blended evenly with BM25 after scaling each query's scores to 0..1."""
+    from benchmarks.relevance.minilm import embed  # needs the `peers` extra
 
     documents = embed([full_text(document) for document in judged.documents], cache_folder)
     cosines = embed(list(judged.queries.values()), cache_folder) @ documents.T
