@@ -15,7 +15,7 @@ Source = Callable[[], BinaryIO]  # opens the same bytes from their start, as oft
 
 _BLOCK = 2**20
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-_WAY_OUT = "Save it as UTF-8, or name its encoding: `; charset=…` in Content-Type, or --encoding on the command line."
+WAY_OUT = "Save it as UTF-8, or name its encoding: `; charset=…` in Content-Type, or --encoding on the command line."
 
 # Bytes that cannot be decoded become a lone surrogate, which no valid text holds, so that the error can give a line.
 codecs.register_error("clsi-mark", lambda error: ("\udcff", getattr(error, "end", 0)))
@@ -39,7 +39,7 @@ def text_encoding(source: Source) -> str:
         sample = next((block + stream.read(4) + b"\n\n" for block in blocks if not block.isascii()), b"")
     encoding = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=2 * _BLOCK)["encoding"]
     if encoding is None:
-        raise InvalidInput("invalid_encoding", f"This is not text in UTF-8, UTF-16 or Windows-1252. {_WAY_OUT}")
+        raise InvalidInput("invalid_encoding", f"This is not text in UTF-8, UTF-16 or Windows-1252. {WAY_OUT}")
     return declared_encoding(encoding)
 
 
@@ -62,7 +62,7 @@ def read_blocks(source: Source, encoding: str, *, whole_lines: bool = False) -> 
                 block = text.read(_BLOCK)
         except UnicodeError as error:
             line += block.count("\n", 0, error.start) if isinstance(error, UnicodeEncodeError) else 0
-            raise InvalidInput("invalid_encoding", f"Line {line} is not valid {encoding}. {_WAY_OUT}") from None
+            raise InvalidInput("invalid_encoding", f"Line {line} is not valid {encoding}. {WAY_OUT}") from None
 
 
 def read_lines(source: Source, charset: str | None = None) -> Iterator[str]:

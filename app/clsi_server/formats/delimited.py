@@ -4,16 +4,18 @@ import csv
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 from clsi_server.errors import InvalidInput
-from clsi_server.formats.decoding import Source, read_lines, text_encoding
+from clsi_server.formats.decoding import WAY_OUT, Source, read_lines, text_encoding
 from clsi_server.formats.header import Row
 from clsi_server.formats.table import Grid
 
 _DELIMITERS = "\t;,|"  # the first wins a tie: a comma is the likeliest to be part of the text
 _EXCEL_HINT = re.compile(r'"?sep=([\t;,|])"?[\s;,]*', re.IGNORECASE)
+_CODE_PAGE = f"The text is not UTF-8, and was read as Windows-1252. If its letters come out wrong: {WAY_OUT}"
 _SAMPLE_LINES = 100
 _SAMPLE_CHARACTERS = 30_000
 
@@ -22,7 +24,13 @@ csv.field_size_limit(2**31 - 1)  # the limit on a document's size applies instea
 
 def read_delimited(source: Source, charset: str | None, delimiter: str | None) -> Grid:
     """The cells of a text file. With no delimiter given, the file's own is found."""
-    lines = partial(read_lines, source, charset or text_encoding(source))
+    encoding = charset or text_encoding(source)
+    grid = _dialect_grid(partial(read_lines, source, encoding), delimiter)
+    # Text in any other code page would decode as well, into the wrong letters.
+    return replace(grid, warnings=(_CODE_PAGE,)) if encoding == "cp1252" and not charset else grid
+
+
+def _dialect_grid(lines: Callable[[], Iterator[str]], delimiter: str | None) -> Grid:
     head = list(islice(lines(), _SAMPLE_LINES))
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
         return _grid(lines, hint[1], skip=1)

@@ -93,6 +93,13 @@ class Identifier:
                 _checked(text, self._limits, partial(records.place, index))
         return ids
 
+    def label_copies(self, ids: list[str], records: Records) -> list[bytes]:
+        """Bodies that keep these ids in any request, where a later copy of a document would pass for the first."""
+        return [
+            _label(document_id, body) if "-" in document_id and not id_fields(value, self._named) else body
+            for document_id, body, value in zip(ids, records.bodies, records.values, strict=True)
+        ]
+
     def _generated(self, value: Value) -> str:
         digest = _digest(value)
         copy = self._copies[digest] = self._copies.get(digest, 0) + 1
@@ -104,10 +111,10 @@ def with_id(document_id: str, body: bytes, id_field: IdField) -> bytes:
     value = parse_body(body)
     if all(_own_id(value, named) == document_id for named in {(), id_names(id_field)}):
         return body
-    return label(document_id, body)
+    return _label(document_id, body)
 
 
-def label(document_id: str, body: bytes) -> bytes:
+def _label(document_id: str, body: bytes) -> bytes:
     """A body that has no `_id`, with one."""
     rest = body[1:]
     return b'{"_id":' + msgspec.json.encode(document_id) + (b"" if rest.strip() == b"}" else b",") + rest

@@ -25,6 +25,7 @@ class Grid:
     rows: Callable[[], Iterator[Row]]  # from the start, at each call
     delimiter: str  # it hints at the decimal mark
     unit: str  # what the rows' numbers count: "line" or "row"
+    warnings: tuple[str, ...] = ()
 
     def filled_rows(self) -> Iterator[Row]:
         return (row for row in self.rows() if any(map(str.strip, row[1])))
@@ -46,7 +47,7 @@ class Table:
         above, (number, header) = grid.head()
         self._first_row = len(above) + 1
         self._columns = self._name_columns(column_names(header, self.place(number)), options)
-        self.warnings: list[str] = []
+        self.warnings = list(grid.warnings)
         if above:
             self.warnings.append(f"The column names were taken from {self.place(number)}; what is above was skipped.")
         self._observe()

@@ -74,12 +74,9 @@ def read_upload(
     identifier = Identifier(options.id_field, limits, generate=not options.patch)
     ids, bodies, values = _distinct(identifier.identify(records), records, options.patch, limits)
     if media_type in (CSV, TSV) and not options.patch and len(ids) < len(records.bodies):
-        warnings = [*warnings, repeated_ids(len(records.bodies) - len(ids))]
+        repeats = len(records.bodies) - len(ids)
+        warnings.append(f"An earlier row's id came again in {repeats:,} of the rows; the last with each id was kept.")
     return Upload(ids, bodies, values, identifier.id_field, column_types, warnings)
-
-
-def repeated_ids(count: int) -> str:
-    return f"An earlier row's id came again in {count:,} of the rows; the last row with each id was kept."
 
 
 @contextmanager
@@ -101,7 +98,7 @@ def _media_type(content_type: str | None) -> tuple[str, str | None]:
             "`clsi import` reads workbooks and folders of files.",
         )
     header = Message()
-    header["Content-Type"] = content_type
+    header["Content-Type"] = content_type or ""
     charset = header.get_content_charset()
     return media_type, declared_encoding(charset) if charset else None
 

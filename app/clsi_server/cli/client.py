@@ -1,0 +1,140 @@
+"""The client commands' way to the service."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from http.client import HTTPException, HTTPResponse
+from typing import Annotated, Any
+from urllib.error import HTTPError
+from urllib.parse import quote, urlencode, urlsplit
+from urllib.request import Request, urlopen
+
+import typer
+
+from clsi_server.cli.terminal import remark
+from clsi_server.errors import InvalidInput, ServiceError, Unavailable
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+DEFAULT_COLLECTION = "default"
+
+Url = Annotated[str, typer.Option("--url", envvar="CLSI_URL", help="The service's address.")]
+Key = Annotated[str | None, typer.Option("--key", envvar="CLSI_KEY", help="A key, if the service needs one.")]
+Collection = Annotated[str, typer.Option("--collection", "-c", help="The collection's name.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+_TIMEOUT_SECONDS = 900
+_PAUSES = (0.5, 1, 2, 4, 8, 15, 30)  # a minute in all: long enough for the service to restart
+_PASSING = (429, 502, 503, 504)
+
+
+class Refused(ServiceError):
+    """The service answered with an error."""
+
+    def __init__(self, answer: HTTPError) -> None:
+        self.status = answer.code
+        wait = answer.headers.get("Retry-After", "")
+        self.retry_after = min(int(wait), _PAUSES[-1]) if wait.isdecimal() else 0
+        try:
+            error = json.load(answer)["error"]
+            super().__init__(error["code"], error["message"])
+        except (ValueError, LookupError, TypeError):
+            message = f"{answer.url} answered {answer.code} {answer.reason}. Check --url, and any proxy on the way."
+            super().__init__("unexpected_answer", message)
+        if self.status == 401:
+            self.message += " Give a key with --key or CLSI_KEY."
+
+
+class Client:
+    """Calls one collection's routes. Every request that it makes can be repeated without harm."""
+
+    def __init__(self, url: str, key: str | None, collection: str) -> None:
+        self.url = _checked(url)
+        self.collection = collection
+        self._key = (key or "").strip()
+        self._has_answered = False
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InvalidInput("invalid_key", "The key holds a character that no key has. Check --key and CLSI_KEY.")
+
+    def route(self, path: str) -> str:
+        return f"/collections/{quote(self.collection, safe='', errors='replace')}{path}"
+
+    def call(self, method: str, path: str, body: object = None, **parameters: object) -> Any:
+        """Send JSON, and parse the answer."""
+        return self.parse(self.send(method, path, None if body is None else json.dumps(body).encode(), parameters))
+
+    def parse(self, answer: bytes) -> Any:
+        try:
+            return json.loads(answer)
+        except ValueError:
+            raise Unavailable("unexpected_answer", f"{self.url} did not answer with JSON. Check --url.") from None
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        body: bytes | None,
+        parameters: Mapping[str, object],
+        kind: str = "application/json",
+    ) -> bytes:
+        """The answer's body. A busy service is tried again, and so is a lost one that has answered before."""
+        pauses = iter(_PAUSES)
+        while True:
+            try:
+                with self.open(method, path, body, parameters, kind) as response:
+                    return response.read()
+            except (Refused, Unavailable) as error:
+                passing = error.status in _PASSING if isinstance(error, Refused) else self._has_answered
+                pause = next(pauses, None)
+                if not passing or pause is None:
+                    raise
+                pause = max(pause, error.retry_after) if isinstance(error, Refused) else pause
+                remark(f"{error} Trying again in {pause:g} s.")
+                time.sleep(pause)
+
+    @contextmanager
+    def open(
+        self,
+        method: str,
+        path: str,
+        body: bytes | None,
+        parameters: Mapping[str, object],
+        kind: str = "application/json",
+    ) -> Iterator[HTTPResponse]:
+        """One attempt, whose answer can be read as it arrives."""
+        given = {name: value for name, value in parameters.items() if value is not None}
+        query = urlencode(given, errors="surrogateescape")
+        request = Request(f"{self.url}{path}{query and '?'}{query}", body, {"Content-Type": kind}, method=method)
+        if self._key:
+            request.add_unredirected_header("Authorization", f"Bearer {self._key}")
+        try:
+            with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+                self._has_answered = True
+                yield response
+        except HTTPError as answer:
+            self._has_answered = True
+            raise Refused(answer) from None
+        except (OSError, HTTPException) as error:
+            cause = getattr(error, "reason", error)
+            way_out = "" if self._has_answered else " Start it with `clsi serve`, or give its address with --url."
+            raise Unavailable("no_answer", f"No answer from the service at {self.url}: {cause}.{way_out}") from None
+
+    def stream(self, path: str, **parameters: object) -> Iterator[bytes]:
+        """A long answer, in runs of whole lines. One that breaks off raises, and does not just end."""
+        with self.open("GET", path, None, parameters) as response:
+            rest = b""
+            while block := response.read(2**20):
+                lines, end, rest = (rest + block).rpartition(b"\n")
+                yield lines + end
+
+
+def _checked(url: str) -> str:
+    url = (url if "://" in url else f"http://{url}").strip().rstrip("/")
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isascii()
+    except ValueError:
+        valid = False
+    if not valid:
+        raise InvalidInput("invalid_url", f"{url!r} is not a service's address. Give one like {DEFAULT_URL}.")
+    return url

@@ -1,0 +1,65 @@
+"""`clsi export`."""
+
+import gzip
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Client, Collection, Key, Url
+from clsi_server.cli.terminal import counted, one_line, print_json, progress, write_json_lines
+from clsi_server.errors import InvalidInput
+
+
+def export(
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A file, gzipped if it ends in .gz; else standard output.")
+    ] = None,
+    filter: Annotated[str | None, typer.Option(help="Only the documents that pass this filter.")] = None,
+    topic: Annotated[str | None, typer.Option(help="Only the documents of this topic.")] = None,
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    collection: Collection = DEFAULT_COLLECTION,
+    as_json: AsJson = False,
+) -> None:
+    """Write a collection's documents as NDJSON, which `clsi import` reads back under the same ids."""
+    client = Client(url, key, collection)
+    blocks = client.stream(client.route("/export"), filter=filter, topic=topic)
+    if output is None or str(output) == "-":
+        for block in blocks:
+            write_json_lines(block)
+        return
+    total = client.call("GET", client.route("/stats"))["documents"]
+    try:
+        count = _save(blocks, output, total)
+    except OSError as error:
+        raise InvalidInput("unwritable_file", f"{output}: {error.strerror}.") from None
+    if as_json:
+        print_json({"count": count, "path": str(output)})
+    else:
+        print(one_line(f"Exported {counted(count, 'document')} to {output}."))
+
+
+def _save(blocks: Iterator[bytes], output: Path, total: int) -> int:
+    """Write beside the file and then rename, so that a broken export leaves an earlier one whole."""
+    is_special = output.exists() and not output.is_file()  # a pipe or a device cannot be replaced
+    target = output if is_special else output.resolve()
+    partial = target if is_special else target.with_name(f".{target.name}.{os.getpid()}.partial")
+    count = 0
+    try:
+        with (
+            gzip.open(partial, "wb", 3) if output.suffix == ".gz" else partial.open("wb") as file,
+            progress() as report,
+        ):
+            for block in blocks:
+                file.write(block)
+                count += block.count(b"\n")
+                report(counted(count, "document"), count / max(total, 1))
+        if not is_special:
+            partial.replace(target)
+    finally:
+        if not is_special:
+            partial.unlink(missing_ok=True)
+    return count

@@ -1,0 +1,112 @@
+"""The files that a command is given."""
+
+import gzip
+import os
+import shutil
+import sys
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import BinaryIO, cast
+
+from clsi_server.errors import InvalidInput, ServiceError
+from clsi_server.formats.upload import GZIP_MAGIC, naming_gzip_faults
+
+
+class File:
+    """A file that opens from its start at each call, gunzipped if need be, and knows how far it has been read."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._latest: BinaryIO | None = None
+        self._opened: list[BinaryIO] = []
+
+    def __call__(self) -> BinaryIO:
+        self._latest = stream = self.path.open("rb")
+        self._opened.append(stream)
+        return cast(BinaryIO, gzip.open(stream)) if stream.peek(2).startswith(GZIP_MAGIC) else stream
+
+    def share_read(self) -> float:
+        if self._latest is None or self._latest.closed:
+            return 1.0
+        return self._latest.tell() / max(self.path.stat().st_size, 1)
+
+    def close(self) -> None:
+        for stream in self._opened:
+            stream.close()
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[File]:
+    """The file, or standard input for `-`. A pipe is copied first, as files are read more than once."""
+    try:
+        with naming_gzip_faults(), _seekable(path) as seekable:
+            file = File(seekable)
+            try:
+                yield file
+            finally:
+                file.close()
+    except OSError as error:
+        raise InvalidInput("unreadable_file", f"{error.strerror or error}.") from None
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[File]:
+    """`opened`, for a command that stops at a bad file: the error names it."""
+    try:
+        with opened(path) as file:
+            yield file
+    except ServiceError as error:
+        raise InvalidInput(error.code, f"{path}: {error}") from None
+
+
+@contextmanager
+def _seekable(path: Path) -> Iterator[Path]:
+    is_input = str(path) == "-"
+    if not is_input and path.is_file():
+        yield path
+        return
+    with NamedTemporaryFile() as copy, sys.stdin.buffer if is_input else path.open("rb") as pipe:
+        shutil.copyfileobj(pipe, copy)
+        copy.flush()
+        yield Path(copy.name)
+
+
+@dataclass(frozen=True)
+class Found:
+    """A path to import."""
+
+    path: Path
+    name: str  # from the folder that was given, with `/` between its parts
+    in_folder: bool
+
+    @property
+    def extension(self) -> str:
+        return Path(self.path.name.lower().removesuffix(".gz")).suffix.lstrip(".")
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size if os.path.isfile(self.path) else 0  # noqa: PTH113 (never raises)
+
+
+def find_files(path: Path) -> Iterator[Found]:
+    """The path itself, or a folder's files in order, without hidden ones and Office's lock files."""
+    if not os.path.isdir(path):  # noqa: PTH112 (never raises)
+        yield Found(path, _as_id(Path(path.name)), in_folder=False)
+        return
+    unlisted: list[OSError] = []
+    for folder, folders, names in os.walk(path, onerror=unlisted.append):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for name in sorted(names):
+            if not name.startswith((".", "~$")):
+                yield Found(Path(folder, name), _as_id(Path(folder, name).relative_to(path)), in_folder=True)
+    # Opening such a folder as a file fails with the same cause, and so it is listed with the unreadable files.
+    yield from (Found(Path(error.filename), "", in_folder=False) for error in unlisted)
+
+
+def _as_id(relative: Path) -> str:
+    """The same for a file on any system: macOS takes accents apart, and a name's bytes need not be UTF-8."""
+    return unicodedata.normalize("NFC", os.fsencode(relative.as_posix()).decode(errors="backslashreplace"))

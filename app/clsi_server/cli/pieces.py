@@ -1,0 +1,135 @@
+"""A file's documents in pieces, which give the same documents and ids as one request with the whole file would."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+import msgspec
+
+from clsi_server.cli.files import File, Found
+from clsi_server.errors import InvalidInput, ServiceError
+from clsi_server.formats import UploadOptions, merge_fields
+from clsi_server.formats.delimited import read_delimited
+from clsi_server.formats.ids import Identifier
+from clsi_server.formats.json_text import JsonText
+from clsi_server.formats.prose import read_prose
+from clsi_server.formats.records import read_records
+from clsi_server.formats.table import Grid, Table
+from clsi_server.formats.workbook import read_workbook
+from clsi_server.limits import MEGABYTE, Limits
+
+Format = Literal["json", "ndjson", "csv", "tsv", "xlsx", "txt", "md", "html", "pdf", "docx"]
+
+_PIECE_BYTES = 8 * MEGABYTE
+_PIECE_DOCUMENTS = 20_000
+# The service may have raised its limits, so it is left to apply them.
+_LIMITS = Limits(document_bytes=1024 * MEGABYTE, nesting=sys.maxsize, id_bytes=sys.maxsize)
+
+Placed = tuple[str, bytes]  # where a document stood, and its body
+
+
+@dataclass(frozen=True)
+class Piece:
+    places: list[str]
+    ids: list[str]
+    bodies: list[bytes]
+
+    def halves(self) -> list["Piece"]:
+        middle = len(self.ids) // 2
+        parts = slice(middle), slice(middle, None)
+        return [Piece(self.places[part], self.ids[part], self.bodies[part]) for part in parts]
+
+    def place(self, line: int) -> str:
+        """Where the document stood that is on this line of the piece."""
+        return self.places[min(line, len(self.places)) - 1]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    upload: UploadOptions
+    charset: str | None
+    sheet: str | None
+    added: bytes | None  # a JSON object, whose fields every document gets
+
+
+@dataclass
+class Contents:
+    """What a file of records holds. `documents` reads it as it goes."""
+
+    documents: Iterator[Placed]
+    column_types: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def open_records(file: File, kind: str, options: ReadOptions) -> Iterator[Contents]:
+    if kind in ("json", "ndjson"):
+        yield Contents(JsonText(file, options.charset, _LIMITS).scan())
+    elif kind in ("csv", "tsv"):
+        yield _table(read_delimited(file, options.charset, "\t" if kind == "tsv" else None), options)
+    else:
+        with TemporaryDirectory() as scratch:
+            with _naming_faults(kind):
+                grid = read_workbook(file, options.sheet, options.upload.decimal, Path(scratch))
+            yield _table(grid, options)
+
+
+def prose_document(file: File, found: Found, kind: str, options: ReadOptions) -> bytes:
+    with _naming_faults(kind):
+        title, text = read_prose(file, kind, options.charset)
+    title = title or Path(found.name.removesuffix(".gz")).stem
+    return msgspec.json.encode({"id": found.name, "title": title, "text": text})
+
+
+def in_pieces(documents: Iterable[Placed], identifier: Identifier, added: bytes | None) -> Iterator[Piece]:
+    places: list[str] = []
+    bodies: list[bytes] = []
+    size = 0
+    for place, body in documents:
+        places.append(place)
+        bodies.append(body)
+        size += len(body)
+        if size >= _PIECE_BYTES or len(bodies) >= _PIECE_DOCUMENTS:
+            yield _piece(places, bodies, identifier, added)
+            places, bodies, size = [], [], 0
+    if bodies:
+        yield _piece(places, bodies, identifier, added)
+
+
+def new_identifier(options: ReadOptions) -> Identifier:
+    return Identifier(options.upload.id_field, _LIMITS)
+
+
+def _piece(places: list[str], bodies: list[bytes], identifier: Identifier, added: bytes | None) -> Piece:
+    records = read_records(bodies, places.__getitem__, _LIMITS)
+    if added:
+        merged = [merge_fields("", body, added, _LIMITS) for body in bodies]
+        records = read_records(merged, places.__getitem__, _LIMITS)
+    ids = identifier.identify(records)
+    return Piece(places, ids, identifier.label_copies(ids, records))
+
+
+def _table(grid: Grid, options: ReadOptions) -> Contents:
+    table = Table(grid, options.upload)
+    documents = (
+        placed for numbers, bodies in table.pieces() for placed in zip(map(table.place, numbers), bodies, strict=True)
+    )
+    return Contents(documents, table.column_types, table.warnings)
+
+
+@contextmanager
+def _naming_faults(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (ServiceError, OSError):
+        raise
+    except ImportError as error:
+        message = f'Reading {kind} needs {error.name}. In the project\'s folder, run: pip install ".[files]"'
+        raise InvalidInput("missing_reader", message) from None
+    except Exception as error:  # the readers raise errors of every kind on a damaged file
+        message = f"It is damaged, locked by a password or not {kind} ({type(error).__name__}: {error})."
+        raise InvalidInput("unreadable_file", message) from None

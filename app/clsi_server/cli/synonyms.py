@@ -1,0 +1,41 @@
+"""`clsi synonyms`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Client, Collection, Key, Url
+from clsi_server.cli.files import reading
+from clsi_server.cli.terminal import counted, one_line, print_json, remark
+from clsi_server.formats.decoding import declared_encoding, read_lines
+from clsi_server.formats.synonyms import read_synonyms
+
+
+def synonyms(
+    paths: Annotated[list[Path], typer.Argument(help="Solr synonym files, or WordNet's wn_s.pl or data.noun etc.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Drop the synonyms that the collection has.")] = False,
+    encoding: Annotated[str | None, typer.Option(help="If not UTF-8, UTF-16 or Windows-1252.")] = None,
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    collection: Collection = DEFAULT_COLLECTION,
+    as_json: AsJson = False,
+) -> None:
+    """Add groups of synonyms to a collection's settings. They hold from the rebuild that this queues."""
+    loaded: list[list[str]] = []
+    for path in paths:
+        with reading(path) as file:
+            found = read_synonyms(read_lines(file, encoding and declared_encoding(encoding)))
+        loaded += found.groups
+        for warning in found.warnings:
+            remark(f"Warning: {path}: {warning}")
+    client = Client(url, key, collection)
+    route = client.route("/settings")
+    # An empty change gives the settings, and creates the collection if it is new.
+    kept = [] if replace else client.call("PATCH", route, {})["synonyms"]
+    groups = list(dict.fromkeys(map(tuple, kept + loaded)))
+    client.call("PATCH", route, {"synonyms": groups})
+    if as_json:
+        print_json({"loaded": len(loaded), "groups": len(groups)})
+    else:
+        print(one_line(f"Loaded {counted(len(loaded), 'group')} of synonyms; {collection!r} now has {len(groups):,}."))
