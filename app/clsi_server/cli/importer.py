@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import get_args
+from urllib.parse import quote
 
 from clsi_server.cli.client import Client, Refused
 from clsi_server.cli.files import Found, opened
@@ -30,6 +31,7 @@ _FORMATS = {name: name for name in get_args(Format)} | {
     "markdown": "md",
     "htm": "html",
 }
+_TYPES_CHARACTERS = 4_000  # proxies allow a URL about 8,000
 _BAD_INPUT = (400, 413, 422)
 _LINE = re.compile(r"\bline (\d+)")
 _PARAMETER = re.compile(r"\b(date_order|decimal|types|id_field)=")
@@ -99,8 +101,8 @@ class Importer:
         except ServiceError as error:
             if not _is_bad_input(error):
                 raise
-            stored = f" Its first {counted(self._sent - sent, 'document')} had been stored." * (self._sent > sent)
-            self._fail(str(found.path), f"{error}{stored}")
+            stored = f" Its first {counted(self._sent - sent, 'document')} had been stored."
+            self._fail(str(found.path), f"{error}{stored if self._sent > sent else ''}")
         else:
             self.outcome.files += 1
             if repeats := (self._sent - sent) - (self.outcome.count - count):
@@ -108,25 +110,21 @@ class Importer:
         self._done_bytes += found.size
 
     def _send_records(self, found: Found, kind: str | None) -> None:
-        with opened(found.path) as file:
-            if kind is None:
-                formats = ", ".join(get_args(Format))
-                raise UnsupportedMedia(
-                    "unknown_format", f"Its name shows no format. Add --format with one of {formats}."
-                )
-            sent = self._sent
-            with open_records(file, kind, self._options) as contents, ThreadPoolExecutor(1) as reader:
-                types = ",".join(f"{name}:{column_type}" for name, column_type in contents.column_types.items())
-                pieces = in_pieces(contents.documents, new_identifier(self._options), self._options.added)
-                # The next piece is read while the service stores this one.
+        sent = self._sent
+        with opened(found.path) as file, open_records(file, kind, self._options) as contents:
+            types, *more_types = _types_parameters(contents.column_types) or [""]
+            pieces = in_pieces(contents.documents, new_identifier(self._options), self._options.added)
+            with ThreadPoolExecutor(1) as reader:  # the next piece is read while the service stores this one
                 coming = reader.submit(next, pieces, None)
                 while piece := coming.result():
                     share = file.share_read()
                     coming = reader.submit(next, pieces, None)
                     self._send(piece, self._id_field, types)
-                    self._keep_types(contents.column_types)
                     self._show(found, share)
-        for warning in contents.warnings or ["It holds no documents."] * (self._sent == sent):
+        for types in more_types:
+            self._client.call("POST", self._client.route("/documents"), [], types=types)
+        self._keep_types(contents.column_types)
+        for warning in contents.warnings or ([] if self._sent > sent else ["It holds no documents."]):
             self._warn(found, warning)
 
     def _import_prose(self, files: list[tuple[Found, str]]) -> None:
@@ -192,6 +190,17 @@ class Importer:
 
     def _warn(self, found: Found, message: str) -> None:
         self.outcome.warnings.append({"path": str(found.path), "message": _as_flags(message)})
+
+
+def _types_parameters(column_types: dict[str, str]) -> list[str]:
+    """The types for the collection to keep, in as many parts as it takes for each to fit in a URL."""
+    parts: list[str] = []
+    for name, column_type in column_types.items():
+        if parts and len(quote(parts[-1])) < _TYPES_CHARACTERS:
+            parts[-1] += f",{name}:{column_type}"
+        else:
+            parts.append(f"{name}:{column_type}")
+    return parts
 
 
 def _is_bad_input(error: ServiceError) -> bool:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 
@@ -66,7 +66,10 @@ class Contents:
 
 
 @contextmanager
-def open_records(file: File, kind: str, options: ReadOptions) -> Iterator[Contents]:
+def open_records(file: File, kind: str | None, options: ReadOptions) -> Iterator[Contents]:
+    if kind is None:
+        formats = ", ".join(get_args(Format))
+        raise InvalidInput("unknown_format", f"Its name shows no format that is read. Add --format: one of {formats}.")
     if kind in ("json", "ndjson"):
         yield Contents(JsonText(file, options.charset, _LIMITS).scan())
     elif kind in ("csv", "tsv"):

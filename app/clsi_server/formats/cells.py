@@ -1,7 +1,9 @@
 """The ways in which a table's cell can be read."""
 
+import ast
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -39,6 +41,7 @@ _NOT_DIGIT = re.compile(r"\D")
 _BOOLEANS = {"true": b"true", "false": b"false"}
 _MORE_BOOLEANS = _BOOLEANS | {"yes": b"true", "no": b"false", "y": b"true", "n": b"false", "1": b"true", "0": b"false"}
 _SEPARATORS = ",;|"
+_PYTHON_LIST = re.compile(r"""\[(?:(?:'[^'\\]*'|"[^"\\]*"),? ?){1,1000}\]""")
 _parse_array = msgspec.json.Decoder(list[str | int | float | bool | None]).decode
 
 TEXT = Reading("string", "", msgspec.json.encode)
@@ -78,10 +81,11 @@ def _date(cell: str, order: DateOrder, asked: bool) -> bytes | None:
 
 def _list(cell: str, separator: str) -> bytes | None:
     if cell.startswith("["):
-        try:
+        with suppress(msgspec.DecodeError):
             return msgspec.json.encode(_parse_array(cell))
-        except msgspec.DecodeError:
-            return None
+        if _PYTHON_LIST.fullmatch(cell):  # as data frames write them
+            with suppress(SyntaxError, ValueError):
+                return msgspec.json.encode(ast.literal_eval(cell))
     if any(stronger in cell for stronger in _SEPARATORS.partition(separator)[2]):
         return None
     return msgspec.json.encode(list(filter(None, map(str.strip, cell.split(separator)))))

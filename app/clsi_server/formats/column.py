@@ -42,7 +42,7 @@ class Column:
         self._fixed = asked or options.column_types.get(name)
         if is_id and self._fixed != "string":
             self._fixed = None  # 7 and "7" are one id, so a later upload may bring ids with letters
-        self._is_id = is_id
+        self.is_id = is_id
         self._options = options
         self._unit = unit
         self._readings = self._candidates()
@@ -68,7 +68,7 @@ class Column:
             return _Cell(row, f"{self._unit} {row}", text)
 
         distinct = dict.fromkeys(filter(None, texts))
-        if not self._is_id and self._fixed != "list" and not _NO_VALUE.isdisjoint(distinct):
+        if not self.is_id and self._fixed != "list" and not _NO_VALUE.isdisjoint(distinct):
             self._no_value = self._no_value or first(_NO_VALUE.__contains__)
             distinct = {text: None for text in distinct if text not in _NO_VALUE}
         self._has_values |= bool(distinct)
@@ -111,7 +111,7 @@ class Column:
     def fields(self, texts: Sequence[str]) -> list[bytes]:
         """Each cell as `"name":value`. An empty cell gives no field, but an empty id must not pass for none."""
         key = msgspec.json.encode(self.name) + b":"
-        empty = key + b'""' if self._is_id else b""
+        empty = key + b'""' if self.is_id else b""
         read = self._reading.read
         known = {text: key + (read(text) or b"null") if text else empty for text in set(texts)}
         return list(map(known.__getitem__, texts))
@@ -119,7 +119,7 @@ class Column:
     def _candidates(self) -> list[Reading]:
         if self._fixed == "string":
             return []
-        if self._is_id:
+        if self.is_id:
             return [cells.WHOLE_ID]
         if self._fixed == "list":
             return list(cells.LISTS)
@@ -181,5 +181,5 @@ class Column:
     def _warn_of_text(self, way_out: str = "Correct the cells if it should hold numbers or dates.") -> None:
         misfit = self._latest_misfit()
         quantities = sum(1 for text in self._sample if _LIKE_A_QUANTITY.fullmatch(text))
-        if not self._is_id and 2 * quantities >= len(self._sample) and not _CODE.fullmatch(misfit.text):
+        if not self.is_id and 2 * quantities >= len(self._sample) and not _CODE.fullmatch(misfit.text):
             self.warnings.append(f"Column {self.name!r} is stored as text, because {misfit}. {way_out}")

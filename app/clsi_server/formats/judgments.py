@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from clsi_server.errors import InvalidInput
 from clsi_server.formats.decoding import Source, read_lines
 from clsi_server.formats.delimited import read_delimited
+from clsi_server.formats.header import HEAD_ROWS, Row
 from clsi_server.formats.ids import id_fields, read_id
 from clsi_server.formats.json_text import JsonText
 from clsi_server.formats.records import read_records
@@ -18,16 +19,18 @@ _GRADE = re.compile(r"([-+]?\d{1,9})(?:\.0+)?")
 _TOPIC = re.compile(r"<top(?:ic)?\b(.*?)(?=<top(?:ic)?\b|\Z)", re.DOTALL | re.IGNORECASE)
 _NUMBER = re.compile(r"""(?:<num>\s*(?:Number:)?\s*|\bnumber=["'])([^\s<"']+)""", re.IGNORECASE)
 _TITLE = re.compile(r"<(?:title|query)>\s*(?:Topic:)?([^<]*)", re.IGNORECASE)
-_ID_HEADERS = {"id", "_id", "qid", "query-id", "query_id"}
+# The names that a header may give the columns.
+_QUERY = re.compile(r"_?id|(q|query|topic)([-_ ]?id)?", re.IGNORECASE)
+_DOCUMENT = re.compile(r"(d|p|doc|document|corpus)([-_ ]?id|no)?", re.IGNORECASE)
+_GRADE_NAME = re.compile(r"score|grade|rel|relevance|label", re.IGNORECASE)
+_TEXT = re.compile(r"text|query|title", re.IGNORECASE)
 
 
 def read_qrels(source: Source) -> Qrels:
     """Rows of query, document and grade; TREC's have an unused column after the query. There may be a header."""
     qrels: Qrels = {}
-    for position, (line, cells) in enumerate(_judgment_rows(source)):
-        grade = _GRADE.fullmatch(cells[-1]) if len(cells) in (3, 4) else None
-        if grade is None and position == 0 and not any(map(str.isdigit, cells[-1])):
-            continue
+    for line, cells in _judgment_rows(source):
+        grade = _GRADE.fullmatch(cells[-1]) if len(cells) in (3, 4) and all(cells) else None
         if grade is None:
             raise InvalidInput(
                 "invalid_qrels",
@@ -47,7 +50,12 @@ def read_queries(source: Source) -> dict[str, str]:
     """Query texts by id, from JSON with `_id` and `text`, TREC topics, or lines of an id and a text."""
     text = "".join(read_lines(source))
     start = text.lstrip()[:1]
-    entries = _json_queries(source) if start in ("{", "[") else _topics(text) if start == "<" else _query_lines(text)
+    if start in ("{", "["):
+        entries = _json_queries(source)
+    elif start == "<":
+        entries = _topics(text)
+    else:
+        entries = _query_rows(source, "\t" if "\t" in text else None)
     queries: dict[str, str] = {}
     for query_id, query in entries:
         if queries.setdefault(query_id, query) != query:
@@ -64,12 +72,23 @@ def judged_queries(queries: dict[str, str], judged: Iterable[str]) -> dict[str, 
     return {query_id: text for query_id, text in texts if text is not None}
 
 
-def _judgment_rows(source: Source) -> Iterator[tuple[int, list[str]]]:
+def _judgment_rows(source: Source) -> Iterator[Row]:
     """TREC parts its columns with any white space; other files are tables, whose ids may hold spaces."""
-    for line, row in read_delimited(source, None, None).filled_rows():
-        cells = list(filter(None, map(str.strip, row)))
-        if not cells[0].startswith("#"):
-            yield line, cells if len(cells) >= 3 else " ".join(cells).split()
+    for line, cells in _table_rows(source, None, _QUERY, _DOCUMENT, _GRADE_NAME):
+        yield line, cells if len(cells) >= 3 else " ".join(cells).split()
+
+
+def _table_rows(source: Source, delimiter: str | None, *wanted: re.Pattern[str]) -> Iterator[Row]:
+    """The wanted columns, if a header names them. Otherwise every row, as it is."""
+    rows = [
+        (line, [cell.strip() for cell in cells])
+        for line, cells in read_delimited(source, None, delimiter).filled_rows()
+    ]
+    for start, (_, cells) in enumerate(rows[:HEAD_ROWS], 1):
+        columns = [next((n for n, name in enumerate(cells) if pattern.fullmatch(name)), -1) for pattern in wanted]
+        if -1 not in columns and len(set(columns)) == len(wanted):
+            return ((line, [cells[n] if n < len(cells) else "" for n in columns]) for line, cells in rows[start:])
+    return (row for row in rows if not row[1][0].startswith("#"))
 
 
 def _json_queries(source: Source) -> Iterator[tuple[str, str]]:
@@ -89,10 +108,10 @@ def _topics(text: str) -> Iterator[tuple[str, str]]:
         yield number[1], " ".join(html.unescape(title[1]).split())
 
 
-def _query_lines(text: str) -> Iterator[tuple[str, str]]:
-    for number, line in enumerate(text.split("\n"), 1):
-        query_id, _, query = map(str.strip, line.partition("\t"))
-        if line.strip() and not (query_id and query):
-            raise InvalidInput("invalid_queries", f"Line {number} is not an id, a tab and a query: {line[:60]!r}.")
-        if query and query_id.lower() not in _ID_HEADERS:
-            yield query_id, query
+def _query_rows(source: Source, delimiter: str | None) -> Iterator[tuple[str, str]]:
+    for line, cells in _table_rows(source, delimiter, _QUERY, _TEXT):
+        if len(cells) != 2 or not all(cells):
+            raise InvalidInput(
+                "invalid_queries", f"Line {line} is not an id, a tab and a query: {' '.join(cells)[:60]!r}."
+            )
+        yield cells[0], cells[1]
