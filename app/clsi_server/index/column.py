@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from clsi.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen, offsets_of
-from clsi_server.index.keys import NUMBER, TEXT, doubles, number_key, read_number
+from clsi_server.index.keys import NUMBER, TEXT, Scalar, decode, doubles, number_key, read_number
 from clsi_server.strings import Strings, _compare
 
 # A layout by row is kept only where a field has an entry for one row in this many, so memory follows the values.
@@ -17,6 +17,8 @@ _SPARSEST_KEPT = 64
 # Comparing every row's narrow code is quicker than marking the entries once they are one row in this many.
 _MARKING_COST = 16
 _SMALLEST_COMPARED, _MOST_COMPARED = 4096, 16  # rows, spans
+# A field with no more distinct values than this keeps them decoded.
+_MOST_KNOWN = 2048
 _KINDS = Strings.of_bytes([NUMBER, TEXT, TEXT + b"+", TEXT + b":"])
 _NO_STARTS = frozen(np.empty(0, np.int64))
 
@@ -76,12 +78,12 @@ class Column:
 
     @cached_property
     def _kinds(self) -> list[int]:
+        """The first code of numbers, of texts, and of the texts that start like numbers and those after them."""
         return [int(code) for code in self.locate(_KINDS)]
 
-    @property
-    def numbers(self) -> range:
-        """The codes of numbers. Null and the markers come before them, and texts after."""
-        return range(*self._kinds[:2])
+    def are_numbers(self, codes: Ints) -> Mask:
+        """Of codes of numbers and texts, which are numbers."""
+        return codes < self._kinds[1]
 
     @cached_property
     def numeric_texts(self) -> tuple[Strings, Ints]:
@@ -118,8 +120,21 @@ class Column:
         codes, first_rows, slots = _tally(layout.starts, layout.codes, frozen(rows), counts)
         return Tally(codes, counts[codes], first_rows, layout.spelt[slots])
 
+    def decoded(self, codes: Ints, spelt: Ints) -> list[Scalar | None]:
+        """The values of these codes as they were spelt; None for a cut text."""
+        known = self._known if len(self.values) <= _MOST_KNOWN else {}
+        pairs = list(zip(codes.tolist(), spelt.tolist(), strict=True))
+        for pair in pairs:
+            if pair not in known:
+                key, spelling = self.keys.view(self.values.item(pair[0])), self.spellings.view(pair[1])
+                known[pair] = decode(key.tobytes(), spelling.tobytes())
+        return [known[pair] for pair in pairs]
+
     @cached_property
-    def coordinates(self) -> NDArray[np.float64]:
+    def _known(self) -> dict[tuple[int, int], Scalar | None]:
+        return {}
+
+    def sole_numbers(self) -> NDArray[np.float64]:
         """Each row's one number, or text that spells one; NaN where it has none or several."""
         by_code = np.full(len(self.values) + 1, np.nan)
         numbers = slice(*self._kinds[:2])
@@ -127,7 +142,7 @@ class Column:
         keys, codes = self.numeric_texts
         by_code[codes] = doubles(keys)
         layout = self._by_row()
-        return frozen(by_code[np.where(layout.lowest == layout.highest, layout.lowest, -1)])
+        return by_code[np.where(layout.lowest == layout.highest, layout.lowest, -1)]
 
     @cached_property
     def _narrow(self) -> NDArray[np.unsignedinteger] | None:

@@ -1,6 +1,6 @@
 """Values as keys: bytes that are equal where a filter finds the values equal, and ordered as a sort orders them.
 
-The first byte gives the kind: markers and null, then numbers, then text. Booleans are the texts `false` and `true`.
+The first byte gives the kind: no value (null, empty, blank), a number, or text, which includes `false` and `true`.
 A key forgets how its value was written; the spelling beside it remembers, for facets.
 """
 
@@ -18,7 +18,9 @@ from clsi_server.arrays import Mask
 from clsi_server.index.leaves import Leaf, Marker
 from clsi_server.strings import Strings
 
-NULL, EMPTY, PRESENT = b"\0\0", b"\0\1", b"\0\2"
+Scalar = str | int | float | bool
+
+NULL, EMPTY, PRESENT, BLANK = b"\0\0", b"\0\1", b"\0\2", b"\0\3"
 NUMBER, TEXT = b"\1", b"\2"
 # No UTF-8 holds these two bytes. LAST sorts after every continuation of a text, CUT after every whole one.
 CUT, LAST = b"\xfe", b"\xff"
@@ -44,6 +46,8 @@ def encode(value: Leaf) -> tuple[bytes, bytes]:
             start = fold(value.lstrip()[:KEPT_OF_CUT]).encode()
             return b"".join((TEXT, start, CUT, xxh3_64_digest(value.encode()))), CUT
         text = comparable(value)
+        if not text:
+            return BLANK, b""
         return TEXT + text.encode(), b"" if text == value else value.encode()
     if type(value) is int or type(value) is float:
         return number_key(value), b""
@@ -52,8 +56,10 @@ def encode(value: Leaf) -> tuple[bytes, bytes]:
     return _MARKERS[value], b""
 
 
-def decode(key: bytes, spelling: bytes) -> str | int | float | bool:
-    """The number, boolean or whole text that was encoded."""
+def decode(key: bytes, spelling: bytes) -> Scalar | None:
+    """The number, boolean or text that was encoded; None if the text was cut."""
+    if spelling == CUT:
+        return None
     if key.startswith(NUMBER):
         return _number_of(key)
     if spelling == _BOOLEAN:

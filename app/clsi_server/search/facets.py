@@ -61,26 +61,24 @@ def _totals(counted: list[_Counted]) -> tuple[Ints, Ints, Ints]:
 
 def _values(name: str, counted: list[_Counted], places: Ints) -> list[object]:
     """The values at these places, each as the first matching document wrote it."""
-    values: list[object] = [None] * len(places)
+    values = np.empty(len(places), object)
     for batch, column, tally in counted:
-        shown = np.flatnonzero((places >= 0) & (places < len(tally.codes)))
-        chosen = places[shown]
-        places = places - len(tally.codes)
-        found = (shown, column.values[tally.codes[chosen]], tally.spelt[chosen], tally.rows[chosen])
-        for at, key_place, spelt, row in zip(*(array.tolist() for array in found), strict=True):
-            key, spelling = column.keys.view(key_place).tobytes(), column.spellings.view(spelt).tobytes()
-            if spelling == keys.CUT:
-                values[at] = next(
-                    text for text in cut_texts(batch.bodies.view(row), name) if keys.encode(text)[0] == key
-                )
-            else:
-                values[at] = keys.decode(key, spelling)
-    return values
+        shown = (places >= 0) & (places < len(tally.codes))
+        chosen, places = places[shown], places - len(tally.codes)
+        if not len(chosen):
+            continue
+        decoded = column.decoded(tally.codes[chosen], tally.spelt[chosen])
+        for at in [at for at, value in enumerate(decoded) if value is None]:
+            key = column.keys.view(column.values[tally.codes[chosen[at]]])
+            texts = cut_texts(batch.bodies.view(tally.rows[chosen[at]]), name)
+            decoded[at] = next(text for text in texts if keys.encode(text)[0] == key)
+        values[shown] = np.array(decoded, object)
+    return list(values)
 
 
 def _range(counted: list[_Counted]) -> dict[str, object]:
     ends = []
     for _, column, tally in counted:
-        if column.numbers and len(numbers := tally.codes[tally.codes < column.numbers.stop]):
+        if len(numbers := tally.codes[column.are_numbers(tally.codes)]):
             ends += [column.keys.view(column.values[code]).tobytes() for code in (numbers.min(), numbers.max())]
     return {"min": keys.decode(min(ends), b""), "max": keys.decode(max(ends), b"")} if ends else {}

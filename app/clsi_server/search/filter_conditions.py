@@ -87,7 +87,7 @@ def between(name: str, low: str | None, high: str | None, inclusive: bool) -> Ho
 
 
 def _extent(text: str) -> Span:
-    key = keys.encode(text)[0]
+    key = max(keys.encode(text)[0], TEXT)
     return (key, key + b"t24") if _DAY.fullmatch(text) else exactly(key)
 
 

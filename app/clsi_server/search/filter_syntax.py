@@ -143,7 +143,7 @@ class _Parser:
         if self._skip("NULL"):
             return Holds(name, [conditions.exactly(keys.NULL)])
         self._require("EMPTY", "NULL or EMPTY")
-        return Holds(name, [conditions.exactly(keys.EMPTY), conditions.exactly(keys.TEXT)])
+        return Holds(name, [conditions.exactly(keys.EMPTY), conditions.exactly(keys.BLANK)])
 
     def _named_test(self, name: str) -> Condition | None:
         if self._skip("IN"):

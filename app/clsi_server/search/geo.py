@@ -3,18 +3,21 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi_server.arrays import Ints, Mask
+from clsi.compiled import kernel
+from clsi_server.arrays import Ints, Mask, frozen
 from clsi_server.index.columns import Columns
 
 FIELD = "_geo"
 EARTH_RADIUS = 6_371_000.0  # metres, the mean
 MOST_CORNERS = 1000
+_ROUNDING = 1e-13  # radians, under a micrometre: a radius of 0 holds its centre
 
-Degrees = NDArray[np.float64]
+Doubles = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -30,44 +33,59 @@ class Point:
         if abs(self.longitude) > 180:
             raise ValueError(f"the longitude {self.longitude:g} is not between -180 and 180")
 
-    def metres_to(self, latitudes: Degrees, longitudes: Degrees) -> NDArray[np.float64]:
-        """Along great circles, by the haversine formula."""
-        across = np.cos(np.radians(latitudes)) * math.cos(math.radians(self.latitude))
-        haversine = _haversine(latitudes - self.latitude) + across * _haversine(longitudes - self.longitude)
-        metres: NDArray[np.float64] = 2 * EARTH_RADIUS * np.arcsin(np.sqrt(haversine.clip(0, 1)))
-        return metres
+
+@dataclass(frozen=True)
+class Points:
+    """Each row's point; NaN where it has none, or one that is incomplete or out of range."""
+
+    latitudes: Doubles
+    longitudes: Doubles
+    directions: Doubles  # (rows, 3): unit vectors from the centre of the Earth
+
+    def remoteness(self, rows: Ints, origin: Point) -> Doubles:
+        """The squared chord to each row's point, which grows with the great-circle distance and needs no sines."""
+        direction = _directions(np.array([origin.latitude]), np.array([origin.longitude]))
+        return _squared_chords(self.directions, frozen(rows), direction[0])
 
 
 @dataclass(frozen=True)
 class Area:
-    """A band of latitudes, which is quick to test, and the test for the points in that band."""
+    """A band of latitudes, which is quick to test, and the test for the rows in that band."""
 
     south: float
     north: float
-    covers: Callable[[Degrees, Degrees], Mask]
+    covers: Callable[[Points, Ints], Mask]
     scans: int = 1  # what the test costs
 
     def rows(self, columns: Columns) -> Mask:
-        latitudes, longitudes = _points(columns)
-        inside: Mask = (latitudes >= self.south) & (latitudes <= self.north)
+        points = points_of(columns)
+        inside: Mask = (points.latitudes >= self.south) & (points.latitudes <= self.north)
         band = np.flatnonzero(inside)
-        inside[band] = self.covers(*_on_earth(latitudes[band], longitudes[band]))
+        inside[band] = self.covers(points, band.astype(np.int32))
         return inside
 
 
-def distances(columns: Columns, rows: Ints, origin: Point) -> NDArray[np.float64]:
-    """In metres; NaN for a row with no point."""
-    latitudes, longitudes = _points(columns)
-    return origin.metres_to(*_on_earth(latitudes[rows], longitudes[rows]))
+_POINTS: WeakKeyDictionary[Columns, Points] = WeakKeyDictionary()
+
+
+def points_of(columns: Columns) -> Points:
+    """Derived on first use, and kept as long as the columns are."""
+    if (points := _POINTS.get(columns)) is None:
+        parts = columns.get(f"{FIELD}.lat"), columns.get(f"{FIELD}.lng")
+        degrees = np.array([np.full(columns.size, np.nan) if part is None else part.sole_numbers() for part in parts])
+        degrees[:, ~((np.abs(degrees[0]) <= 90) & (np.abs(degrees[1]) <= 180))] = np.nan
+        points = _POINTS[columns] = Points(degrees[0], degrees[1], _directions(*degrees))
+    return points
 
 
 def _circle(numbers: list[float]) -> Area:
     # Meilisearch takes a fourth number, the corners of the polygon that stands in for its circle. Ours is exact.
     if len(numbers) not in (3, 4) or numbers[2] < 0:
         raise ValueError("a circle takes a centre and a radius that is not negative")
-    centre, metres = Point(*numbers[:2]), numbers[2]
-    reach = math.degrees(metres / EARTH_RADIUS) + 1e-9
-    return Area(centre.latitude - reach, centre.latitude + reach, lambda *points: centre.metres_to(*points) <= metres)
+    centre, angle = Point(*numbers[:2]), numbers[2] / EARTH_RADIUS + _ROUNDING
+    limit = (2 * math.sin(angle / 2)) ** 2 if angle < math.pi else math.inf
+    south, north = centre.latitude - math.degrees(angle), centre.latitude + math.degrees(angle)
+    return Area(south, north, lambda points, rows: points.remoteness(rows, centre) <= limit)
 
 
 def _box(numbers: list[float]) -> Area:
@@ -77,8 +95,12 @@ def _box(numbers: list[float]) -> Area:
     if top.latitude < bottom.latitude:
         raise ValueError(f"the first corner's latitude {top.latitude:g} is south of the second's")
     east, west = top.longitude, bottom.longitude
-    both_or_either = np.logical_and if west <= east else np.logical_or  # the latter across the 180th meridian
-    return Area(bottom.latitude, top.latitude, lambda _, lng: both_or_either(lng >= west, lng <= east))
+
+    def covers(points: Points, rows: Ints) -> Mask:
+        past_west, before_east = points.longitudes[rows] >= west, points.longitudes[rows] <= east
+        return past_west & before_east if west <= east else past_west | before_east  # across the 180th meridian
+
+    return Area(bottom.latitude, top.latitude, covers)
 
 
 def _polygon(numbers: list[float]) -> Area:
@@ -86,9 +108,10 @@ def _polygon(numbers: list[float]) -> Area:
     if not 3 <= len(corners) <= MOST_CORNERS:
         raise ValueError(f"a polygon takes 3 to {MOST_CORNERS} corners")
 
-    def covers(latitudes: Degrees, longitudes: Degrees) -> Mask:
+    def covers(points: Points, rows: Ints) -> Mask:
         """A line due east from inside crosses an odd number of edges."""
-        inside = np.zeros(len(latitudes), np.bool_)
+        latitudes, longitudes = points.latitudes[rows], points.longitudes[rows]
+        inside = np.zeros(len(rows), np.bool_)
         for a, b in zip(corners, [*corners[1:], corners[0]], strict=True):
             level = np.flatnonzero((latitudes < a.latitude) != (latitudes < b.latitude))
             along = (latitudes[level] - a.latitude) / (b.latitude - a.latitude)
@@ -101,19 +124,15 @@ def _polygon(numbers: list[float]) -> Area:
 AREAS = {"_geoRadius": _circle, "_geoBoundingBox": _box, "_geoPolygon": _polygon}
 
 
-def _points(columns: Columns) -> tuple[Degrees, Degrees]:
-    latitudes, longitudes = columns.get(f"{FIELD}.lat"), columns.get(f"{FIELD}.lng")
-    if latitudes is None or longitudes is None:
-        nowhere = np.full(columns.size, np.nan)
-        return nowhere, nowhere
-    return latitudes.coordinates, longitudes.coordinates
+def _directions(latitudes: Doubles, longitudes: Doubles) -> Doubles:
+    up, around = np.radians(latitudes), np.radians(longitudes)
+    return np.column_stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
 
 
-def _on_earth(latitudes: Degrees, longitudes: Degrees) -> tuple[Degrees, Degrees]:
-    """With NaN for a point that is incomplete or out of range."""
-    valid = (np.abs(latitudes) <= 90) & (np.abs(longitudes) <= 180)
-    return np.where(valid, latitudes, np.nan), np.where(valid, longitudes, np.nan)
-
-
-def _haversine(degrees: Degrees) -> Degrees:
-    return np.square(np.sin(degrees * (math.pi / 360)))
+@kernel
+def _squared_chords(directions: Doubles, rows: Ints, origin: Doubles) -> Doubles:
+    squares = np.empty(len(rows))
+    for i in range(len(rows)):
+        to = directions[np.uint32(rows[i])]
+        squares[i] = (to[0] - origin[0]) ** 2 + (to[1] - origin[1]) ** 2 + (to[2] - origin[2]) ** 2
+    return squares

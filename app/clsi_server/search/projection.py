@@ -35,9 +35,9 @@ def _object(source: bytes | memoryview | Raw, prefix: str, fields: frozenset[str
 
 def _within(value: Raw, prefix: str, fields: frozenset[str]) -> object:
     """What is wanted of an object, or of the objects in an array. It is empty or None if nothing is."""
-    opening = memoryview(value)[:1]
-    if opening == b"{":
+    opening = chr(memoryview(value)[0])
+    if opening == "{":
         return _object(value, prefix, fields)
-    if opening == b"[":
+    if opening == "[":
         return [inner for item in _items(value) if (inner := _within(item, prefix, fields))]
     return None

@@ -53,11 +53,9 @@ def first_sorted(
 def standings(snapshot: Snapshot, rows: Ints, key: SortKey) -> NDArray[np.number]:
     """A number for each of the ascending rows: lower comes first, and a row with no value last."""
     if key.origin is not None:
-        parts = [
-            geo.distances(segment.batch.columns, local, key.origin) for segment, local, _ in snapshot.by_segment(rows)
-        ]
-        metres = np.concatenate(parts)
-        return np.nan_to_num(-metres if key.descending else metres, copy=False, nan=np.inf)
+        parts = [(geo.points_of(segment.batch.columns), local) for segment, local, _ in snapshot.by_segment(rows)]
+        remoteness = np.concatenate([points.remoteness(local, key.origin) for points, local in parts])
+        return np.fmin(-remoteness if key.descending else remoteness, np.inf)  # NaN becomes infinity
     ranks = value_ranks(snapshot, rows, key.field, highest=key.descending)
     return -ranks if key.descending else ranks.view(np.uint32)  # either way, -1 becomes the largest
 
