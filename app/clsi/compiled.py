@@ -30,7 +30,7 @@ def inlined(function: Function) -> Function:
 
 def dot(matrix: NDArray[Any], row: int, vector: NDArray[Any]) -> float:
     """matrix[row] · vector as float32; integers are summed exactly, in int32."""
-    return float(matrix[row].astype(np.float64) @ vector)
+    raise NotImplementedError("only kernels can call this")
 
 
 def _compile_dot(matrix: Any, row: Any, vector: Any) -> Callable[..., Any]:
@@ -47,6 +47,28 @@ def _compile_dot(matrix: Any, row: Any, vector: Any) -> Callable[..., Any]:
 
 
 overload(dot, jit_options={"forceinline": True, **_OPTIONS})(_compile_dot)
+
+
+def operand(matrix: NDArray[Any], unit: NDArray[np.float32]) -> tuple[NDArray[Any], float]:
+    """A unit vector in the form that `dot` takes beside this matrix, and what its 1 stands for."""
+    raise NotImplementedError("only kernels can call this")
+
+
+def _compile_operand(matrix: Any, unit: Any) -> Callable[..., Any]:
+    def quantised(matrix: Any, unit: Any) -> Any:
+        # At this scale it fits int16, and its product with an int8 vector fits int32.
+        encoded = np.empty(len(unit), np.int16)
+        for j in range(len(unit)):
+            encoded[j] = np.rint(unit[j] * np.float32(16384))
+        return encoded, np.float32(1 / 16384)
+
+    def exact(matrix: Any, unit: Any) -> Any:
+        return unit, np.float32(1)
+
+    return quantised if isinstance(matrix.dtype, types.Integer) else exact
+
+
+overload(operand, jit_options=_OPTIONS)(_compile_operand)
 
 
 def _define_prefetch(_: Any, array: Any, offset: Any) -> Any:
@@ -70,6 +92,28 @@ def prefetch(array: NDArray[Any], start: int, count: int) -> None:
     for offset in range(start * array.itemsize, (start + count) * array.itemsize, _CACHE_LINE):
         _prefetch_byte(array, offset)
 
+
+def _define_bits_above(_: Any, array: Any, start: Any, floor: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        lanes = ir.VectorType(context.get_data_type(array.dtype), 64)
+        values = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), lanes.as_pointer()), align=1)
+        zeros = ir.Constant(ir.VectorType(cgutils.int32_t, 64), None)
+        first = context.get_value_as_data(builder, array.dtype, arguments[2])
+        floors = builder.insert_element(ir.Constant(lanes, None), first, cgutils.int32_t(0))
+        compare = builder.fcmp_ordered if isinstance(array.dtype, types.Float) else builder.icmp_signed
+        return builder.bitcast(compare(">", values, builder.shuffle_vector(floors, floors, zeros)), ir.IntType(64))
+
+    return types.int64(array, types.intp, array.dtype), generate
+
+
+def _define_count_bits(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+
+
+# Bit i says whether array[start + i] > floor, for 64 items, which must all exist. It takes a few instructions.
+bits_above: Callable[[NDArray[Any], int, Any], int] = intrinsic(_define_bits_above)
+count_bits: Callable[[int], int] = intrinsic(_define_count_bits)
 
 # The position of the lowest set bit of an integer that is not zero.
 lowest_bit: Callable[[int], int] = trailing_zeros

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.compiled import dot, inlined, kernel, prefetch
+from clsi.compiled import dot, inlined, kernel, operand, prefetch
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
@@ -16,11 +17,10 @@ Mask = NDArray[np.bool_]
 # A projection shorter than this share of the vector projected is rounding error, whose direction means nothing.
 NEGLIGIBLE = 1e-5
 
-# A unit query times this fits int16, and its product with an int8 vector fits int32.
-_QUERY_SCALE = 16384
 _SAMPLE_PER_LIST = 24
 _ITERATIONS = 4
 _BLOCK = 1024
+_LAST_KEY = 2**63 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +37,6 @@ class Vectors:
         for array in (self.values, self.scales, self.rows, self.slots, self.offsets):
             array.setflags(write=False)
 
-    @property
-    def exact(self) -> bool:
-        return self.values.dtype.itemsize > 1
-
     def take(self, rows: NDArray[np.integer]) -> Floats:
         """(len(rows), k) the vectors themselves."""
         slots = self.slots[rows]
@@ -49,25 +45,48 @@ class Vectors:
 
     def cosines(self, query: Floats, rows: Ints) -> Floats:
         """The cosines of a unit query, (k,), with the given rows."""
-        return _cosines(self.values, self.scales, self.slots.take(rows), *self._encode(query))
+        return _cosines(self.values, self.scales, self.slots.take(rows), self._checked(query))
 
     def scan(
-        self, query: Floats, lists: Ints, allowed: Mask, *, floor: float, least_lists: int, least_vectors: int
+        self, query: Floats, nearness: Floats, allowed: Mask, *, floor: float, least_lists: int, least_vectors: int
     ) -> tuple[Ints, Floats]:
         """The allowed rows whose cosine with a unit query is above the floor, and those cosines, in no order.
 
-        Goes through `lists` until it has seen both `least_lists` of them and `least_vectors` allowed vectors.
+        `nearness` has the query's cosine with each list's centre. The scan takes the nearest list, then the next,
+        until it has seen both `least_lists` of them and `least_vectors` allowed vectors.
         """
         if len(allowed) != len(self.rows):
             raise ValueError(f"the mask has {len(allowed)} entries for {len(self.rows)} vectors")
-        encoded, unit = self._encode(query)
+        if len(nearness) != len(self.offsets) - 1:
+            raise ValueError(f"there are {len(self.offsets) - 1} lists, not {len(nearness)}")
         stored = self.values, self.scales, self.rows, self.offsets
-        return _scan(*stored, encoded, unit, lists, allowed, floor, least_lists, least_vectors)
+        return _scan(*stored, self._checked(query), nearness, allowed, floor, least_lists, least_vectors)
 
-    def _encode(self, query: Floats) -> tuple[NDArray[Any], float]:
+    def _checked(self, query: Floats) -> Floats:
         if len(query) != self.values.shape[1]:
             raise ValueError(f"the query has {len(query)} dimensions and the vectors have {self.values.shape[1]}")
-        return (query, 1.0) if self.exact else (_quantise_query(query), 1 / _QUERY_SCALE)
+        return query
+
+
+@dataclass(frozen=True, eq=False)
+class Centres:
+    """The unit centres of the lists, (lists, k). With none, there is one list, and its vectors stay exact."""
+
+    units: Floats
+
+    @cached_property
+    def _quantised(self) -> tuple[NDArray[np.int8], Floats, Ints]:
+        values, scales = _quantise(self.units.copy())
+        values.setflags(write=False)
+        scales.setflags(write=False)
+        return values, scales, np.arange(len(values), dtype=np.int32)
+
+    def __len__(self) -> int:
+        return len(self.units)
+
+    def nearness(self, query: Floats) -> Floats:
+        """Each list's cosine with a unit query."""
+        return _cosines(*self._quantised, query) if len(self) else np.ones(1, np.float32)
 
 
 def to_unit(projections: Floats, lengths: Floats) -> Floats:
@@ -78,14 +97,14 @@ def to_unit(projections: Floats, lengths: Floats) -> Floats:
     return units
 
 
-def fit_centres(units: Floats, lists: int, rng: np.random.Generator) -> Floats:
-    """(lists, k) unit centres by spherical k-means. Lists need only be compact, so a few steps are enough."""
+def fit_centres(units: Floats, lists: int, rng: np.random.Generator) -> Centres:
+    """Centres by spherical k-means. Lists need only be compact, so a few steps are enough."""
     centres = units[rng.choice(len(units), lists, replace=False)]
     for _ in range(_ITERATIONS):
         sums = np.zeros_like(centres)
         _add_by_label(units, _nearest(units, centres), sums)
         centres = to_unit(sums, np.zeros(lists, np.float32))
-    return centres
+    return Centres(centres)
 
 
 def sample_size(n: int) -> tuple[int, int]:
@@ -103,11 +122,11 @@ class Encoded:
     lists: Ints
 
 
-def encode(units: Floats, centres: Floats) -> Encoded:
+def encode(units: Floats, centres: Centres) -> Encoded:
     """Quantise unit vectors, (n, k), and find the nearest centre of each. With no centres they stay exact."""
     if not len(centres):
         return Encoded(units, np.ones(len(units), np.float32), np.zeros(len(units), np.int32))
-    return Encoded(*_quantise(units), _nearest(units, centres))
+    return Encoded(*_quantise(units), _nearest(units, centres.units))
 
 
 def arrange(blocks: Sequence[Encoded], lists: int) -> Vectors:
@@ -127,50 +146,39 @@ def arrange(blocks: Sequence[Encoded], lists: int) -> Vectors:
     return Vectors(values, scales, rows, slots, offsets)
 
 
-def nearest_lists(centres: Floats, query: Floats) -> Ints:
-    """Every list, the one whose centre is nearest to the query first."""
-    if not len(centres):
-        return np.zeros(1, np.int32)
-    return np.argsort(centres @ -query).astype(np.int32)
+def top(rows: Ints, scores: Floats, count: int) -> NDArray[np.intp]:
+    """Indices of the `count` highest scores, best first; of equal scores, the lowest row first."""
+    indices, keys = _contenders(rows, scores, count)
+    return indices[keys.argsort()[:count]]
 
 
 @kernel
-def top(rows: Ints, scores: Floats, count: int) -> Ints:
-    """Indices of the `count` highest scores, best first; of equal scores, the lowest row first."""
-    size = min(count, len(scores))
-    heap = np.empty(size, np.int32)  # the worst at its root
-    for i in range(size):
-        heap[i] = i
-    for at in range(size // 2 - 1, -1, -1):
-        _sift(heap, size, at, rows, scores)
-    worst = scores[heap[0]] if size else np.float32(np.inf)
-    for i in range(size, len(scores)):
-        if scores[i] >= worst and (scores[i] > worst or rows[i] < rows[heap[0]]):
-            heap[0] = i
-            _sift(heap, size, 0, rows, scores)
-            worst = scores[heap[0]]
-    for end in range(size - 1, 0, -1):
-        heap[0], heap[end] = heap[end], heap[0]
-        _sift(heap, end, 0, rows, scores)
-    return heap
+def _contenders(rows: Ints, scores: Floats, count: int) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+    """A few more entries than the best `count`, each with a key that sorts the best first."""
+    keys, bits = np.empty(len(rows), np.int64), scores.view(np.int32)
+    for i in range(len(rows)):
+        keys[i] = _key(bits[i], rows[i])
+    # Of any `count` groups, the worst one's best entry is no better than the count-th best of all.
+    bests = np.full(max(min(count, len(keys)), 1), _LAST_KEY)
+    for start in range(0, len(keys), len(bests)):
+        part = keys[start : start + len(bests)]
+        for i in range(len(part)):
+            bests[i] = min(bests[i], part[i])
+    bound = bests[0]
+    for best in bests:
+        bound = max(bound, best)
+    indices, kept = np.empty(len(keys), np.intp), np.uintp(0)
+    for i in range(len(keys)):
+        key = keys[i]
+        indices[kept], keys[kept] = i, key
+        kept += np.uintp(key <= bound)
+    return indices[:kept], keys[:kept]
 
 
 @inlined
-def _worse(a: int, b: int, rows: Ints, scores: Floats) -> bool:
-    return bool((scores[a] < scores[b]) | ((scores[a] == scores[b]) & (rows[a] > rows[b])))
-
-
-@inlined
-def _sift(heap: Ints, size: int, at: int, rows: Ints, scores: Floats) -> None:
-    moving = heap[at]
-    while 2 * at + 1 < size:
-        child = 2 * at + 1
-        if child + 1 < size:
-            child += _worse(heap[child + 1], heap[child], rows, scores)
-        if not _worse(heap[child], moving, rows, scores):
-            break
-        heap[at], at = heap[child], child
-    heap[at] = moving
+def _key(score_bits: int, number: int) -> int:
+    """An integer that falls as the float32 with these bits rises, and then rises with the number."""
+    return ~(score_bits ^ ((score_bits >> 31) & 0x7FFFFFFF)) << 32 | number
 
 
 def _nearest(units: Floats, centres: Floats) -> Ints:
@@ -205,20 +213,14 @@ def _quantise(units: Floats) -> tuple[NDArray[np.int8], Floats]:
 
 
 @kernel
-def _quantise_query(query: Floats) -> NDArray[np.int16]:
-    encoded = np.empty(len(query), np.int16)
-    for j in range(len(query)):
-        encoded[j] = np.rint(query[j] * np.float32(_QUERY_SCALE))
-    return encoded
-
-
-@kernel
-def _cosines(values: NDArray[Any], scales: Floats, slots: Ints, query: NDArray[Any], unit: float) -> Floats:
+def _cosines(values: NDArray[Any], scales: Floats, slots: Ints, query: Floats) -> Floats:
+    encoded, unit = operand(values, query)
     cosines = np.empty(len(slots), np.float32)
     for i in range(len(slots)):
         if i + 8 < len(slots):
             prefetch(values, slots[i + 8] * len(query), len(query))
-        cosines[i] = min(dot(values, slots[i], query) * scales[slots[i]] * np.float32(unit), np.float32(1))
+        slot = np.uint32(slots[i])
+        cosines[i] = min(dot(values, slot, encoded) * scales[slot] * unit, np.float32(1))
     return cosines
 
 
@@ -228,32 +230,34 @@ def _scan(
     scales: Floats,
     rows: Ints,
     offsets: Ints,
-    query: NDArray[Any],
-    unit: float,
-    lists: Ints,
+    query: Floats,
+    nearness: Floats,
     allowed: Mask,
     floor: float,
     least_lists: int,
     least_vectors: int,
 ) -> tuple[Ints, Floats]:
+    keys, bits = np.empty(len(nearness), np.int64), nearness.view(np.int32)
+    for i in range(len(keys)):
+        keys[i] = _key(bits[i], i)
     # The allowed slots come first, with no branch on the mask: a filter would make it unpredictable.
-    slots = np.empty(min(len(rows), 2 * least_vectors) + 1, np.int32)
-    count = 0
-    for seen in range(len(lists)):
+    slots, count = np.empty(len(rows) + 1, np.int32), 0
+    for seen in range(len(keys)):
         if seen >= least_lists and count >= least_vectors:
             break
-        start, end = offsets[lists[seen]], offsets[lists[seen] + 1]
-        if count + end - start >= len(slots):
-            wider = np.empty(2 * (count + end - start), np.int32)
-            for i in range(count):
-                wider[i] = slots[i]
-            slots = wider
-        for slot in range(start, end):
-            slots[count] = slot
-            count += allowed[rows[slot]]
-    cosines = _cosines(values, scales, slots[:count], query, unit)
-    kept = 0
+        # Few lists are read, so picking each in turn is quicker than sorting them all.
+        nearest = _LAST_KEY
+        for i in range(len(keys)):
+            nearest = min(nearest, keys[i])
+        nearest &= 0xFFFFFFFF
+        keys[nearest] = _LAST_KEY
+        for slot in range(offsets[nearest], offsets[nearest + 1]):
+            slots[np.uintp(count)] = slot
+            count += allowed[np.uint32(rows[np.uintp(slot)])]
+    cosines = _cosines(values, scales, slots[:count], query)
+    found, kept = np.empty(count, np.int32), np.uintp(0)
     for i in range(count):
-        slots[kept], cosines[kept] = rows[slots[i]], cosines[i]
-        kept += cosines[i] > floor
-    return slots[:kept], cosines[:kept]
+        cosine = cosines[i]
+        found[kept], cosines[kept] = rows[np.uint32(slots[i])], cosine
+        kept += np.uintp(cosine > floor)
+    return found[:kept], cosines[:kept]

@@ -103,7 +103,7 @@ class Strings:
 
 
 @kernel
-def _compare(left: Bytes, left_offsets: Offsets, i: int, right: Bytes, right_offsets: Offsets, j: int) -> int:
+def compare(left: Bytes, left_offsets: Offsets, i: int, right: Bytes, right_offsets: Offsets, j: int) -> int:
     a, b = left_offsets[i], right_offsets[j]
     left_size, right_size = left_offsets[i + 1] - a, right_offsets[j + 1] - b
     for step in range(min(left_size, right_size)):
@@ -119,22 +119,22 @@ def _locate(data: Bytes, offsets: Offsets, wanted: Bytes, wanted_offsets: Offset
     ascending = 0
     low = 0
     for j in range(len(places)):
-        follows = j > 0 and _compare(wanted, wanted_offsets, j - 1, wanted, wanted_offsets, j) <= 0
+        follows = j > 0 and compare(wanted, wanted_offsets, j - 1, wanted, wanted_offsets, j) <= 0
         ascending = ascending + 1 if follows else 0
         if ascending < 4:
             low, high = 0, size
         else:
             # The wanted strings seem sorted too, so the next one is near: gallop on from the last.
             high, step = low, 1
-            while high < size and _compare(data, offsets, high, wanted, wanted_offsets, j) < 0:
+            while high < size and compare(data, offsets, high, wanted, wanted_offsets, j) < 0:
                 low, high, step = high + 1, min(high + step, size), 2 * step
         while low < high:
             middle = (low + high) >> 1
-            if _compare(data, offsets, middle, wanted, wanted_offsets, j) < 0:
+            if compare(data, offsets, middle, wanted, wanted_offsets, j) < 0:
                 low = middle + 1
             else:
                 high = middle
-        absent = exact and (low == size or _compare(data, offsets, low, wanted, wanted_offsets, j) != 0)
+        absent = exact and (low == size or compare(data, offsets, low, wanted, wanted_offsets, j) != 0)
         places[j] = -1 if absent else low
     return places
 
@@ -148,7 +148,7 @@ def _group(data: Bytes, offsets: Offsets, table: Ints, firsts: Ints, groups: Int
         for at in range(offsets[i], offsets[i + 1]):
             digest = (digest ^ np.uint64(data[at])) * np.uint64(0x100000001B3)
         slot = np.int64((digest ^ (digest >> np.uint64(32))) & np.uint64(len(table) - 1))
-        while table[slot] >= 0 and _compare(data, offsets, firsts[table[slot]], data, offsets, i) != 0:
+        while table[slot] >= 0 and compare(data, offsets, firsts[table[slot]], data, offsets, i) != 0:
             slot = (slot + 1) & (len(table) - 1)
         if table[slot] < 0:
             table[slot], firsts[count] = count, i
@@ -179,7 +179,7 @@ def _sort(data: Bytes, offsets: Offsets) -> Ints:
                 elif keys[a] != keys[b]:
                     left = keys[a] < keys[b]
                 else:
-                    left = _compare(data, offsets, order[a], data, offsets, order[b]) <= 0
+                    left = compare(data, offsets, order[a], data, offsets, order[b]) <= 0
                 source = a if left else b
                 merged[at], merged_keys[at] = order[source], keys[source]
                 a, b = a + left, b + (not left)

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from clsi.neighbours import arrange, encode, fit_centres, nearest_lists, sample_size, to_unit, top
+from clsi.neighbours import Centres, arrange, encode, fit_centres, sample_size, to_unit, top
 
-NO_CENTRES = np.empty((0, 24), np.float32)
+NO_CENTRES = Centres(np.empty((0, 24), np.float32))
 
 
 def clumped(n, seed=0):
@@ -26,7 +26,7 @@ def mask(values):
 @pytest.mark.parametrize("count", [0, 1, 10, 1000])
 def test_top_agrees_with_a_sort_and_breaks_ties_by_row(size, count):
     rng = np.random.default_rng(size)
-    rows, scores = rng.permutation(size).astype(np.int32), rng.integers(5, size=size).astype(np.float32)
+    rows, scores = rng.permutation(size).astype(np.int32), rng.integers(-2, 3, size=size).astype(np.float32)
 
     assert top(rows, scores, count).tolist() == np.lexsort((rows, -scores))[:count].tolist()
 
@@ -50,7 +50,7 @@ def test_cosines_agree_with_numpy(lists, tolerance):
 
 def test_a_full_scan_returns_the_allowed_rows_above_the_floor():
     units, allowed = clumped(500), mask(np.arange(500) % 3 > 0)
-    lists = nearest_lists(NO_CENTRES, units[0])
+    lists = NO_CENTRES.nearness(units[0])
 
     rows, cosines = stored(units, NO_CENTRES).scan(units[0], lists, allowed, floor=0.2, least_lists=1, least_vectors=0)
 
@@ -65,7 +65,7 @@ def test_a_few_lists_hold_nearly_all_of_the_ten_nearest():
     vectors, everything, found = stored(units, centres), mask([True] * len(units)), 0
 
     for query in units[:50]:
-        lists = nearest_lists(centres, query)
+        lists = centres.nearness(query)
         rows, _ = vectors.scan(query, lists, everything, floor=-1.0, least_lists=12, least_vectors=0)
         assert len(rows) < len(units) / 4
         found += len(set(rows) & set(np.argsort(-units @ query)[:10]))
@@ -79,7 +79,7 @@ def test_a_scan_goes_on_until_it_reaches_allowed_vectors_far_from_the_query():
     farthest = np.argsort(units @ units[0])[:5]
     allowed = mask(np.isin(np.arange(len(units)), farthest))
 
-    lists = nearest_lists(centres, units[0])
+    lists = centres.nearness(units[0])
     rows, _ = stored(units, centres).scan(units[0], lists, allowed, floor=-2.0, least_lists=2, least_vectors=5)
 
     assert sorted(rows) == sorted(farthest)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from clsi.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen, offsets_of
 from clsi_server.index.keys import NUMBER, TEXT, Scalar, decode, doubles, number_key, read_number
-from clsi_server.strings import Strings, _compare
+from clsi_server.strings import Strings, compare
 
 # A layout by row is kept only where a field has an entry for one row in this many, so memory follows the values.
 _SPARSEST_KEPT = 64
@@ -195,7 +195,7 @@ def _bounds(data: Bytes, offsets: Offsets, values: Ints, wanted: Bytes, wanted_o
         first, count = 0, len(values)
         while count > 0:
             half = count >> 1
-            if _compare(data, offsets, values[first + half], wanted, wanted_offsets, j) < after:
+            if compare(data, offsets, values[first + half], wanted, wanted_offsets, j) < after:
                 first, count = first + half + 1, count - half - 1
             else:
                 count = half

@@ -11,7 +11,7 @@ import numpy as np
 
 import clsi
 from clsi.arrays import Sparse, sample_rows
-from clsi.neighbours import fit_centres, sample_size
+from clsi.neighbours import Centres, fit_centres, sample_size
 from clsi.parallel import serial_blas
 from clsi.products import row_energy
 from clsi_server.arrays import Floats, Ints, frozen
@@ -111,10 +111,10 @@ def _learn(
     energies = np.minimum(np.cumsum(basis.singular_values**2) / (row_energy(matrix).sum() or 1), 1)
 
     progress("clustering vectors", 0.6)
-    centres: Floats = np.empty((0, space.rank), np.float32)
+    centres = Centres(np.empty((0, space.rank), np.float32))
     if matrix.shape[0] > EXACT_DOCUMENTS and space.rank:
         centres = fit_centres(space.fold_in(sample)[0], lists, rng)
-    learnt = space, frozen(centres), basis.clusters, frozen(energies.astype(np.float32))
+    learnt = space, centres, basis.clusters, frozen(energies.astype(np.float32))
     return Model(model_id, settings.of_model(), lexicon, *learnt)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from clsi import Weighting, project
 from clsi.arrays import Sparse
 from clsi.compiled import kernel
-from clsi.neighbours import NEGLIGIBLE, to_unit
+from clsi.neighbours import NEGLIGIBLE, Centres, to_unit
 from clsi.products import row_energy
 from clsi_server.arrays import Floats, Ints, frozen
 from clsi_server.index.counts import Lexicon
@@ -44,7 +44,7 @@ class Model:
     settings: str  # `Settings.of_model` at the rebuild
     lexicon: Lexicon
     space: Space
-    centres: Floats  # (lists, rank); none where the collection is small enough for exact cosines
+    centres: Centres  # none where the collection is small enough for exact cosines
     clusters: int
     energies: Floats  # (rank,) the share of ‖A‖² that the first 1, 2, … columns of the basis capture
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.neighbours import Encoded, Vectors, arrange, encode
+from clsi.neighbours import Centres, Encoded, Vectors, arrange, encode
 from clsi.parallel import run, spans
 from clsi_server.arrays import Floats, Ints, Offsets, frozen
 from clsi_server.index.batch import Batch
@@ -44,6 +44,15 @@ class Segment:
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    @cached_property
+    def term_words(self) -> Ints:
+        """(terms, 2) the first and the last plain word of each term. Words are sorted, so its others lie near."""
+        words = np.arange(self.batch.joined_words(), len(self.word_terms), dtype=np.int32)
+        first, last = np.full(len(self.terms), len(self.word_terms), np.int32), np.zeros(len(self.terms), np.int32)
+        np.minimum.at(first, self.word_terms[words], words)
+        np.maximum.at(last, self.word_terms[words], words)
+        return np.stack([first, last], axis=1)
 
     @cached_property
     def scoring(self) -> tuple[Offsets, Ints, NDArray[np.uint16], Floats]:
@@ -94,7 +103,7 @@ def assemble(batch: Batch, counted: Counted, postings: Postings, model: Model, e
     )
 
 
-def _fold_in(counts: Any, lengths: Floats, basis_rows: Ints, space: Space, centres: Floats) -> tuple[Encoded, float]:
+def _fold_in(counts: Any, lengths: Floats, basis_rows: Ints, space: Space, centres: Centres) -> tuple[Encoded, float]:
     known = renumber_terms(counts, basis_rows, len(space.terms))
     units, shares = space.fold_in(known)
     # Words that the space lacks are energy that it does not capture.

@@ -6,7 +6,7 @@ import numpy as np
 
 from clsi.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Offsets, offsets_of
-from clsi_server.strings import Strings, _compare
+from clsi_server.strings import Strings, compare
 
 
 def merge_sorted(tables: Sequence[Strings]) -> tuple[Strings, Ints]:
@@ -48,7 +48,7 @@ def _merge(data: Bytes, offsets: Offsets, starts: Offsets, out: Bytes, out_offse
         else:
             i = following[winner]
             same = count > 0 and high[winner] == last_high and low[winner] == last_low
-            if not (same and _compare(data, offsets, i, data, offsets, last) == 0):
+            if not (same and compare(data, offsets, i, data, offsets, last) == 0):
                 source, target = data[offsets[i] : offsets[i + 1]], out[out_offsets[count] :]
                 for at in range(len(source)):
                     target[at] = source[at]
@@ -71,7 +71,7 @@ def _merge(data: Bytes, offsets: Offsets, starts: Offsets, out: Bytes, out_offse
                 beaten = low[rival] < low[winner]
             else:
                 a, b = following[rival], following[winner]
-                beaten = b < 0 or (a >= 0 and _compare(data, offsets, a, data, offsets, b) < 0)
+                beaten = b < 0 or (a >= 0 and compare(data, offsets, a, data, offsets, b) < 0)
             losers[node], winner = (winner, rival) if beaten else (rival, winner)
             node >>= 1
         if node > 0:  # it waits here for the other half of the draw to enter

@@ -5,13 +5,23 @@ from typing import Any
 import msgspec
 
 
+class Passage(msgspec.Struct, omit_defaults=True, gc=False):
+    """`text` is the characters from `start` to `end` of the field, or of its string number `item` if it has several."""
+
+    field: str
+    text: str
+    start: int
+    end: int
+    item: int | None = None
+
+
 class Hit(msgspec.Struct, omit_defaults=True, gc=False):
     id: str
     score: float
     cosine: float | None
     document: msgspec.Raw
     highlights: dict[str, str] | None = None
-    passages: list[Any] | None = None
+    passages: list[Passage] | None = None
     explain: Any = None
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from clsi.compiled import gallop, kernel
 from clsi_server.arrays import Floats, Ints, Mask, frozen, joined
 from clsi_server.search import ranking
+from clsi_server.search.postings import GALLOP_COST, rows_of
 from clsi_server.search.query import Query
 from clsi_server.search.semantic import scan
 
@@ -14,7 +15,7 @@ from clsi_server.search.semantic import scan
 _ENOUGH = 10
 
 # Vector lists read in each mode. Hybrid needs only the few closest neighbours, and has keywords besides.
-_SEMANTIC_PROBES = 64
+_SEMANTIC_PROBES = 160
 _HYBRID_PROBES = 12
 
 # Below this a float32 cosine is rounding error.
@@ -74,7 +75,7 @@ def _everything(query: Query, allowed: Mask, depth: int | None) -> Matches:
     snapshot, total = query.terms.snapshot, int(np.count_nonzero(allowed))
     most = total if depth is None else min(depth, total)
     spans = zip(snapshot.starts, map(len, snapshot.segments), strict=True)
-    rows = joined([_first_rows(allowed, start, start + size, min(most, size)) for start, size in spans])
+    rows = joined([rows_of(allowed[start : start + size], most) + start for start, size in spans])
     return Matches(rows, np.ones(len(rows), np.float32), total)
 
 
@@ -95,24 +96,32 @@ def _by_keywords(query: Query, plan: Plan, allowed: Mask) -> Matches:
     terms, snapshot = query.terms, query.terms.snapshot
     hybrid = plan.mode == "hybrid"
     weights = ranking.term_weights(query, plan.mode)
-    rows, keyword = _keyword_matches(query, weights, plan, allowed)
-    others = _neighbours(query, plan, allowed) if hybrid else _NO_ROWS
+    pooled = ranking.POOL if hybrid else 0
+    depth = None if plan.depth is None else pooled + plan.depth
+    with_all = _holders_of_all(query, plan, allowed)
+    if with_all is not None and GALLOP_COST * len(with_all) * len(query.clauses) < _postings_read(query):
+        rows, keyword, total = with_all, terms.score_rows(weights, with_all), len(with_all)
+    else:
+        among = allowed if with_all is None else _mask_of(with_all, len(allowed))
+        rows, keyword, total = terms.score_holders(weights, among, depth)
+
+    others = _neighbours(query, plan, allowed) if hybrid and not _only_phrases(query) else _NO_ROWS
     named = query.named >= 0 and allowed[query.named]
     if named:
         others = np.union1d(others, np.array([query.named], np.int32))
-    total = len(rows) + _count_absent(rows, others)
+    other_scores = terms.score_rows(weights, others)
+    total += other_scores.tolist().count(0) if with_all is None else _count_absent(with_all, others)
     if not total:
         return Matches(_NO_ROWS, _NO_SCORES, 0)
 
-    pooled = ranking.POOL if hybrid else 0
-    leaders = snapshot.best(rows, keyword, pooled + (plan.depth or 0))
+    leaders = snapshot.best(rows, keyword, pooled if depth is None else depth)
     if plan.depth is None:
         in_pool = np.zeros(len(rows), np.bool_)
         in_pool[leaders] = True
     else:
         order = leaders.argsort()
         rows, keyword, in_pool = rows[leaders[order]], keyword[leaders[order]], order < pooled
-    rows, scores, pool = _merge(rows, keyword, in_pool, others, terms.score_rows(weights, others))
+    rows, scores, pool = _merge(rows, keyword, in_pool, others, other_scores)
     if hybrid:
         reranked = ranking.rerank(query, weights, rows[pool], scores[pool], plan.semantic_weight)
         scores *= np.float32(reranked.keyword_scale)
@@ -123,15 +132,30 @@ def _by_keywords(query: Query, plan: Plan, allowed: Mask) -> Matches:
     return Matches(rows, scores, total)
 
 
-def _keyword_matches(query: Query, weights: Floats, plan: Plan, allowed: Mask) -> tuple[Ints, Floats]:
-    terms = query.terms
-    if plan.match != "any" and query.clauses and (len(query.clauses) > 1 or plan.match == "all"):
-        # `auto` decides before the request's filter, so that narrowing a search never widens it.
-        rows = terms.holders_of_all(query.clauses, plan.visible)
-        if plan.match == "all" or len(rows) >= _ENOUGH:
-            rows = rows if allowed is plan.visible else rows[allowed[rows]]
-            return rows, terms.score_rows(weights, rows)
-    return terms.score_holders(weights, allowed)
+def _holders_of_all(query: Query, plan: Plan, allowed: Mask) -> Ints | None:
+    """The allowed documents that hold every word; None where one word is enough."""
+    if _only_phrases(query):
+        return rows_of(allowed, len(allowed))
+    if plan.match == "any" or not query.clauses:
+        return None
+    if plan.match == "all":
+        return query.terms.holders_of_all(query.clauses, allowed)
+    if len(query.clauses) == 1:
+        return None
+    # `auto` decides before the request's filter, so that narrowing a search never widens it.
+    rows = query.terms.holders_of_all(query.clauses, plan.visible)
+    if len(rows) < _ENOUGH:
+        return None
+    return rows if allowed is plan.visible else rows[allowed.take(rows)]
+
+
+def _only_phrases(query: Query) -> bool:
+    """If so, every document that is still allowed holds every word."""
+    return bool(query.phrases) and sum(map(len, query.phrases)) == len(query.sequence)
+
+
+def _postings_read(query: Query) -> int:
+    return sum(frequency for frequency, count in zip(query.terms.frequencies, query.counts, strict=True) if count)
 
 
 def _neighbours(query: Query, plan: Plan, allowed: Mask) -> Ints:
@@ -148,18 +172,6 @@ def _mask_of(rows: Ints, size: int) -> Mask:
     mask = np.zeros(size, np.bool_)
     mask[rows] = True
     return frozen(mask)
-
-
-@kernel
-def _first_rows(allowed: Mask, start: int, end: int, most: int) -> Ints:
-    rows = np.empty(most + 1, np.int32)
-    filled = 0
-    for row in range(start, end):
-        if filled == most:
-            break
-        rows[np.uint64(filled)] = row
-        filled += allowed[np.uint64(row)]
-    return rows[:filled]
 
 
 @kernel
@@ -181,9 +193,7 @@ def _merge(rows: Ints, scores: Floats, in_pool: Mask, others: Ints, other_scores
         pool[pooled] = filled
         if b < len(others) and (a == len(rows) or others[b] <= rows[a]):
             merged[filled], merged_scores[filled] = others[b], other_scores[b]
-            if a < len(rows) and others[b] == rows[a]:
-                merged_scores[filled] = scores[a]
-                a += 1
+            a += a < len(rows) and others[b] == rows[a]
             pooled, b = pooled + 1, b + 1
         else:
             merged[filled], merged_scores[filled] = rows[a], scores[a]

@@ -12,6 +12,7 @@ from clsi_server.search.postings import count_holders
 from clsi_server.search.syntax import Piece
 from clsi_server.search.terms import Terms
 from clsi_server.search.typos import correct
+from clsi_server.search.words import beginning_with
 from clsi_server.text import JOINED, STOP, Word
 
 # A prefix stands for its commonest completions, and only the first few unknown words are corrected.
@@ -160,7 +161,7 @@ def _complete(snapshot: Snapshot, prefix: str, allowed: Mask) -> list[str]:
     masked = allowed is not snapshot.live
     frequencies: dict[str, int] = {}
     for segment, start, shadowed in zip(snapshot.segments, snapshot.starts, snapshot.shadowed, strict=True):
-        spans = [segment.batch.words.starting_with(marker + prefix) for marker in ("", JOINED)]
+        spans = beginning_with(segment, prefix)
         terms = np.unique(np.concatenate([segment.word_terms[span.start : span.stop] for span in spans]))
         totals = np.zeros(len(terms), np.int64)
         mask = allowed[start : start + len(segment)]

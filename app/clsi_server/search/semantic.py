@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clsi.neighbours import nearest_lists
 from clsi_server.arrays import Floats, Ints, Mask, joined
 from clsi_server.index import Snapshot
+from clsi_server.search.postings import rows_of
 
 # With this few documents to choose from, scanning them all costs no more than choosing lists.
 _FEW = 2000
@@ -25,7 +25,7 @@ def scan(snapshot: Snapshot, vector: Floats, allowed: Mask, floor: float, probes
     A filter thins the lists out, so more of them are read. The scan stops by the number of vectors that passed,
     so it reaches them however far from the query they lie.
     """
-    lists = nearest_lists(snapshot.model.centres, vector)
+    lists = snapshot.model.centres.nearness(vector)
     share = 1.0 if probes is None else min(probes / len(lists), 1.0)
     rows, cosines, complete = [], [], True
     for segment, start in zip(snapshot.segments, snapshot.starts, strict=True):
@@ -33,8 +33,8 @@ def scan(snapshot: Snapshot, vector: Floats, allowed: Mask, floor: float, probes
         mask = allowed[start : start + size]
         passing = size if allowed is snapshot.live else int(np.count_nonzero(mask))
         wanted = max(round(share * (passing * size) ** 0.5), _FEW if passing <= _FEW else 0)
-        if wanted >= passing and passing < size:
-            found = np.flatnonzero(mask).astype(np.int32)
+        if wanted >= passing and len(lists) > 1:
+            found = rows_of(mask, passing)
             scores = segment.vectors.cosines(vector, found)
             found, scores = found[scores > floor], scores[scores > floor]
         else:

@@ -46,14 +46,19 @@ class Terms:
         counts: list[int] = totals.tolist()
         return counts
 
-    def score_holders(self, weights: Floats, allowed: Mask) -> tuple[Ints, Floats]:
-        """The allowed rows that hold any term of positive weight, and Σ weight · saturation for each."""
-        rows, scores = [], []
+    def score_holders(self, weights: Floats, allowed: Mask, depth: int | None) -> tuple[Ints, Floats, int]:
+        """The allowed rows that hold a term of positive weight, Σ weight · saturation for each, and their number.
+
+        Rows that cannot be among the `depth` best may be left out.
+        """
+        rows, scores, total = [], [], 0
+        constants, depth = self.bm25_constants(), len(allowed) if depth is None else depth
         for segment, start, places, mask in self._parts(allowed):
-            found, scored = postings.score_holders(*segment.scoring, places, weights, *self.bm25_constants(), mask)
+            found, scored, count = postings.score_holders(*segment.scoring, places, weights, *constants, mask, depth)
             rows.append(found + start if start else found)
             scores.append(scored)
-        return joined(rows), joined(scores)
+            total += count
+        return joined(rows), joined(scores), total
 
     def score_rows(self, weights: Floats, rows: Ints) -> Floats:
         """Σ weight · saturation for the given rows."""
@@ -82,7 +87,8 @@ class Terms:
             return rows
         found = [rows[:0]]
         for segment, local, where in self.snapshot.by_segment(rows):
-            held = postings.holders_of_phrase(*segment.forward, self.places_in(segment).take(phrase), local)
+            places = self.places_in(segment).take(phrase)
+            held = postings.holders_of_phrase(*segment.forward, segment.term_words, places, local)
             found.append(held + (rows[where.start] - local[0]))
         return np.concatenate(found)
 

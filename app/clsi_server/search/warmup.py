@@ -8,6 +8,7 @@ from clsi_server.index import Snapshot, build_batch, build_generation, build_seg
 from clsi_server.index.batch import Batch
 from clsi_server.search.pipeline import search, similar
 from clsi_server.search.request import SearchRequest, SimilarRequest
+from clsi_server.search.suggestions import suggest
 from clsi_server.settings import Settings
 
 _REQUESTS = [
@@ -27,11 +28,13 @@ def warm_up() -> None:
         for request in _REQUESTS:
             search(each, request, settings)
         similar(each, SimilarRequest(id="1"), settings)
+        suggest(each, "warm k", 1)
 
     # Only a large collection has int8 vectors in lists.
     units, rows = np.eye(2, dtype=np.float32), np.arange(2, dtype=np.int32)
-    vectors = arrange([encode(units, fit_centres(units, 2, np.random.default_rng(0)))], 2)
-    vectors.scan(units[0], rows, snapshot.live[:2], floor=0.0, least_lists=1, least_vectors=1)
+    centres = fit_centres(units, 2, np.random.default_rng(0))
+    vectors = arrange([encode(units, centres)], 2)
+    vectors.scan(units[0], centres.nearness(units[0]), snapshot.live[:2], floor=0.0, least_lists=1, least_vectors=1)
     vectors.cosines(units[0], rows)
 
 
