@@ -41,7 +41,9 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="session")
 def postgres_server(tmp_path_factory, postgres):
     """The same on Postgres."""
-    with Server(tmp_path_factory.mktemp("server"), processes=2, CLSI_DATABASE_URL=postgres.create_database()) as running:
+    with Server(
+        tmp_path_factory.mktemp("server"), processes=2, CLSI_DATABASE_URL=postgres.create_database()
+    ) as running:
         yield running
 
 

@@ -134,7 +134,7 @@ class Server(Command):
         return self
 
     def client(self, collection=None, *, key=..., timeout=120):
-        """A client for the root, or for one collection's routes. It sends the admin key unless given another or None."""
+        """A client for the root, or for one collection. It sends the admin key unless given another or None."""
         key = self.key if key is ... else key
         return httpx.Client(
             base_url=f"{self.url}/collections/{collection}" if collection else self.url,

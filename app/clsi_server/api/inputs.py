@@ -1,0 +1,96 @@
+"""Query strings and JSON bodies, read into pydantic models."""
+
+import codecs
+import re
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
+from urllib.parse import unquote_to_bytes
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from clsi_server.api.call import Call
+from clsi_server.errors import InvalidInput, TooLarge, UnsupportedMedia
+from clsi_server.formats import decompress
+from clsi_server.limits import Limits
+from clsi_server.search.sorting import split_sort
+from clsi_server.validation import refusal, unknown_name
+
+_JSON = re.compile(rb"application/([\w.-]+\+)?json\s*(;|$)", re.IGNORECASE)
+
+
+class Parameters(BaseModel):
+    """The base of a route's `query` and `body` models."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class QueryReader:
+    """Reads query strings into one model. A list may be comma-separated, or repeated."""
+
+    def __init__(self, model: type[BaseModel]) -> None:
+        self.model = model
+        self.lists = {name for name, field in model.model_fields.items() if _is_list(field.annotation)}
+        self._names = set(model.model_fields)
+
+    def read(self, query_string: bytes) -> BaseModel:
+        values: dict[str, Any] = {}
+        for pair in filter(None, query_string.split(b"&")):
+            raw_name, _, raw_value = pair.partition(b"=")
+            name, value = _unquoted(raw_name), _unquoted(raw_value)
+            if name not in self._names:
+                raise unknown_name(name, self._names, "parameter")
+            if name in self.lists:
+                values.setdefault(name, []).extend(split_sort(value))
+            elif name in values:
+                raise InvalidInput("invalid_parameter", f"The parameter {name!r} is given twice. Give it once.")
+            else:
+                values[name] = value
+        try:
+            return self.model.model_validate(values, strict=False)
+        except ValidationError as error:
+            raise refusal(error, self._names, "parameter") from None
+
+
+async def read_body(call: Call, model: type[BaseModel], most_bytes: int) -> BaseModel:
+    if not _JSON.match(call.headers.get(b"content-type", b"")):
+        raise UnsupportedMedia(
+            "unsupported_media_type", "The body must be JSON. Add the header -H 'Content-Type: application/json'."
+        )
+    body, encoding = await call.body(most_bytes), call.header(b"content-encoding")
+    if most_bytes > call.process.config.limits.request_bytes:
+        return await call.process.lanes.writes.run(_parse, model, body, encoding, most_bytes)
+    return _parse(model, body, encoding, most_bytes)
+
+
+def check_lengths(parameters: BaseModel, limits: Limits) -> None:
+    """Hold every route's `q` and `filter` to their limits."""
+    values = vars(parameters)
+    for name, code, limit in (("q", "query", limits.query_characters), ("filter", "filter", limits.filter_characters)):
+        if (value := values.get(name)) and (length := _length(value)) > limit:
+            raise TooLarge(f"{code}_too_long", f"{name!r} has {length:,} characters. Shorten it to {limit:,}.")
+
+
+def _parse(model: type[BaseModel], body: bytes, encoding: str | None, most_bytes: int) -> BaseModel:
+    try:
+        return model.model_validate_json(decompress(body, encoding, most_bytes).removeprefix(codecs.BOM_UTF8))
+    except ValidationError as error:
+        raise refusal(error, model.model_fields, "parameter") from None
+
+
+def _unquoted(raw: bytes) -> str:
+    raw = raw.replace(b"+", b" ")
+    try:
+        return (unquote_to_bytes(raw) if b"%" in raw else raw).decode()
+    except UnicodeDecodeError:
+        raise InvalidInput(
+            "invalid_parameter", f"{raw[:80].decode('latin-1')!r} in the query string is not percent-encoded UTF-8."
+        ) from None
+
+
+def _length(value: str | list[Any]) -> int:
+    return len(value) if isinstance(value, str) else sum(map(_length, value))
+
+
+def _is_list(annotation: Any) -> bool:
+    members = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+    return all(member is NoneType or get_origin(member) is list for member in members)

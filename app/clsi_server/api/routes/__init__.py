@@ -1,0 +1,15 @@
+"""Every route. A new file's router joins this list."""
+
+from clsi_server.api.routes import collections, documents, jobs, keys, operation, search, settings
+
+_ROUTERS = [
+    documents.router,
+    search.router,
+    settings.router,
+    jobs.starting,
+    jobs.router,
+    collections.router,
+    keys.router,
+    operation.router,
+]
+ENDPOINTS = [endpoint for router in _ROUTERS for endpoint in router.endpoints]

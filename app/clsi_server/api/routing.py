@@ -1,0 +1,117 @@
+"""How a route is declared, and what happens around each call of it.
+
+    router = Router("Exploring", per_collection=True)
+
+    @router.get("/topics", "search", lane="slow")
+    def topics(state: State, query: TopicsQuery) -> Topics: ...
+
+A route must say what it `Needs`. Its function asks for what it uses, by name: `call`, `state`, `query` and `body`
+(each a pydantic model), and the parameters in its path. A plain function runs on a lane, an `async` one on the event
+loop. It returns anything that msgspec encodes, or a `Response`.
+
+FastAPI matches paths and describes routes. Arguments are resolved here, since its injection takes longer than a search.
+"""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal, TypedDict, TypeVar, Unpack
+
+import msgspec
+from pydantic import BaseModel
+from starlette.responses import Response
+
+from clsi_server.api.access import Needs, admit
+from clsi_server.api.call import Call
+from clsi_server.api.inputs import Parameters, QueryReader, check_lengths, read_body
+from clsi_server.service import names
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Declaration = Callable[[Function], Function]
+
+_encode = msgspec.json.Encoder(enc_hook=BaseModel.model_dump).encode
+
+
+class Options(TypedDict, total=False):
+    lane: Literal["ordinary", "slow", "writes"]
+    answers: dict[int, Any]  # for OpenAPI, where the return type does not say: by status, a type or {media type: type}
+    takes: dict[str, Any]  # likewise for a body that the function reads itself: {media type: JSON schema}
+    hidden: bool  # from OpenAPI
+    any_query: bool  # for pages, whose query string is the browser's business
+
+
+def json_response(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(_encode(value), status, headers, media_type="application/json")
+
+
+class Endpoint:
+    """One method and path, with the function that answers it."""
+
+    def __init__(
+        self, router: "Router", method: str, path: str, needs: Needs, function: Callable[..., Any], options: Options
+    ) -> None:
+        self.router, self.method, self.path, self.needs = router, method, path, needs
+        self.function, self.options = function, options
+        self.label = f"{method} {path.replace(':path}', '}')}"
+        signature = inspect.signature(function)
+        self.returns = signature.return_annotation
+        self.wants = {name: parameter.annotation for name, parameter in signature.parameters.items()}
+        self.query = QueryReader(self.wants.get("query", Parameters))
+        self._is_async = inspect.iscoroutinefunction(function)
+        self._changes = method != "GET" and needs in ("write", "admin")
+
+    async def answer(self, call: Call, path_values: dict[str, str]) -> Response:
+        call.route, call.changes = self.label, self._changes
+        call.collection = path_values.get("name", names.DEFAULT if self.router.per_collection else None)
+        await admit(call, self.needs)
+        arguments = await self._arguments(call, path_values)
+        if self._is_async:
+            return _as_response(await self.function(**arguments))
+        lane = getattr(call.process.lanes, self.options.get("lane", "ordinary"))
+        response: Response = await lane.run(lambda: _as_response(self.function(**arguments)))
+        return response
+
+    async def _arguments(self, call: Call, path_values: dict[str, str]) -> dict[str, Any]:
+        limits = call.process.config.limits
+        given = self.query.read(b"" if "any_query" in self.options else call.scope["query_string"])
+        found: dict[str, Any] = {"call": call, "query": given, **path_values}
+        if "body" in self.wants:
+            # Search keys are often public, so their holders get far less room.
+            most_bytes = limits.body_bytes if self.needs in ("write", "admin") else limits.request_bytes
+            given = found["body"] = await read_body(call, self.wants["body"], most_bytes)
+        check_lengths(given, limits)
+        if "state" in self.wants:
+            found["state"] = await call.state(vars(given).get("min_revision"))
+        return {name: found[name] for name in self.wants}
+
+
+def _as_response(result: object) -> Response:
+    return result if isinstance(result, Response) else json_response(result)
+
+
+class Router:
+    """The routes on one subject.
+
+    Those `per_collection` act on `default`, and on any other collection under its prefix.
+    Those that are `direct` are also reached without FastAPI; their paths can have no parameters.
+    """
+
+    def __init__(self, tag: str, *, per_collection: bool = False, direct: bool = False) -> None:
+        self.tag, self.per_collection, self.direct = tag, per_collection, direct
+        self.endpoints: list[Endpoint] = []
+
+    def get(self, path: str, needs: Needs, **options: Unpack[Options]) -> Declaration[Function]:
+        return partial(self._add, "GET", path, needs, options)
+
+    def post(self, path: str, needs: Needs, **options: Unpack[Options]) -> Declaration[Function]:
+        return partial(self._add, "POST", path, needs, options)
+
+    def patch(self, path: str, needs: Needs, **options: Unpack[Options]) -> Declaration[Function]:
+        return partial(self._add, "PATCH", path, needs, options)
+
+    def delete(self, path: str, needs: Needs, **options: Unpack[Options]) -> Declaration[Function]:
+        return partial(self._add, "DELETE", path, needs, options)
+
+    def _add(self, method: str, path: str, needs: Needs, options: Options, function: Function) -> Function:
+        self.endpoints.append(Endpoint(self, method, path, needs, function, options))
+        return function

@@ -1,0 +1,80 @@
+"""`clsi serve`, `clsi worker` and `clsi migrate`."""
+
+import logging
+import math
+import os
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+log = logging.getLogger(__name__)
+
+_MOST_PROCESSES = 8
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Beyond loopback needs CLSI_ADMIN_KEY.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    processes: Annotated[
+        int | None, typer.Option(min=1, max=256, help="API processes.", show_default="the usable cores, at most 8")
+    ] = None,
+    with_worker: Annotated[bool, typer.Option("--worker/--no-worker", help="Run the background worker too.")] = True,
+) -> None:
+    """Migrate the database, serve the API, and run the background worker."""
+    from clsi_server.cli.sockets import listen, url_of
+    from clsi_server.cli.startup import configure, load_kernels
+    from clsi_server.cli.supervisor import Child, supervise
+
+    config = configure()
+    count = processes or min(_usable_cores(), _MOST_PROCESSES)
+    listeners = listen(host, port, count, loopback_only=not config.admin_key)
+
+    from clsi_server import service
+    from clsi_server.api import Api
+    from clsi_server.worker import work
+
+    api = Api(config, count)
+    service.migrate(config)
+    load_kernels()
+    children = [Child("api", partial(api.serve, number, own), own) for number, own in enumerate(listeners)]
+    if with_worker:
+        children.append(Child("worker", partial(work, config)))
+    log.info("serving", extra={"url": url_of(listeners[0]), "data_dir": config.data_dir})
+    supervise(children, config.log_level)
+
+
+def worker() -> None:
+    """Run the background worker alone."""
+    from clsi_server.cli.startup import configure, load_kernels
+    from clsi_server.cli.supervisor import run_until_signalled
+
+    config = configure()
+
+    from clsi_server.worker import work
+
+    load_kernels()
+    run_until_signalled(partial(work, config))
+
+
+def migrate() -> None:
+    """Bring the database's tables up to this release."""
+    from clsi_server.cli.startup import configure
+
+    config = configure()
+
+    from clsi_server import service
+
+    service.migrate(config)
+    typer.echo("The database is up to date.")
+
+
+def _usable_cores() -> int:
+    """The cores that we may run on, and no more than a container's quota pays for."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limit = Path("/sys/fs/cgroup/cpu.max")
+    quota, period = limit.read_text().split() if limit.exists() else ("max", "")
+    return cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))

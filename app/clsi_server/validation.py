@@ -1,0 +1,45 @@
+"""Pydantic's faults, put into the service's words."""
+
+from collections.abc import Iterable
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from clsi_server.errors import InvalidInput, did_you_mean
+
+_MOST_FAULTS = 3
+_MOST_CHARACTERS = 80
+
+
+def refusal(error: ValidationError, known: Iterable[str], noun: str) -> InvalidInput:
+    """The error for the first name at fault. `noun` says what the names are: parameter, setting."""
+    faults = error.errors(include_url=False, include_context=False)
+    first = faults[0]
+    if first["type"] == "json_invalid":
+        return InvalidInput("invalid_json", f"The body cannot be read. {first['msg']}.")
+    if not first["loc"]:
+        return InvalidInput(f"invalid_{noun}", f"{_reason(first)}.")
+    name = str(first["loc"][0])
+    if first["type"] == "extra_forbidden" and len(first["loc"]) == 1:
+        return unknown_name(name, known, noun)
+    if first["type"] == "missing" and len(first["loc"]) == 1:
+        return InvalidInput(f"missing_{noun}", f"The {noun} {name!r} is required.")
+    # A value that fits no member of a union has one fault for each.
+    reasons = dict.fromkeys(_reason(fault) for fault in faults[:_MOST_FAULTS] if fault["loc"][:1] == (name,))
+    return InvalidInput(
+        f"invalid_{noun}", f"The {noun} {name!r} cannot hold {_value(first)}. {'; or: '.join(reasons)}."
+    )
+
+
+def unknown_name(name: str, known: Iterable[str], noun: str) -> InvalidInput:
+    advice = did_you_mean(name, known) or " None is taken here."
+    return InvalidInput(f"unknown_{noun}", f"There is no {noun} {name[:_MOST_CHARACTERS]!r}.{advice}")
+
+
+def _reason(fault: ErrorDetails) -> str:
+    return fault["msg"].removeprefix("Value error, ").removesuffix(".")
+
+
+def _value(fault: ErrorDetails) -> str:
+    shown = repr(fault["input"])
+    return shown if len(shown) <= _MOST_CHARACTERS else f"{shown[:_MOST_CHARACTERS]}…"

@@ -1,0 +1,97 @@
+import json
+import socket
+
+import pytest
+
+from tests.calls import JSON, add, ok, refused
+from tests.operations import operations
+
+
+def raw(server, request):
+    """The status and JSON body that answer some bytes."""
+    with socket.create_connection(("127.0.0.1", server.port)) as connection, connection.makefile("rb") as stream:
+        connection.sendall(request)
+        head, _, body = stream.read().partition(b"\r\n\r\n")
+    return int(head.split()[1]), json.loads(body)
+
+
+def test_an_unknown_path_or_method_points_to_the_right_one(root):
+    wrong_method = root.put("/documents", json={})
+
+    assert "'/search'" in refused(root.get("/serach"), 404, "route_not_found")
+    assert "POST" in refused(wrong_method, 405, "method_not_allowed")
+    assert wrong_method.headers["Allow"] == "GET, PATCH, POST"
+
+
+def test_every_route_refuses_an_unknown_parameter(root):
+    for method, path, _ in operations(root):
+        refused(root.request(method, path, params={"nonsense": 1}), 400, "unknown_parameter")
+
+
+@pytest.mark.parametrize(
+    ("query", "code", "said"),
+    [
+        ("limt=3", "unknown_parameter", "Did you mean 'limit'?"),
+        ("limit=ten", "invalid_parameter", "'limit' cannot hold 'ten'"),
+        ("limit=1001", "invalid_parameter", "1000"),
+        ("limit=1000&offset=9001", "invalid_parameter", "offset + limit"),
+        ("mode=fuzzy", "invalid_parameter", "'keyword'"),
+        ("min_score=nan", "invalid_parameter", "'min_score'"),
+        ("filter=a%3D1&filter=b%3D2", "invalid_parameter", "twice"),
+        ("q=caf%E9", "invalid_parameter", "UTF-8"),
+        ("filter=year+%3E", "invalid_filter", "position"),
+    ],
+)
+def test_a_bad_query_string_is_explained(client, query, code, said):
+    assert said in refused(client.get(f"/search?{query}"), 400, code)
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "said"),
+    [
+        ('{"hitsPerPage": 3}', "unknown_parameter", "Did you mean"),
+        ('{\n"q": }', "invalid_json", "line 2"),
+        ("", "invalid_json", "line 1"),
+        ("[]", "invalid_parameter", "object"),
+        ('{"q": "\\ud800"}', "invalid_json", "line 1"),
+        ('{"min_score": NaN}', "invalid_parameter", "'min_score'"),
+        ('{"sort": "year:asc"}', "invalid_parameter", "array"),
+        pytest.param('{"filter": ' + "[" * 10_000, "invalid_json", "recursion", id="nesting"),
+    ],
+)
+def test_a_bad_json_body_is_explained(client, body, code, said):
+    assert said in refused(client.post("/search", content=body, headers=JSON), 400, code)
+
+
+@pytest.mark.parametrize("path", ["/documents", "/search", "/documents/delete"])
+def test_a_form_post_is_told_the_header_to_add(client, path):
+    response = client.post(path, content="{}", headers={"Content-Type": "application/x-www-form-urlencoded"})
+
+    assert "Content-Type: application/json" in refused(response, 415)
+
+
+def test_what_the_http_parser_refuses_has_the_same_shape(server):
+    status, answer = raw(server, b"GET /search?q=two words HTTP/1.1\r\n\r\n")
+
+    assert (status, answer["error"]["code"]) == (400, "invalid_http")
+
+
+def test_a_url_too_long_for_the_parser_points_to_post(server):
+    status, answer = raw(server, b"GET /search?q=" + b"a" * 70_000 + b" HTTP/1.1\r\n\r\n")
+
+    assert (status, answer["error"]["code"]) == (413, "url_too_long")
+
+
+def test_endless_headers_are_cut_off(server):
+    status, answer = raw(server, b"GET /search HTTP/1.1\r\nPadding: ".ljust(2**20 + 1, b"a"))
+
+    assert (status, answer["error"]["code"]) == (413, "head_too_large")
+
+
+def test_head_has_no_body_and_leaves_the_connection_usable(client):
+    add(client, {"id": 1})
+
+    head = client.head("/search")
+
+    assert (head.status_code, head.content) == (200, b"")
+    assert ok(client.get("/search"))["total"] == 1

@@ -1,0 +1,142 @@
+import gzip
+import json
+import resource
+import socket
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+
+import pytest
+
+from tests.calls import JSON, NDJSON, add, found, ok, refused
+from tests.servers import Server, eventually
+
+MEGABYTE = 2**20
+PAGE = "https://shop.example.org"
+
+
+def chunks(megabytes):
+    return (b" " * MEGABYTE for _ in range(megabytes))
+
+
+def bomb():
+    """Two gigabytes of spaces."""
+    return gzip.compress(b" " * 8 * MEGABYTE) * 256
+
+
+@pytest.fixture(scope="module")
+def capped(tmp_path_factory):
+    """Default limits, one thread in each lane, and an API process that can take only 500 MB more."""
+    lanes = {"CLSI_SLOW_SEARCHES": 1, "CLSI_CONCURRENT_UPLOADS": 1}
+    with Server(tmp_path_factory.mktemp("capped"), "--no-worker", CLSI_CORS_ORIGINS=PAGE, **lanes) as server:
+        (api,) = server.children("api")
+        api.rlimit(resource.RLIMIT_DATA, (api.memory_info().data + 500 * MEGABYTE,) * 2)
+        yield server
+
+
+ZIPPED = {"Content-Encoding": "gzip"}
+PAST_A_LIMIT = {
+    "body in chunks": ("/documents", lambda: chunks(110), NDJSON, "body_too_large"),
+    "gzipped body": ("/documents", bomb, NDJSON | ZIPPED, "body_too_large"),
+    "gzipped body of ids": ("/documents/delete", bomb, JSON | ZIPPED, "body_too_large"),
+    "search body in chunks": ("/search", lambda: chunks(2), JSON, "body_too_large"),
+    "gzipped search body": ("/search", lambda: bomb()[:500_000], JSON | ZIPPED, "body_too_large"),
+    "documents in a body": ("/documents", lambda: b"{}\n" * 30_000_000, NDJSON, "body_too_large"),
+    "document": ("/documents", lambda: json.dumps({"text": "a " * 6 * MEGABYTE}), JSON, "document_too_large"),
+    "nesting": ("/documents", lambda: '{"a":' * 65 + "1" + "}" * 65, JSON, None),
+    "id": ("/documents", lambda: json.dumps({"id": "é" * 257}), JSON, None),
+    "query": ("/search", lambda: json.dumps({"q": "a" * 10_001}), JSON, "query_too_long"),
+    "filter": ("/search", lambda: json.dumps({"filter": "a = 1 OR " * 11_112}), JSON, "filter_too_long"),
+    "filter as arrays": ("/search", lambda: json.dumps({"filter": [["a = 1"] * 20_001]}), JSON, "filter_too_long"),
+    "filter of a delete": ("/documents/delete", lambda: json.dumps({"filter": "(" * 100_001}), JSON, "filter_too_long"),
+}
+
+
+@pytest.mark.parametrize("limit", PAST_A_LIMIT)
+def test_input_past_a_limit_is_refused_within_a_cap_on_memory_and_work(capped, limit):
+    path, make_body, headers, code = PAST_A_LIMIT[limit]
+    (api,) = capped.children("api")
+    with capped.client() as client:
+        before = api.cpu_times().user
+        response = client.post(path, content=make_body(), headers=headers)
+
+        refused(response, 413 if code else 400, code)
+        assert api.cpu_times().user - before < 1
+        assert found(client) == []
+
+
+def upload_of(server, length):
+    connection = socket.create_connection(("127.0.0.1", server.port))
+    head = f"POST /documents HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: {length}\r\n\r\n"
+    connection.sendall(head.encode())
+    return connection
+
+
+def test_a_body_announced_as_too_large_is_refused_before_it_is_sent(capped):
+    with upload_of(capped, 100 * MEGABYTE + 1) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+def test_large_uploads_share_bounded_room_which_a_hang_up_gives_back(capped):
+    def upload():
+        return client.post("/documents", content=b"[" + b" " * 20 * MEGABYTE + b"]", headers=JSON)
+
+    with capped.client("room") as client:
+        with upload_of(capped, 100 * MEGABYTE) as stalled:
+            stalled.sendall(b" " * 99 * MEGABYTE)
+            crowded = upload()
+            add(client, {"id": "small"})
+
+        refused(crowded, 429, "busy")
+        assert crowded.headers["Retry-After"] == "1"
+        eventually(lambda: upload().status_code == 200)
+
+
+def test_a_queue_of_stuck_writes_is_bounded_and_does_not_stall_searches(capped):
+    def write(number):
+        with capped.client("stuck") as writer:
+            return writer.post("/documents", json={"id": number})
+
+    with capped.client("stuck") as client, ThreadPoolExecutor(33) as writers:
+        add(client, {"id": "first"})
+        with closing(sqlite3.connect(capped.data_dir / "clsi.db")) as lock:
+            lock.execute("BEGIN IMMEDIATE")
+            writes = [writers.submit(write, number) for number in range(33)]
+            refused(next(as_completed(writes)).result(), 429, "busy")
+            assert found(client) == ["first"]
+
+        assert sorted(each.result().status_code for each in writes) == [200] * 32 + [429]
+
+
+def test_only_the_named_origins_get_cors_headers(capped):
+    asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization,content-type"}
+    with capped.client() as client:
+        allowed = client.options("/search", headers=asking | {"Origin": PAGE})
+        answers = [client.get(path, headers={"Origin": PAGE}) for path in ("/search", "/search?limit=x")]
+
+        assert [each.status_code for each in (allowed, *answers)] == [200, 200, 400]
+        assert {each.headers["Access-Control-Allow-Origin"] for each in (allowed, *answers)} == {PAGE}
+        refused(client.options("/search", headers=asking | {"Origin": "https://example.org"}), 403, "foreign_origin")
+
+
+def test_waiting_reindex_requests_merge_into_one_job_that_can_be_cancelled(capped):
+    with capped.client() as client:
+        (job,) = {ok(client.post("/admin/reindex"), 202)["id"] for _ in range(20)}
+
+        assert ok(client.delete(f"/admin/jobs/{job}"))["status"] == "cancelled"
+
+
+def test_a_queue_of_slow_searches_is_bounded_and_does_not_stall_quick_ones(capped):
+    # Each waits for a revision that is yet to come.
+    def wait(_):
+        with capped.client("slow") as searcher:
+            return searcher.get("/search", params={"min_revision": revision + 1})
+
+    with capped.client("slow") as client, ThreadPoolExecutor(33) as searchers:
+        revision = add(client, {"id": "first"})["revision"]
+        searches = [searchers.submit(wait, number) for number in range(33)]
+        refused(next(as_completed(searches)).result(), 429, "busy")
+        assert found(client) == ["first"]
+        add(client, {"id": "second"})
+
+        assert sorted(each.result().status_code for each in searches) == [200] * 32 + [429]
