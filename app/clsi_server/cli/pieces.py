@@ -12,7 +12,7 @@ import msgspec
 
 from clsi_server.cli.files import File, Found
 from clsi_server.errors import InvalidInput, ServiceError
-from clsi_server.formats import UploadOptions, merge_fields
+from clsi_server.formats import UploadOptions, merge_fields, read_id
 from clsi_server.formats.delimited import read_delimited
 from clsi_server.formats.ids import Identifier
 from clsi_server.formats.json_text import JsonText
@@ -85,7 +85,7 @@ def prose_document(file: File, found: Found, kind: str, options: ReadOptions) ->
     with _naming_faults(kind):
         title, text = read_prose(file, kind, options.charset)
     title = title or Path(found.name.removesuffix(".gz")).stem
-    return msgspec.json.encode({"id": found.name, "title": title, "text": text})
+    return msgspec.json.encode({"id": read_id(found.name, _LIMITS, "this path"), "title": title, "text": text})
 
 
 def in_pieces(documents: Iterable[Placed], identifier: Identifier, added: bytes | None) -> Iterator[Piece]:

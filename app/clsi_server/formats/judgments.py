@@ -15,7 +15,7 @@ from clsi_server.limits import Limits
 
 Qrels = dict[str, dict[str, int]]
 
-_GRADE = re.compile(r"([-+]?\d{1,9})(?:\.0+)?")
+_GRADE = re.compile(r"[-+]?\d{1,9}(?:\.0+)?(?:[eE]\+?0+)?")
 _TOPIC = re.compile(r"<top(?:ic)?\b(.*?)(?=<top(?:ic)?\b|\Z)", re.DOTALL | re.IGNORECASE)
 _NUMBER = re.compile(r"""(?:<num>\s*(?:Number:)?\s*|\bnumber=["'])([^\s<"']+)""", re.IGNORECASE)
 _TITLE = re.compile(r"<(?:title|query)>\s*(?:Topic:)?([^<]*)", re.IGNORECASE)
@@ -30,14 +30,14 @@ def read_qrels(source: Source) -> Qrels:
     """Rows of query, document and grade; TREC's have an unused column after the query. There may be a header."""
     qrels: Qrels = {}
     for line, cells in _judgment_rows(source):
-        grade = _GRADE.fullmatch(cells[-1]) if len(cells) in (3, 4) and all(cells) else None
-        if grade is None:
+        if not (len(cells) in (3, 4) and all(cells) and _GRADE.fullmatch(cells[-1])):
             raise InvalidInput(
                 "invalid_qrels",
                 f"Line {line} is not a judgment: {' '.join(cells)[:60]!r}. "
                 "Write QUERY DOCUMENT GRADE or QUERY 0 DOCUMENT GRADE, with a whole number as the grade.",
             )
-        if qrels.setdefault(cells[0], {}).setdefault(cells[-2], int(grade[1])) != int(grade[1]):
+        grade = int(float(cells[-1]))
+        if qrels.setdefault(cells[0], {}).setdefault(cells[-2], grade) != grade:
             raise InvalidInput(
                 "invalid_qrels", f"Line {line} gives {cells[-2]!r} a second grade for query {cells[0]!r}. Keep one."
             )

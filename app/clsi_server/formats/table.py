@@ -47,7 +47,7 @@ class Table:
         above, (number, header) = grid.head()
         self._first_row = len(above) + 1
         self._columns = self._name_columns(column_names(header, self.place(number)), options)
-        self._ids = [column for column in self._columns if column.is_id]
+        self._ids = [index for index, column in enumerate(self._columns) if column.is_id]
         self.warnings = list(grid.warnings)
         if above:
             self.warnings.append(f"The column names were taken from {self.place(number)}; what is above was skipped.")
@@ -67,9 +67,7 @@ class Table:
             numbers, by_column = _transposed(rows)
             fields = [column.fields(texts) for column, texts in zip(self._columns, by_column, strict=False)]
             # An id's column is there even where no row reaches it, so that the ids are seen to be empty.
-            fields += [
-                column.fields([""] * len(rows)) for column in self._ids if column in self._columns[len(fields) :]
-            ]
+            fields += [self._columns[index].fields([""] * len(rows)) for index in self._ids if index >= len(fields)]
             yield numbers, [b"{%b}" % b",".join(filter(None, row)) for row in zip(*fields, strict=True)]
 
     def _name_columns(self, names: list[str], options: UploadOptions) -> list[Column]:

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from datetime import datetime, time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,26 +33,32 @@ def read_workbook(source: Source, sheet: str | None, mark: DecimalMark | None, s
         copies = {name: scratch / f"sheet-{position}.csv" for position, name in enumerate(names)}
         sizes = {name: _copy(sheets[name], mark, copy) for name, copy in copies.items()}
     chosen = max(sizes, key=sizes.__getitem__)
-    others = ", ".join(repr(name) for name, size in sizes.items() if size and name != chosen)
+    others = ", ".join(repr(name) for name, (filled, _) in sizes.items() if filled and name != chosen)
     notes = (f"Sheet {chosen!r} was read, and not {others}. Choose another with --sheet.",) if others else ()
-    return Grid(lambda: _rows(copies[chosen]), ",", "row", notes)
+    return Grid(partial(_rows, copies[chosen], sizes[chosen][1]), ",", "row", notes)
 
 
-def _copy(sheet: Any, mark: DecimalMark | None, copy: Path) -> int:
+def _copy(sheet: Any, mark: DecimalMark | None, copy: Path) -> tuple[int, int]:
+    """How many cells are filled, and across how many columns."""
     sheet.reset_dimensions()  # some programs write a wrong size, which would cut the table short
-    filled = 0
+    filled = width = 0
     with copy.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         for row in sheet.iter_rows():
             texts = [_text(cell, mark) for cell in row]
+            while texts and not texts[-1]:
+                texts.pop()
+            width = max(width, len(texts))
             filled += len(texts) - texts.count("")
             writer.writerow(texts)
-    return filled
+    return filled, width
 
 
-def _rows(copy: Path) -> Iterator[Row]:
+def _rows(copy: Path, width: int) -> Iterator[Row]:
     with copy.open(encoding="utf-8", newline="") as file:
-        yield from enumerate(csv.reader(file), 1)
+        for number, cells in enumerate(csv.reader(file), 1):
+            if cells:
+                yield number, cells + [""] * (width - len(cells))
 
 
 def _text(cell: Any, mark: DecimalMark | None) -> str:

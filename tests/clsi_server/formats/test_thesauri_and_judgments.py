@@ -48,7 +48,7 @@ def test_bad_synonyms_are_refused(text, part):
     [
         "query-id\tcorpus-id\tscore\n1\td1\t2\n1\td2\t-1\n2\td1\t0\n",
         "\ufeff1 0 d1 2\r\n\r\n1  Q0  d2  -1\r\n2\t0 d1 0",
-        "query;document;grade\n1;d1;2.0\n1;d2;-1\n2;d1;0\n",
+        "query;document;grade\n1;d1;2.0E+00\n1;d2;-1\n2;d1;0\n",
         "Judgments\n\nquery,document,grade\n1,d1,2\n1,d2,-1\n2,d1,0\n",
         "score,query-id,corpus-id,note\n2,1,d1,x\n-1,1,d2,\n0,2,d1,\n",
     ],
@@ -69,8 +69,10 @@ def test_a_bad_judgment_is_refused_with_its_line(text):
         '{"_id":"51","text":"R&D aid"}\n{"_id":52,"text":"tea"}\n',
         "qid\tquery\n51\tR&D aid\n\n52\ttea\n",
         "id;text\n51;R&D aid\n52;tea\n",
-        "<top>\n<num> Number: 051\n<title> Topic: R&D\n aid\n<desc> More.\n</top>\n<top><num>52</num><title>tea</title></top>",
-        '<topics><topic number="51"><query>R&amp;D aid</query></topic><topic number="52"><query>tea</query></topic></topics>',
+        "<top>\n<num> Number: 051\n<title> Topic: R&D\n aid\n<desc> More.\n</top>\n"
+        "<top><num>52</num><title>tea</title></top>",
+        '<topics><topic number="51"><query>R&amp;D aid</query></topic>'
+        '<topic number="52"><query>tea</query></topic></topics>',
     ],
 )
 def test_queries_are_read_in_each_form(text):
