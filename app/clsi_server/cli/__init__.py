@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import typer
 
+from clsi_server.cli.backup import backup, restore
 from clsi_server.cli.evaluating import evaluate
 from clsi_server.cli.exporting import export
 from clsi_server.cli.importing import import_files
@@ -20,6 +21,8 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serve,
     "worker": worker,
     "migrate": migrate,
+    "backup": backup,
+    "restore": restore,
     "import": import_files,
     "export": export,
     "search": search,

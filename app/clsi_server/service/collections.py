@@ -1,0 +1,83 @@
+"""Listing, dropping and swapping collections, and their settings and statistics."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from pydantic import ValidationError
+
+from clsi_server.errors import InvalidInput, Unavailable
+from clsi_server.search import semantic_weight
+from clsi_server.service import names, sweeping
+from clsi_server.service.state import State
+from clsi_server.service.storage import Storage
+from clsi_server.settings import Settings
+from clsi_server.store import collections, jobs
+from clsi_server.validation import refusal
+
+
+class Summary(msgspec.Struct, frozen=True):
+    name: str
+    revision: int
+    created_at: datetime
+
+
+def listing(storage: Storage) -> list[Summary]:
+    with storage.database.reading() as connection:
+        records = collections.listing(connection)
+    return [Summary(each.name, each.revision, datetime.fromtimestamp(each.created_at, UTC)) for each in records]
+
+
+def drop(storage: Storage, name: str) -> None:
+    """Remove the documents, settings and jobs. `default` is at once there again, new and empty."""
+    with storage.changing(name) as connection:
+        dropped = collections.drop(connection, name)
+        if name == names.DEFAULT:
+            collections.lock(connection, name, create=True)
+    with suppress(Unavailable):  # the drop is committed, and a later sweep will do
+        sweeping.sweep(storage, storage.generations.local, dropped)
+
+
+def swap(storage: Storage, name: str, other: str) -> None:
+    """Exchange two names. Documents, settings, revision and jobs stay together; keys stay with the name."""
+    if name == other:
+        raise InvalidInput("invalid_swap", f"{name[:100]!r} cannot be swapped with itself. Name another in `with`.")
+    with storage.changing(name, other) as connection:
+        collections.swap(connection, name, other)
+
+
+def settings(storage: Storage, name: str) -> Settings:
+    with storage.database.reading() as connection:
+        return collections.get(connection, names.checked(name)).settings
+
+
+def change_settings(storage: Storage, name: str, changes: Mapping[str, Any]) -> Settings:
+    """Null puts a setting back to its default. A change that shapes the model queues a rebuild."""
+    with storage.changing(name) as connection:
+        collection = collections.lock(connection, name, create=True)
+        changed = _changed(collection.settings, changes)
+        collections.set_settings(connection, collection, changed)
+        if changed.of_model() != collection.settings.of_model() and (collection.changes or collection.generation):
+            collections.update(connection, collection, stale=True)
+            jobs.enqueue(connection, collection, "rebuild")
+    return changed
+
+
+def stats(state: State) -> dict[str, Any]:
+    return state.snapshot.stats() | {
+        "pending": state.pending,
+        "semantic_weight": semantic_weight(state.settings),
+        "id_field": state.settings.id_field,
+        "column_types": state.collection.column_types,
+    }
+
+
+def _changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+    merged = settings.model_dump() | dict(changes)
+    given = {name: value for name, value in merged.items() if value is not None or name not in Settings.model_fields}
+    try:
+        return Settings.model_validate(given)
+    except ValidationError as error:
+        raise refusal(error, Settings.model_fields, "setting") from None

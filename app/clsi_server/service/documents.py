@@ -1,0 +1,69 @@
+"""Reading documents from a snapshot: one, a page, or all."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import msgspec
+
+from clsi_server.arrays import Mask
+from clsi_server.errors import NotFound
+from clsi_server.formats import with_id
+from clsi_server.search.filter_syntax import Filter
+from clsi_server.search.filters import passing
+from clsi_server.service.queries import visible
+from clsi_server.service.state import State
+
+_CHUNK_BYTES = 256 << 10
+
+
+class Page(msgspec.Struct, frozen=True):
+    documents: list[msgspec.Raw]
+    next: str | None  # the `after` of the next page
+
+
+def missing(id: str) -> NotFound:
+    return NotFound("document_not_found", f"There is no document with the id {id[:600]!r}.")
+
+
+def get(state: State, id: str, confine: Filter | None = None) -> bytes:
+    """The body as it was sent. To a confined key, a document outside its filter does not exist."""
+    row = state.snapshot.row_of(id)
+    allowed = visible(state, confine)
+    if row < 0 or (allowed is not None and not allowed[row]):
+        raise missing(id)
+    return bytes(state.snapshot.body(row))
+
+
+def page(state: State, limit: int, after: str | None = None) -> Page:
+    """In id order. As in an export, a body gets `_id` where it would not otherwise tell its id."""
+    snapshot = state.snapshot
+    rows = list(islice(snapshot.in_id_order(snapshot.live, after), limit + 1))
+    last = snapshot.id(rows[limit - 1]) if len(rows) > limit > 0 else None
+    return Page([msgspec.Raw(_labelled(state, row)) for row in rows[:limit]], last)
+
+
+def export(state: State, filter: Filter | None = None, within: Mask | None = None) -> Iterator[bytes]:
+    """NDJSON in id order, in chunks. A bad filter raises here, not at the first chunk."""
+    chosen = filtered(state, filter or "")
+    return _chunks(state, chosen if within is None else chosen & within)
+
+
+def filtered(state: State, filter: Filter) -> Mask:
+    return passing(state.snapshot, filter, max_fields=state.settings.filterable_fields)
+
+
+def _chunks(state: State, chosen: Mask) -> Iterator[bytes]:
+    chunk = bytearray()
+    for row in state.snapshot.in_id_order(chosen):
+        chunk += _labelled(state, row)
+        chunk += b"\n"
+        if len(chunk) >= _CHUNK_BYTES:
+            yield bytes(chunk)
+            chunk.clear()
+    if chunk:
+        yield bytes(chunk)
+
+
+def _labelled(state: State, row: int) -> bytes:
+    segment, local = state.snapshot.locate(row)
+    return with_id(segment.batch.ids[local], bytes(segment.batch.bodies.view(local)), state.settings.id_field)

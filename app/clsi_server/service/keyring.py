@@ -1,0 +1,65 @@
+"""Telling which key a secret belongs to, without asking the database on each request."""
+
+import hashlib
+import hmac
+from datetime import UTC, datetime
+
+from clsi_server.errors import Unauthenticated
+from clsi_server.service.signals import KEYS
+from clsi_server.service.storage import Storage
+from clsi_server.store import keys
+from clsi_server.store.keys import Key
+
+_REMEMBERED = 5_000
+
+
+def digest_of(secret: str) -> str:
+    """A secret is 256 random bits, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+class Keyring:
+    """The keys that were used lately. Each is trusted until this host signals a revocation, or a poll finds one."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._database, self._signals = storage.database, storage.signals.values
+        self._known: dict[str, tuple[Key, int]] = {}  # by digest, each with the signal that it was read under
+        self._admin_digest = digest_of(storage.config.admin_key) if storage.config.admin_key else ""
+        self._admin = Key("admin", "admin", None, None, None, datetime.now(UTC))
+
+    def current(self, secret: str) -> Key | None:
+        """None where only the database can tell. Does no I/O."""
+        digest = digest_of(secret)
+        if hmac.compare_digest(digest, self._admin_digest):
+            return self._admin
+        key, signal = self._known.get(digest, (None, None))
+        return _unexpired(key) if key and signal == self._signals[KEYS] else None
+
+    def find(self, secret: str) -> Key:
+        if key := self.current(secret) or self._read([digest_of(secret)]).get(digest_of(secret)):
+            return _unexpired(key)
+        raise Unauthenticated("invalid_key", "The key is unknown, or has been revoked.")
+
+    def check(self) -> None:
+        """Forget the keys that were revoked on another host."""
+        for digest in list(self._known)[:-_REMEMBERED]:
+            self._known.pop(digest, None)
+        if self._known:
+            self._read(list(self._known))
+
+    def _read(self, digests: list[str]) -> dict[str, Key]:
+        signal = self._signals[KEYS]
+        with self._database.reading() as connection:
+            found = keys.by_digest(connection, digests)
+        for digest in digests:
+            if digest in found:
+                self._known[digest] = found[digest], signal
+            else:
+                self._known.pop(digest, None)
+        return found
+
+
+def _unexpired(key: Key) -> Key:
+    if key.expires_at and key.expires_at <= datetime.now(UTC):
+        raise Unauthenticated("expired_key", f"The key expired at {key.expires_at.isoformat()}. Ask for a new one.")
+    return key

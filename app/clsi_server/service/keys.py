@@ -1,0 +1,71 @@
+"""Making, listing and revoking keys."""
+
+import secrets
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import msgspec
+
+from clsi_server.errors import InvalidInput, NotFound
+from clsi_server.search.filter_syntax import Filter, parse
+from clsi_server.service import names
+from clsi_server.service.keyring import digest_of
+from clsi_server.service.signals import KEYS
+from clsi_server.service.storage import Storage
+from clsi_server.store import keys
+from clsi_server.store.keys import Key, Role
+
+__all__ = ["Key", "NewKey", "Role", "create", "listing", "revoke"]
+
+_LATEST = datetime(9999, 1, 1, tzinfo=UTC)
+
+
+class NewKey(Key, frozen=True):
+    key: str  # the secret, which cannot be shown again
+
+
+def create(
+    storage: Storage,
+    role: Role,
+    collections: Sequence[str] | None = None,
+    filter: Filter | None = None,
+    expires_at: datetime | None = None,
+) -> NewKey:
+    now = datetime.now(UTC)
+    if filter is not None:
+        _check_filter(role, filter)
+    if expires_at is not None and expires_at <= now:
+        raise InvalidInput(
+            "invalid_expiry", f"expires_at is {expires_at.isoformat()}, which has passed. Give a later time."
+        )
+    if collections is not None and not collections:
+        raise InvalidInput("invalid_collections", "collections is empty. Name some, or leave it out to mean all.")
+    allowed = None if collections is None else sorted(set(map(names.checked, collections)))
+    expiry = expires_at and min(expires_at, _LATEST).astimezone(UTC)
+    key, secret = Key(secrets.token_hex(8), role, allowed, filter, expiry, now), f"clsi_{secrets.token_urlsafe(32)}"
+    with storage.database.writing() as connection:
+        keys.add(connection, digest_of(secret), key)
+    return NewKey(**msgspec.structs.asdict(key), key=secret)
+
+
+def listing(storage: Storage) -> list[Key]:
+    with storage.database.reading() as connection:
+        return list(keys.by_digest(connection).values())
+
+
+def revoke(storage: Storage, id: str) -> None:
+    """It is refused at once on this host, and within a second on others."""
+    try:
+        with storage.database.writing() as connection:
+            if not keys.remove(connection, id):
+                raise NotFound("key_not_found", f"There is no key with the id {id[:20]!r}. GET /admin/keys lists them.")
+    finally:
+        storage.signals.send(KEYS)
+
+
+def _check_filter(role: Role, filter: Filter) -> None:
+    if role != "search":
+        raise InvalidInput("invalid_filter", f"Only a key with the role 'search' takes a filter, not {role!r}.")
+    # A tenant's name that a script left empty must not make a key that sees everything.
+    if parse(filter)[0] is None:
+        raise InvalidInput("invalid_filter", "The filter is empty. Leave it out for a key that sees every document.")

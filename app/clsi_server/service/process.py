@@ -1,0 +1,92 @@
+"""The service as one API process holds it."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Self
+
+from clsi_server.config import Config
+from clsi_server.errors import Conflict, NotFound, Unavailable
+from clsi_server.service import names
+from clsi_server.service.keyring import Keyring
+from clsi_server.service.state import State
+from clsi_server.service.storage import Storage
+from clsi_server.service.view import View
+from clsi_server.service.watcher import Watcher
+
+_REVISION_WAIT_SECONDS = 2
+
+
+class Service(Storage):
+    """Storage, with the collections that this process has open. Make one in each process, after any fork."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.check_schema()
+        self.keyring = Keyring(self)
+        self.builders = ThreadPoolExecutor(config.concurrent_uploads, "build")
+        self._views: dict[str, View] = {}
+        self._watcher = Watcher(self, self._views, self.keyring)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._watcher.close()
+        self.builders.shutdown()
+        self._views.clear()
+        super().close()
+
+    def current(self, name: str, min_revision: int | None = None) -> State | None:
+        """The collection's state, or None where `catch_up` is needed. Never blocks."""
+        if (view := self._views.get(name)) is None:
+            return None
+        view.used = True
+        state = view.current()
+        return None if min_revision and state and state.snapshot.revision < min_revision else state
+
+    def catch_up(self, name: str, min_revision: int | None = None) -> State:
+        """The collection's state after every write that was acknowledged on this host, and at least that revision."""
+        view = self._view(name)
+        try:
+            state, deadline = view.catch_up(), time.monotonic() + _REVISION_WAIT_SECONDS
+            while min_revision and state.snapshot.revision < min_revision:
+                state = view.refresh()
+                if state.snapshot.revision < min_revision:
+                    _wait_for(min_revision, state, deadline)
+        except (NotFound, Unavailable):
+            if view.state is None:
+                self._views.pop(name, None)
+            raise
+        return state
+
+    def refresh(self, name: str) -> State:
+        """The collection's state after every committed write, from whichever host."""
+        return self._view(name).refresh()
+
+    def check_ready(self) -> None:
+        """Raise if a generation could not be read, and nor could the one rebuilt in its place. Never blocks."""
+        for view in list(self._views.values()):
+            if (trouble := view.trouble) and len(trouble.lost) > 1:
+                raise Unavailable(
+                    "index_unreachable",
+                    f"This process cannot read the generations that the worker builds. {trouble.cause} "
+                    "Give both the same data folder, or set CLSI_INDEX_URL on both to a store that they share.",
+                )
+
+    def _view(self, name: str) -> View:
+        view = self._views.get(name) or self._views.setdefault(name, View(self, names.checked(name)))
+        view.used = True
+        return view
+
+
+def _wait_for(revision: int, state: State, deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise Conflict(
+            "revision_not_reached",
+            f"min_revision is {revision}, but the collection is at revision {state.snapshot.revision}. "
+            "Pass the revision that a write to this collection answered with.",
+        )
+    time.sleep(0.05)

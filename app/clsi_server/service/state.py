@@ -1,0 +1,87 @@
+"""What a request reads: a collection's record and its snapshot, at one revision."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from clsi_server.index import Snapshot, empty_generation
+from clsi_server.service import history
+from clsi_server.service.storage import Storage
+from clsi_server.settings import Settings
+from clsi_server.store import documents
+from clsi_server.store.collections import Collection
+
+
+class Stamp(NamedTuple):
+    """A file as it was when it was mapped."""
+
+    path: Path
+    inode: int | None  # None if there is no such file
+    modified: int
+
+    @staticmethod
+    def of(path: Path) -> "Stamp":
+        try:
+            status = path.stat()
+        except OSError:
+            return Stamp(path, None, 0)
+        return Stamp(path, status.st_ino, status.st_mtime_ns)
+
+
+@dataclass(frozen=True)
+class State:
+    collection: Collection
+    snapshot: Snapshot
+    source: str  # what the generation came from; see `source_of`
+    covered: int  # how many of the collection's changes the generation holds
+    files: tuple[Stamp, ...]  # the generation's, if it has one, and then the tail's
+
+    @property
+    def settings(self) -> Settings:
+        return self.collection.settings
+
+    @property
+    def pending(self) -> int:
+        """Changes since the generation. Unlike the tail's size, this is the same in every process."""
+        return self.collection.changes - self.covered
+
+
+def source_of(collection: Collection) -> str:
+    """The name of the generation that should serve; before the first, the settings that make the empty one."""
+    return collection.generation.name if collection.generation else collection.settings.of_model()
+
+
+def empty_state(collection: Collection) -> State:
+    """At revision 0, with keywords only."""
+    start = replace(collection, revision=0, token="", changes=0)
+    return State(start, Snapshot.of(empty_generation(collection.settings), 0), collection.settings.of_model(), 0, ())
+
+
+def published_state(storage: Storage, collection: Collection) -> State:
+    """At the revision of the published generation, if there is one. Raises `Unavailable` if it cannot be read."""
+    if collection.generation is None:
+        return empty_state(collection)
+    saved = storage.generations.load(collection, collection.generation.name)
+    start = replace(collection, revision=saved.revision, token=saved.token, changes=saved.changes)
+    stamp = Stamp.of(storage.generations.path(collection, saved.name))
+    return State(start, Snapshot.of(saved.generation, saved.revision), saved.name, saved.changes, (stamp,))
+
+
+def extended(connection: Connection, storage: Storage, state: State, collection: Collection) -> State | None:
+    """The state brought up to a record read in this transaction; None if it is no part of that record's past."""
+    before = state.collection
+    if before == collection:
+        return state
+    large = documents.continuation(connection, collection, before.revision, before.token)
+    if before.id != collection.id or large is None:
+        return None
+    if before.revision == collection.revision:
+        return replace(state, collection=collection)
+    tail = history.segments_since(
+        connection, storage.segments, collection, before.revision, large, state.snapshot.model
+    )
+    snapshot = state.snapshot.extended(list(tail), collection.revision)
+    stamps = (Stamp.of(storage.segments.path(collection, write)) for write in large)
+    return replace(state, collection=collection, snapshot=snapshot, files=(*state.files, *stamps))

@@ -1,0 +1,71 @@
+"""Everything that a process shares with the others: the database, the signals and the index files."""
+
+import resource
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from sqlalchemy import Connection
+
+from clsi_server.config import Config
+from clsi_server.errors import Misconfigured, Unavailable
+from clsi_server.service import names
+from clsi_server.service.generations import Generations
+from clsi_server.service.segments import Segments
+from clsi_server.service.signals import Signals
+from clsi_server.store import collections, schema
+from clsi_server.store.database import Database
+
+_OPEN_FILES = 16_384
+
+
+class Storage:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.generations = Generations(config.index_dir, config.index_url)
+        self.segments = Segments(config.index_dir)
+        self.database = Database(config.database_url, config.data_dir)
+        try:
+            config.data_dir.mkdir(parents=True, exist_ok=True)
+            self.signals = Signals(config.data_dir / "clsi.signals")
+        except OSError as error:
+            raise Misconfigured(
+                "invalid_data_dir",
+                f"The data folder {config.data_dir} cannot be written: {error.strerror}. Set CLSI_DATA_DIR to another.",
+            ) from error
+        _allow_open_files()
+
+    @contextmanager
+    def changing(self, *collection_names: str) -> Iterator[Connection]:
+        """A transaction that changes these collections, and then tells the other processes."""
+        with self.signals.changing(*map(names.checked, collection_names)), self.database.writing() as connection:
+            yield connection
+
+    def check_schema(self) -> None:
+        """Refuse a database of another version. One that is down is left to fail, and recover, request by request."""
+        with suppress(Unavailable):
+            schema.check(self.database)
+
+    def close(self) -> None:
+        self.database.close()
+        self.signals.close()
+
+
+def migrate(config: Config) -> None:
+    """Create or upgrade the tables, and leave nothing open."""
+    with closing(Storage(config)) as storage:
+        try:
+            schema.upgrade(storage.database)
+            with storage.database.writing() as connection:
+                collections.lock(connection, names.DEFAULT, create=True)
+        except Unavailable as error:
+            cause = " ".join(str(error.__cause__ or error).split())
+            raise Misconfigured(
+                error.code, f"The database {storage.database.label} cannot be used; check CLSI_DATABASE_URL. {cause}"
+            ) from error
+
+
+def _allow_open_files() -> None:
+    """Each mapped file holds a descriptor, and the usual soft limit is only 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < _OPEN_FILES else _OPEN_FILES, hard))

@@ -1,0 +1,166 @@
+"""Adding, replacing, patching and deleting documents. Each request is one transaction and one revision.
+
+A write ends with its commit and a signal. Whichever process reads the collection next indexes it, unless it is
+large: then its segment is built here, while the database stores it, and left in a file for all to map.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import numpy as np
+from sqlalchemy import Connection
+
+from clsi_server.errors import InvalidInput, NotFound
+from clsi_server.formats import Upload, UploadOptions, merge_fields, read_id, read_upload
+from clsi_server.index import Segment, build_batch, build_segment, empty_generation
+from clsi_server.index.model import Model
+from clsi_server.search.filter_syntax import Filter, parse
+from clsi_server.service import names
+from clsi_server.service.claims import claim
+from clsi_server.service.documents import filtered, missing
+from clsi_server.service.process import Service
+from clsi_server.service.state import extended
+from clsi_server.settings import Settings
+from clsi_server.store import collections, documents
+from clsi_server.store.collections import Collection
+
+_LARGE_DOCUMENTS, _LARGE_BYTES = 500, 256 << 10
+_NEW = Settings()
+
+
+class Written(msgspec.Struct, frozen=True, omit_defaults=True):
+    count: int
+    ids: list[str]
+    id_field: str | list[str] | None
+    revision: int
+    warnings: list[str] = []
+
+
+class Deleted(msgspec.Struct, frozen=True):
+    count: int
+    revision: int
+
+
+class _Outdated(Exception):
+    """What a write was prepared from changed before it got the lock. Raising this undoes the transaction."""
+
+
+def upload(
+    service: Service,
+    name: str,
+    body: bytes,
+    content_type: str | None,
+    content_encoding: str | None,
+    options: UploadOptions,
+) -> Written:
+    """Store a request's documents. The collection gives the id field, unless `options` does, and the column types."""
+    while True:
+        with service.database.reading() as connection:
+            known = collections.find(connection, names.checked(name))
+        assumed = _completed(options, known)
+        read = read_upload(body, content_type, content_encoding, assumed, service.config.limits)
+        try:
+            revision = _store(
+                service, name, read, options, assumed, _model(service, known) if _is_large(read) else None
+            )
+        except _Outdated:
+            continue
+        return Written(len(read.ids), read.ids, read.id_field, revision, read.warnings)
+
+
+def delete(service: Service, name: str, id: str) -> Deleted:
+    deleted = _delete(service, name, lambda *_: [id])
+    if not deleted.count:
+        raise missing(id)
+    return deleted
+
+
+def delete_ids(service: Service, name: str, ids: Sequence[object]) -> Deleted:
+    """Ids that no document has are passed over."""
+    checked = [read_id(id, service.config.limits, f"ids[{place}]") for place, id in enumerate(ids)]
+    return _delete(service, name, lambda *_: checked)
+
+
+def delete_matching(service: Service, name: str, filter: Filter) -> Deleted:
+    """Delete exactly the documents that pass at the revision before this write's."""
+
+    def choose(connection: Connection, collection: Collection) -> list[str]:
+        if (now := extended(connection, service, state, collection)) is None:
+            raise _Outdated
+        parts = now.snapshot.by_segment(np.flatnonzero(filtered(now, filter)).astype(np.int32))
+        return [id for segment, rows, _ in parts for id in segment.batch.ids.take(rows).tolist()]
+
+    if parse(filter)[0] is None:
+        raise InvalidInput(
+            "invalid_filter", "The filter is empty, and would delete every document. To do that, drop the collection."
+        )
+    while True:
+        state = service.refresh(name)
+        with suppress(_Outdated):
+            return _delete(service, name, choose)
+
+
+def _completed(options: UploadOptions, collection: Collection | None) -> UploadOptions:
+    if collection is None:
+        return options
+    return replace(
+        options, id_field=options.id_field or collection.settings.id_field, column_types=collection.column_types
+    )
+
+
+def _is_large(read: Upload) -> bool:
+    return len(read.ids) >= _LARGE_DOCUMENTS or sum(map(len, read.bodies)) >= _LARGE_BYTES
+
+
+def _model(service: Service, collection: Collection | None) -> Model:
+    """The model that is likely to be serving. If another is by then, a reader makes the segment again."""
+    if collection is not None:
+        with suppress(NotFound):
+            return service.catch_up(collection.name).snapshot.model
+    return empty_generation(_NEW).model
+
+
+def _store(
+    service: Service, name: str, read: Upload, options: UploadOptions, assumed: UploadOptions, model: Model | None
+) -> int:
+    """Commit the documents, and return the revision. With a model, keep their segment in a file."""
+    with service.signals.changing(name), ExitStack() as claimed:
+        with service.database.writing() as connection:
+            collection = collections.lock(connection, name, create=True)
+            if _completed(options, collection) != assumed:
+                raise _Outdated
+            if (column_types := {**collection.column_types, **read.column_types}) != collection.column_types:
+                collections.update(connection, collection, column_types=column_types)
+            if not read.ids:
+                return collection.revision
+            bodies = _patched(service, connection, collection, read) if options.patch else read.bodies
+            write = documents.next_write(collection, len(bodies))
+            if model:
+                # A reader that sees the commit waits for the file, rather than split the text a second time.
+                claimed.enter_context(claim(service.segments.path(collection, write)))
+                building = service.builders.submit(
+                    _build, read.ids, bodies, None if options.patch else read.values, model
+                )
+            documents.put(connection, collection, write, read.ids, bodies, "large" if model else "small")
+        if model:
+            service.segments.save(collection, write, building.result())
+    return write.revision
+
+
+def _patched(service: Service, connection: Connection, collection: Collection, read: Upload) -> list[bytes]:
+    stored, limits = documents.bodies(connection, collection, read.ids), service.config.limits
+    return [merge_fields(id, stored.get(id), patch, limits) for id, patch in zip(read.ids, read.bodies, strict=True)]
+
+
+def _build(ids: list[str], bodies: list[bytes], values: Sequence[dict[str, Any]] | None, model: Model) -> Segment:
+    return build_segment(build_batch(ids, bodies, values), model)
+
+
+def _delete(service: Service, name: str, choose: Callable[[Connection, Collection], Sequence[str]]) -> Deleted:
+    with service.changing(name) as connection:
+        collection = collections.lock(connection, name)
+        write = documents.delete(connection, collection, choose(connection, collection))
+    return Deleted(write.documents, write.revision) if write else Deleted(0, collection.revision)

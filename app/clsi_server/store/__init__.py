@@ -1,0 +1,5 @@
+"""The database, which is the only truth: collections, documents, jobs and keys, on SQLite or Postgres.
+
+Each module's functions take a connection from `Database.reading()` or `Database.writing()`, so that the caller
+decides what one transaction holds.
+"""

@@ -1,0 +1,140 @@
+"""Collections: their names, settings, revisions and published generations."""
+
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from clsi_server.errors import NotFound
+from clsi_server.settings import Settings
+from clsi_server.store import tables
+from clsi_server.store.database import lock_catalogue
+
+_table = tables.collections
+_BY_NAME = sa.select(_table).where(_table.c.name == sa.bindparam("name"))
+_LOCK_BY_NAME = _BY_NAME.with_for_update()
+_UPDATE = sa.update(_table).where(_table.c.number == sa.bindparam("which"))
+
+
+@dataclass(frozen=True)
+class Published:
+    """What the database knows of a generation."""
+
+    name: str  # of its file
+    revision: int
+    settings: str  # those that shape a model
+    documents: int
+    seconds: float  # that its rebuild took
+    at: float
+
+
+@dataclass(frozen=True)
+class Collection:
+    number: int
+    id: str
+    name: str
+    created_at: float
+    settings: Settings
+    column_types: Mapping[str, str]
+    revision: int
+    token: str  # of the last write: a restored database reuses revisions, but never tokens
+    changes: int  # how many documents were ever written or deleted
+    generation: Published | None
+    generation_changes: int  # how many of those the generation covers
+    stale: bool  # the generation needs replacing, however little has changed
+
+
+def missing(name: str) -> NotFound:
+    return NotFound("collection_not_found", f"There is no collection {name!r}. The first write to it creates it.")
+
+
+def find(connection: sa.Connection, name: str) -> Collection | None:
+    return _first(connection.execute(_BY_NAME, {"name": name}))
+
+
+def get(connection: sa.Connection, name: str) -> Collection:
+    if (collection := find(connection, name)) is None:
+        raise missing(name)
+    return collection
+
+
+def numbered(connection: sa.Connection, number: int, *, lock: bool = False) -> Collection | None:
+    """A collection by its number, which stays with it through a swap of names."""
+    query = sa.select(_table).where(_table.c.number == number)
+    return _first(connection.execute(query.with_for_update() if lock else query))
+
+
+def listing(connection: sa.Connection, names: Sequence[str] | None = None) -> list[Collection]:
+    query = sa.select(_table) if names is None else sa.select(_table).where(_table.c.name.in_(names))
+    return sorted(map(_collection, connection.execute(query)), key=lambda collection: collection.name)
+
+
+def changed(connection: sa.Connection) -> list[Collection]:
+    """Those that a rebuild would change."""
+    query = sa.select(_table).where(_table.c.stale | (_table.c.changes > _table.c.generation_changes))
+    return [_collection(row) for row in connection.execute(query)]
+
+
+def lock(connection: sa.Connection, name: str, *, create: bool = False) -> Collection:
+    """The collection, held against other writers until the commit. That makes revisions commit in their order."""
+    if collection := _first(connection.execute(_LOCK_BY_NAME, {"name": name})):
+        return collection
+    # The name may just now be passing to another row, or another writer may be creating it.
+    lock_catalogue(connection)
+    if create and find(connection, name) is None:
+        row = {"id": secrets.token_hex(16), "name": name, "created_at": time.time(), "settings": "{}"}
+        zeros = {"column_types": {}, "revision": 0, "token": "", "changes": 0, "generation_changes": 0, "stale": False}
+        connection.execute(sa.insert(_table), row | zeros)
+    if collection := _first(connection.execute(_LOCK_BY_NAME, {"name": name})):
+        return collection
+    raise missing(name)
+
+
+def update(connection: sa.Connection, collection: Collection, **columns: object) -> None:
+    connection.execute(_UPDATE, {"which": collection.number, **columns})
+
+
+def set_settings(connection: sa.Connection, collection: Collection, settings: Settings) -> None:
+    update(connection, collection, settings=settings.model_dump_json(exclude_defaults=True))
+
+
+def publish(connection: sa.Connection, collection: Collection, generation: Published, changes: int) -> None:
+    """Point the locked collection at a new generation. It is stale at once if the settings have moved on."""
+    stale = generation.settings != collection.settings.of_model()
+    update(connection, collection, generation=asdict(generation), generation_changes=changes, stale=stale)
+
+
+def swap(connection: sa.Connection, name: str, other_name: str) -> None:
+    lock_catalogue(connection)
+    first, second = lock(connection, name), lock(connection, other_name)
+    # Names are unique after every statement, so one steps aside to a name that no collection can have.
+    for collection, new_name in ((first, ""), (second, name), (first, other_name)):
+        update(connection, collection, name=new_name)
+
+
+def drop(connection: sa.Connection, name: str) -> Collection:
+    lock_catalogue(connection)
+    collection = lock(connection, name)
+    for table in (tables.documents, tables.writes, tables.jobs):
+        connection.execute(sa.delete(table).where(table.c.collection == collection.number))
+    connection.execute(sa.delete(_table).where(_table.c.number == collection.number))
+    return collection
+
+
+def _first(result: sa.Result[Any]) -> Collection | None:
+    row = result.first()
+    return None if row is None else _collection(row)
+
+
+def _collection(row: sa.Row[Any]) -> Collection:
+    parsed = {"settings": _settings(row.settings), "generation": row.generation and Published(**row.generation)}
+    return Collection(**row._asdict() | parsed)
+
+
+@lru_cache(maxsize=256)
+def _settings(text: str) -> Settings:
+    return Settings.model_validate_json(text)

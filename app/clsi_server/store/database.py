@@ -1,0 +1,157 @@
+"""Connections and transactions, and all that differs in them between SQLite and Postgres."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+import filelock
+import sqlalchemy as sa
+
+from clsi_server.errors import Misconfigured, Unavailable
+
+_LOCK_SECONDS = 30
+_CATALOGUE_LOCK = 0x434C5349
+
+_SQLITE_PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY"
+# The last limit frees the rows of a process that was paused, or cut off, in the middle of a write.
+_POSTGRES_WRITE = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL synchronous_commit = on;"
+    f"SET LOCAL lock_timeout = '{_LOCK_SECONDS}s'; SET LOCAL idle_in_transaction_session_timeout = '120s'"
+)
+_POSTGRES_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_POSTGRES_DEFAULTS = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "5"}
+
+
+class Database:
+    """A pool of connections. Whatever keeps a transaction from running or committing raises `Unavailable`."""
+
+    def __init__(self, url: str | None, data_dir: Path) -> None:
+        address = _parse(url) if url else sa.URL.create("sqlite", database=str(data_dir / "clsi.db"))
+        self.label = address.set(query={}).render_as_string(hide_password=True)
+        self._writer = _OneWriter(f"{address.database}.lock") if address.drivername == "sqlite" else None
+        self._engine = _sqlite_engine(address) if self._writer else _postgres_engine(address)
+
+    def reading(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction that sees the database at one moment."""
+        return self._transaction("BEGIN" if self._writer else _POSTGRES_READ, nullcontext())
+
+    def writing(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction that is committed and flushed when the block ends, and undone if it raises."""
+        if self._writer:
+            return self._transaction("BEGIN IMMEDIATE", self._writer.turn())
+        return self._transaction(_POSTGRES_WRITE, nullcontext())
+
+    def prepare(self) -> None:
+        """Set what SQLite keeps in the file itself. Pages of 8 kB halve the time that an upload takes to store."""
+        if self._writer:
+            with self._transaction("PRAGMA page_size = 8192", self._writer.turn()) as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str, turn: AbstractContextManager[None]) -> Iterator[sa.Connection]:
+        driver = self._engine.dialect.loaded_dbapi
+        try:
+            with turn, self._engine.begin() as connection:
+                connection.exec_driver_sql(begin)
+                yield connection
+        except sa.exc.TimeoutError as error:
+            raise _busy() from error
+        except (sa.exc.DBAPIError, driver.Error) as error:
+            cause = getattr(error, "orig", error)
+            if isinstance(cause, driver.IntegrityError | driver.ProgrammingError | driver.DataError):
+                raise
+            raise _outage(cause) from cause
+
+
+class _OneWriter:
+    """Lets one thread of one process write to a SQLite file at a time.
+
+    SQLite's own lock would do, but its waiters sleep for ever longer, and builds up to 3.51.2 can damage the file
+    when one process checkpoints as another writes. Checkpoints happen in a commit, and so under this lock.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._threads = threading.Lock()
+        self._processes = filelock.FileLock(path, timeout=_LOCK_SECONDS, thread_local=False)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        if not self._threads.acquire(timeout=_LOCK_SECONDS):
+            raise _busy()
+        try:
+            try:
+                self._processes.acquire(poll_interval=0.001)
+            except filelock.Timeout as error:
+                raise _busy() from error
+            except OSError as error:
+                raise Unavailable(
+                    "database_unavailable", f"The database cannot be locked: {error.strerror}."
+                ) from error
+            try:
+                yield
+            finally:
+                self._processes.release()
+        finally:
+            self._threads.release()
+
+
+def is_postgres(connection: sa.Connection) -> bool:
+    return connection.dialect.name == "postgresql"
+
+
+def lock_catalogue(connection: sa.Connection) -> None:
+    """Wait for any other change to the schema or to collections' names, and hold the next off until the commit."""
+    if is_postgres(connection):
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_CATALOGUE_LOCK)))
+
+
+def _parse(url: str) -> sa.URL:
+    forms = "Write postgresql://user:password@host/database or sqlite:///path/to/file.db."
+    try:
+        address = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise Misconfigured("invalid_database_url", f"CLSI_DATABASE_URL is not a URL. {forms}") from None
+    backend = address.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        return address.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **address.query})
+    if backend == "sqlite" and address.database not in (None, "", ":memory:"):
+        return address.set(drivername="sqlite")
+    raise Misconfigured("invalid_database_url", f"CLSI_DATABASE_URL names neither Postgres nor a SQLite file. {forms}")
+
+
+def _sqlite_engine(address: sa.URL) -> sa.Engine:
+    arguments = {"isolation_level": None, "timeout": _LOCK_SECONDS}
+    engine = sa.create_engine(
+        address, connect_args=arguments, max_overflow=-1, pool_use_lifo=True, hide_parameters=True
+    )
+    sa.event.listen(engine, "connect", lambda connection, _: connection.executescript(_SQLITE_PRAGMAS))
+    return engine
+
+
+def _postgres_engine(address: sa.URL) -> sa.Engine:
+    # We send BEGIN ourselves. Nothing outlives a transaction, prepared statements included, so PgBouncer works.
+    arguments = {"autocommit": True, "prepare_threshold": None, "client_encoding": "utf8"}
+    return sa.create_engine(
+        address, connect_args=arguments, pool_size=4, max_overflow=8, pool_pre_ping=True, hide_parameters=True
+    )
+
+
+def _busy() -> Unavailable:
+    return Unavailable("database_busy", f"The database stayed busy for {_LOCK_SECONDS} seconds. Try again.")
+
+
+def _outage(cause: BaseException) -> Unavailable:
+    """The driver's words can name hosts and users, so they stay in the error's cause and out of its message."""
+    state = getattr(cause, "sqlstate", None)
+    if getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL or state == "53100":
+        return Unavailable("disk_full", "The database's disk is full. Free some space, then try again.")
+    if state == "55P03":
+        return _busy()
+    if isinstance(cause, sqlite3.Error):
+        return Unavailable("database_unavailable", f"The database failed: {cause}. Is its disk full or faulty?")
+    return Unavailable("database_unavailable", "The database cannot be reached or refuses to work. Try again soon.")
