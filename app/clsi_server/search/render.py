@@ -5,6 +5,8 @@ import numpy as np
 
 from clsi_server.arrays import Floats, Ints
 from clsi_server.search.answer import Hit
+from clsi_server.search.highlights import highlights_of
+from clsi_server.search.passages import passages_of
 from clsi_server.search.projection import project_fields
 from clsi_server.search.query import Query
 from clsi_server.search.request import Options
@@ -22,4 +24,10 @@ def render(query: Query, rows: Ints, scores: Floats, request: Options) -> list[H
             cosine = None
         document = msgspec.Raw(body if request.fields is None else project_fields(body, request.fields))
         hits.append(Hit(segment.batch.ids[local], score, cosine, document))
+    if request.highlight:
+        for hit, highlights in zip(hits, highlights_of(query, rows), strict=True):
+            hit.highlights = highlights
+    if request.passages:
+        for hit, passages in zip(hits, passages_of(query, rows, request.passages), strict=True):
+            hit.passages = passages
     return hits

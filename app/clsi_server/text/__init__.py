@@ -2,7 +2,7 @@
 
 from clsi_server.text.analyser import CONCEPT, STOP, Analyser, latent
 from clsi_server.text.languages import LANGUAGES, detect_language
-from clsi_server.text.splitter import JOINED, Split, Word, spans, split, split_texts
+from clsi_server.text.splitter import JOINED, Split, Word, locate, split, split_texts
 
 __all__ = [
     "CONCEPT",
@@ -14,7 +14,7 @@ __all__ = [
     "Word",
     "detect_language",
     "latent",
-    "spans",
+    "locate",
     "split",
     "split_texts",
 ]

@@ -1,5 +1,8 @@
 """The scanner: where words start and end. It reads shapes, so it knows no language and no case."""
 
+from collections.abc import Callable
+from typing import cast
+
 import numpy as np
 
 from clsi.compiled import inlined, kernel
@@ -21,13 +24,16 @@ _A, _Z, _DIGIT, _O, _S, _T, _V, _W = b"az0ostvw"
 _APOSTROPHE, _DOT, _COMMA, _COLON, _HYPHEN, _UNDERSCORE, _AT, _SLASH, _AMPERSAND, _PLUS, _HASH = b"'.,:-_@/&+#"
 _QUOTE, _LESS, _GREATER, _OPEN, _CLOSE, _OPEN_SQUARE, _CLOSE_SQUARE, _EQUALS = b'"<>()[]='
 
+# numba compiles a function anew for each constant that it is passed, which doubles the wait for this file.
+_variable = cast(Callable[[int], int], np.int64)
+
 
 @kernel
 def scan(points: Points, shapes: Bytes) -> Ints:
     """The (start, end, kind) of each word, in order. A joined word comes right after its last part."""
     size = len(shapes) - PADDING
     spans = np.empty((2 * size, 3), np.int32)
-    count = at = run_start = not_blob_until = np.int64(0)
+    count = at = run_start = not_blob_until = _variable(0)
     while at < size:
         shape = shapes[at]
         if _is_letter(shape) or shape == _DIGIT:
@@ -54,7 +60,7 @@ def scan(points: Points, shapes: Bytes) -> Ints:
             run_start = at
         else:
             if shape == SYMBOL:
-                count = _add(spans, count, at, at + 1, np.int64(PLAIN))
+                count = _add(spans, count, at, at + 1, _variable(PLAIN))
             at += 1
             if shape == SPACE:
                 run_start = at
@@ -67,7 +73,7 @@ def _is_letter(shape: int) -> bool:
 
 
 @inlined
-def _is_alphanumeric(shape: int) -> bool:
+def is_alphanumeric(shape: int) -> bool:
     return _A <= shape <= _Z or shape == _DIGIT
 
 
@@ -100,9 +106,9 @@ def _syllables(shapes: Bytes, at: int, spans: Ints, count: int) -> tuple[int, in
         end = at + 2 if shapes[at] == LEADING and shapes[at + 1] == SYLLABLE else at + 1
         while shapes[end] == MARK:
             end += 1
-        count = _add(spans, count, at, end, np.int64(PLAIN))
+        count = _add(spans, count, at, end, _variable(PLAIN))
         if previous >= 0:
-            count = _add(spans, count, previous, end, np.int64(VERBATIM))
+            count = _add(spans, count, previous, end, _variable(VERBATIM))
         previous, at = at, end
     return at, count
 
@@ -111,11 +117,11 @@ def _syllables(shapes: Bytes, at: int, spans: Ints, count: int) -> tuple[int, in
 def _url_end(shapes: Bytes, start: int) -> int:
     """Where the URL that starts here ends, less any punctuation that follows it; `start` if there is none."""
     at = start
-    while _is_alphanumeric(shapes[at]):
+    while is_alphanumeric(shapes[at]):
         at += 1
     has_scheme = shapes[at] == _COLON and shapes[at + 1] == _SLASH and shapes[at + 2] == _SLASH
     is_www = at == start + 3 and shapes[start] == shapes[start + 1] == shapes[start + 2] == _W and shapes[at] == _DOT
-    if not (has_scheme or (is_www and _is_alphanumeric(shapes[at + 1]))):
+    if not (has_scheme or (is_www and is_alphanumeric(shapes[at + 1]))):
         return start
     end, depth = at, 0
     while shapes[at] == MARK or (shapes[at] > SPACE and shapes[at] not in (_QUOTE, _LESS, _GREATER)):
@@ -124,7 +130,7 @@ def _url_end(shapes: Bytes, start: int) -> int:
         if depth < 0:
             break
         at += 1
-        if _is_alphanumeric(shape) or shape in (MARK, _CLOSE, _EQUALS):
+        if is_alphanumeric(shape) or shape in (MARK, _CLOSE, _EQUALS):
             end = at
     return end
 
@@ -135,12 +141,12 @@ def _part(shapes: Bytes, start: int) -> tuple[int, int, int]:
     at, length, digits = start, 0, 0
     while True:
         shape = shapes[at]
-        if _is_alphanumeric(shape):
+        if is_alphanumeric(shape):
             length, digits = length + 1, digits + (shape == _DIGIT)
         elif shape == _DOT and shapes[at - 1] == _DIGIT and shapes[at + 1] == _DIGIT:
             if shapes[start] == _V and length == digits + 1:
                 return start + 1, 1, 0  # v2.10 is v and 2.10, so that it is found with the v or without.
-        elif shape == _APOSTROPHE and shapes[at + 1] == _T and not _is_alphanumeric(shapes[at + 2]):
+        elif shape == _APOSTROPHE and shapes[at + 1] == _T and not is_alphanumeric(shapes[at + 2]):
             pass  # don't
         elif shape != MARK:
             break
@@ -148,7 +154,7 @@ def _part(shapes: Bytes, start: int) -> tuple[int, int, int]:
     if length == 1 and digits == 0:  # C++, C#, A+
         if shapes[at] == _PLUS and shapes[at + 1] == _PLUS:
             at += 2
-        elif (shapes[at] == _PLUS or shapes[at] == _HASH) and not _is_alphanumeric(shapes[at + 1]):
+        elif (shapes[at] == _PLUS or shapes[at] == _HASH) and not is_alphanumeric(shapes[at + 1]):
             at += 1
     return at, length, digits
 
@@ -157,7 +163,7 @@ def _part(shapes: Bytes, start: int) -> tuple[int, int, int]:
 def _links(shapes: Bytes, start: int, at: int, length: int) -> bool:
     """Whether the character at `at` ties the chain that began at `start`, of this length so far, to a next part."""
     shape = shapes[at]
-    if not _is_alphanumeric(shapes[at + 1]):
+    if not is_alphanumeric(shapes[at + 1]):
         return False
     if shape in (_SLASH, _AMPERSAND):  # TCP/IP and R&D, but not a path or a choice of words
         return length <= 3 and _is_letter(shapes[start])
@@ -190,11 +196,11 @@ def _url_or_chain(shapes: Bytes, start: int, limit: int, spans: Ints, count: int
         # IL-2-induced and AB-1234.pdf also hold the codes IL-2 and AB-1234.
         after_code = parts > 1 and 0 < digits < length and shapes[at - 2] == _DIGIT and not is_address
         if after_code and part_digits == 0 and part_length >= 3 and length <= LONGEST_CHAIN:
-            count = _add(spans, count, start, at - 1, np.int64(GLUED))
-        count = _add(spans, count, at, end, np.int64(PLAIN))
+            count = _add(spans, count, start, at - 1, _variable(GLUED))
+        count = _add(spans, count, at, end, _variable(PLAIN))
         parts, length, digits = parts + 1, length + part_length, digits + part_digits
         if parts == 1 and _has_leading_dot(shapes, start):
-            count = _add(spans, count, start - 1, end, np.int64(VERBATIM))
+            count = _add(spans, count, start - 1, end, _variable(VERBATIM))
         if shapes[end] == _DIGIT and shapes[at] == _V and shapes[end - 1] == _V:
             at = end
         elif end < limit and _links(shapes, start, end, length):
@@ -205,6 +211,6 @@ def _url_or_chain(shapes: Bytes, start: int, limit: int, spans: Ints, count: int
             break
     # A range such as 2-3 is not the number 23, but a telephone number is the same with hyphens or without.
     if parts > 1 and length <= LONGEST_CHAIN and (digits < length or digits >= 5 or has_thousands):
-        count = _add(spans, count, start, end, np.int64(VERBATIM if is_address else GLUED))
-    is_possessive = shapes[end] == _APOSTROPHE and shapes[end + 1] == _S and not _is_alphanumeric(shapes[end + 2])
+        count = _add(spans, count, start, end, _variable(VERBATIM if is_address else GLUED))
+    is_possessive = shapes[end] == _APOSTROPHE and shapes[end + 1] == _S and not is_alphanumeric(shapes[end + 2])
     return end + 2 if is_possessive else end, count

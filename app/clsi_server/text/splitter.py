@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from clsi.compiled import kernel
-from clsi_server.arrays import Ints, Offsets, frozen, offsets_of, take_runs
+from clsi_server.arrays import Bytes, Ints, Offsets, frozen, offsets_of, take_runs
 from clsi_server.strings import Strings
 from clsi_server.text.folding import fold
 from clsi_server.text.scanner import GLUED, PLAIN, scan
@@ -40,24 +40,24 @@ class Split:
     offsets: Offsets
 
 
-def spans(text: str) -> Ints:
-    """Shape (words, 3): each word's start, end and kind (0 if plain), without the cost of spelling it."""
+def locate(text: str) -> tuple[Points, Bytes, Ints]:
+    """The text's code points, their shapes, and each word's (start, end, kind), without the cost of spelling it."""
     points = points_of(text)
-    return scan(points, shapes_of(points))
+    shapes = shapes_of(points)
+    return points, shapes, scan(points, shapes)
 
 
 def split(text: str) -> list[Word]:
     """The words of one text, in order."""
     return [
         Word(JOINED + _spell(text[start:end], kind) if kind else fold(text[start:end]), start, end)
-        for start, end, kind in spans(text).tolist()
+        for start, end, kind in locate(text)[2].tolist()
     ]
 
 
 def split_texts(texts: Sequence[str]) -> Split:
     """The words of many texts: those that `split` gives, with each distinct one spelled only once."""
-    points = points_of(_BREAK.join(texts))
-    found = scan(points, shapes_of(points))
+    points, _, found = locate(_BREAK.join(texts))
     numbers, written, bounds, groups = _distinct(points, found)
     order = np.argsort(groups, kind="stable")
     spelled = [

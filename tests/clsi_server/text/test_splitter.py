@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clsi_server.text import JOINED, spans, split, split_texts
+from clsi_server.text import JOINED, locate, split, split_texts
 
 AWKWARD = [*"aAbsStvwoé09 .,-_@/+#&':()\"\n\0’İßﬁ東京가ｶﾞเก้า😀½\u0301\u00ad\ud800", "http://", "www.", "000", "x" * 70]
 texts = st.lists(st.sampled_from(AWKWARD), max_size=30).map("".join) | st.text(max_size=30)
@@ -128,7 +128,7 @@ def test_documents_queries_and_highlights_see_the_same_words(given_texts):
     for text, start, end in zip(given_texts, bulk.offsets[:-1], bulk.offsets[1:], strict=True):
         single = split(text)
         assert [vocabulary[token] for token in bulk.tokens[start:end]] == [word.text for word in single]
-        assert spans(text)[:, :2].tolist() == [[word.start, word.end] for word in single]
+        assert locate(text)[2][:, :2].tolist() == [[word.start, word.end] for word in single]
 
 
 @quick

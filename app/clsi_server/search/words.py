@@ -1,0 +1,112 @@
+"""Words, as against terms: which begin in some way, where one is used, and how it was written there."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from clsi.compiled import kernel
+from clsi_server.arrays import Ints, Mask, Offsets, frozen
+from clsi_server.index import Segment, Snapshot
+from clsi_server.index.leaves import Leaves, flatten
+from clsi_server.text import JOINED, locate
+
+# How many uses of a word are enough to estimate its share of a term's documents.
+_USES = 4
+
+
+@dataclass(slots=True)
+class Use:
+    """Where an allowed document uses a word."""
+
+    segment: Segment
+    row: int  # in the segment
+    text: int
+    token: int  # in the text
+    share: float  # roughly, of the segment's allowed holders of the word's term, how many have the word itself
+
+    def written(self) -> str:
+        """The word as this document has it, before folding."""
+        batch = self.segment.batch
+        first, end = batch.row_offsets[self.row : self.row + 2].tolist()
+        fields = batch.text_fields[first:end].tolist()
+        field = fields[self.text - first]
+        texts = Original(self.segment, self.row).texts(batch.fields[field], fields.count(field))
+        text: str = texts[self.text - first - fields.index(field)]
+        start, end, _ = locate(text)[2][self.token].tolist()
+        return text[start:end]
+
+
+class Original:
+    """A stored document, from which the strings that its batch split are read again."""
+
+    __slots__ = ("_leaves", "_row", "_segment", "_value")
+
+    def __init__(self, segment: Segment, row: int) -> None:
+        self._segment, self._row = segment, row
+        self._value: dict[str, Any] = msgspec.json.decode(segment.batch.bodies.view(row))
+        self._leaves: dict[str, Leaves] = {}
+
+    def texts(self, field: str, count: int) -> list[str]:
+        """The strings of a field, of which the batch has `count`."""
+        value = self._value.get(field)
+        if type(value) is str and "." not in field:
+            return [value]
+        self._leaves = self._leaves or flatten([self._value])
+        texts = [value for value in self._leaves[field].values if type(value) is str]
+        while len(texts) > count:  # A batch leaves out the document's own id.
+            texts.remove(self._segment.batch.ids[self._row])
+        return texts
+
+
+def beginning_with(segment: Segment, prefix: str) -> tuple[range, range]:
+    """The places of the plain words, and of the joined ones, that begin so."""
+    words = segment.batch.words
+    return words.starting_with(prefix), words.starting_with(JOINED + prefix)
+
+
+def find_use(snapshot: Snapshot, word: str, allowed: Mask) -> Use | None:
+    """A use of the word in a searched field. Its term will not do: only hidden documents may have this form of it."""
+    allowed = frozen(allowed)
+    for segment, start in zip(snapshot.segments, snapshot.starts, strict=True):
+        place = segment.batch.words.index(word)
+        if place >= 0:
+            postings, mask = segment.postings, allowed[start : start + len(segment)]
+            row, text, token, share = _find_use(*segment.forward, postings.offsets, postings.rows, place, mask)
+            if share:
+                return Use(segment, row, text, token, share)
+    return None
+
+
+@kernel
+def _find_use(
+    row_offsets: Offsets,
+    text_fields: Ints,
+    field_weights: Ints,
+    text_offsets: Offsets,
+    tokens: Ints,
+    word_terms: Ints,
+    joined: int,
+    offsets: Offsets,
+    rows: Ints,
+    word: int,
+    allowed: Mask,
+) -> tuple[int, int, int, float]:
+    """The row, text and token of a use, and the share of the rows looked at that had one."""
+    use, used, seen = (0, 0, 0), 0, 0
+    for posting in range(offsets[word_terms[word]], offsets[word_terms[word] + 1]):
+        row = np.int64(rows[posting])
+        if not allowed[row]:
+            continue
+        seen += 1
+        for text in range(row_offsets[row], row_offsets[row + 1]):
+            at, end = np.uint64(text_offsets[text]), np.uint64(text_offsets[text + 1])
+            while at < end and tokens[at] != word:
+                at += np.uint64(1)
+            if at < end and field_weights[text_fields[text]]:
+                use, used = (int(row), text, int(np.int64(at) - text_offsets[text])), used + 1
+                break
+        if used == _USES:
+            break
+    return use[0], use[1], use[2], used / max(seen, 1)
