@@ -5,6 +5,7 @@ import random
 import pytest
 
 from tests import field_model as model
+from tests.calls import ok, reindex
 
 # Every field that the filters name, so that none is ever unknown.
 ANCHOR = {"id": "anchor", "text": "oak", "note": "x", "_geo": {"lat": 1, "lng": 2}}
@@ -17,9 +18,7 @@ class History:
         client.patch("/settings", json={"auto_reindex": False, "searchable": {"text": 1}}).raise_for_status()
 
     def post(self, path, **body):
-        response = self.client.post(path, json=body)
-        assert response.status_code == 200, (body, response.text)
-        return response.json()
+        return ok(self.client.post(path, json=body))
 
     def write(self, count):
         documents = [model.random_document(self.rng, f"d{n}") for n in self.rng.sample(range(self.ids), count)]
@@ -37,9 +36,6 @@ class History:
         assert answer["count"] == len(ids)
         for id in ids:
             del self.stored[id]
-
-    def rebuild(self):
-        self.client.post("/admin/reindex", params={"wait": True}).raise_for_status()
 
     def matches(self, request, test):
         """The match set, best first. The model knows it but for neighbours by meaning, which it takes as given."""
@@ -85,7 +81,7 @@ def test_searches_agree_with_the_model_through_writes_deletes_and_rebuilds(clien
     history.write(120)
     for step in range(16):
         if step % 6 == 2:
-            history.rebuild()
+            reindex(client)
         elif rng.random() < 0.35:
             history.delete()
         else:
@@ -98,7 +94,7 @@ def test_large_segments_agree_with_the_model(client):
     """Past a few thousand rows, filters compare narrow codes and sorts narrow by sampling."""
     history = History(client, 7, ids=5500)
     history.write(4500)
-    history.rebuild()
+    reindex(client)
     for step in range(60):
         if step == 30:
             history.write(600)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.calls import found, refused
+
 LONG = "A long text that starts like many others and goes on " + "and on " * 40
 DOCUMENTS = [
     {"id": "number", "v": 10, "year": 9007199254740992, "at": "2024-03-09T23:30:00-05:00", "n": 1},
@@ -26,16 +28,11 @@ def shop(server):
 
 
 def passing(client, filter):
-    response = client.post("/search", json={"filter": filter, "limit": 100})
-    assert response.status_code == 200, response.text
-    return sorted(hit["id"] for hit in response.json()["hits"])
+    return sorted(found(client, filter=filter, limit=100))
 
 
 def refusal(client, filter):
-    response = client.post("/search", json={"filter": filter})
-    assert response.status_code in (400, 422), response.text
-    assert response.json()["error"]["code"] == "invalid_filter"
-    return response.json()["error"]["message"]
+    return refused(client.post("/search", json={"filter": filter}), 400, "invalid_filter")
 
 
 @pytest.mark.parametrize(

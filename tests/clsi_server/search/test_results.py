@@ -2,20 +2,20 @@
 
 import pytest
 
+from tests.calls import add, ok, reindex
 from tests.indexes import topical_documents
 
 MODES = ["hybrid", "keyword", "semantic"]
 
 
 def load(client, documents):
-    client.post("/documents", json=documents).raise_for_status()
-    client.post("/admin/reindex", params={"wait": True}).raise_for_status()
+    add(client, documents)
+    reindex(client)
 
 
 def search(client, **params):
-    response = client.get("/search", params=params)
-    assert response.status_code == 200, response.text
-    return response.json()
+    """As a GET, whose lists are comma-separated."""
+    return ok(client.get("/search", params=params))
 
 
 def ids(client, **params):
