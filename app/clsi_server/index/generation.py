@@ -22,6 +22,7 @@ from clsi_server.index.merge import merge_batches
 from clsi_server.index.model import Model, Space
 from clsi_server.index.searchable import Searchable, choose_searchable
 from clsi_server.index.segment import Segment, assemble, invert
+from clsi_server.index.topicality import measure_topicality
 from clsi_server.settings import Settings
 from clsi_server.text import Analyser, detect_language, latent
 
@@ -100,6 +101,7 @@ def _learn(
     rng = np.random.default_rng(settings.seed)
     lists, size = sample_size(counts.shape[0])
     sample = counts[sample_rows(counts.shape[0], size, rng)]
+    occurrences = counts.sum(axis=0)
     del counts
 
     progress("factorising", 0.4)
@@ -115,7 +117,7 @@ def _learn(
     if matrix.shape[0] > EXACT_DOCUMENTS and space.rank:
         centres = fit_centres(space.fold_in(sample)[0], lists, rng)
     learnt = space, centres, basis.clusters, frozen(energies.astype(np.float32))
-    return Model(model_id, settings.of_model(), lexicon, *learnt)
+    return Model(model_id, settings.of_model(), lexicon, *learnt, measure_topicality(occurrences, matrix, basis))
 
 
 def _select_terms(counted: Counted, settings: Settings) -> tuple[Ints, Sparse]:

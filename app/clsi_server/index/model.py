@@ -11,6 +11,7 @@ from clsi.neighbours import NEGLIGIBLE, Centres, to_unit
 from clsi.products import row_energy
 from clsi_server.arrays import Floats, Ints, frozen
 from clsi_server.index.counts import Lexicon
+from clsi_server.index.topicality import Topicality
 from clsi_server.strings import Strings
 
 
@@ -47,6 +48,7 @@ class Model:
     centres: Centres  # none where the collection is small enough for exact cosines
     clusters: int
     energies: Floats  # (rank,) the share of ‖A‖² that the first 1, 2, … columns of the basis capture
+    topicality: Topicality
 
 
 @kernel

@@ -1,10 +1,31 @@
 """Which fields are searched, and how much a word counts in each."""
 
+import math
+import re
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from clsi_server.index.batch import Batch
 
-_TITLES = {"title", "name", "headline", "subject"}
+_TITLE = 2.0
+_TITLE_NAMES = {"title", "name", "headline", "heading", "subject"}
+_NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+_TITLE_WORDS = 1.5, 15  # the least and the most, on average
+
+# A field is judged by the first words of the first texts of a sample of documents, if it has enough of them.
+_ROWS, _TEXTS, _WORDS = 400, 200, 50
+_ENOUGH = 30
+
+# Values repeat if fewer than this share are distinct.
+_REPEATING = 0.25
+# Such a field keeps its full weight if its typical value is in at most one document in e².
+_INFORMATIVE = 2.0
+_LEAST = 1 / 16
+
+Text = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -16,17 +37,89 @@ class Searchable:
 
     def weight(self, field: str) -> float:
         if self.automatic:
-            return self.weights.get(field, _by_name(field))
+            return self.weights.get(field, _TITLE if _named_as_title(field) else 1.0)
         while field and field not in self.weights:
             field = field.rpartition(".")[0]
         return self.weights.get(field, 0.0)
 
+    @cached_property
+    def heaviest(self) -> float:
+        return float(max(self.weights.values(), default=0) or 1)
+
+
+@dataclass(frozen=True)
+class _Profile:
+    """A field in the sample."""
+
+    documents: int
+    texts: int
+    distinct: float  # share of the texts
+    words: float  # in a text, on average
+    letters: float  # share of the words that are made of letters
+    information: float  # -log of the share of documents that have a text's value, on average
+
 
 def choose_searchable(batch: Batch, setting: dict[str, float] | None) -> Searchable:
+    """With no setting, titles count twice, and a field of the same few values in most documents counts little."""
     if setting is not None:
         return Searchable(setting, automatic=False)
-    return Searchable({field: _by_name(field) for field in batch.fields.tolist()}, automatic=True)
+    weights = {field: _TITLE if _named_as_title(field) else 1.0 for field in batch.fields.tolist()}
+    profiles = _profiles(batch)
+    repeating = {field: profile for field, profile in profiles.items() if profile.distinct < _REPEATING}
+    if len(repeating) < len(profiles):
+        for field, profile in repeating.items():
+            weights[field] = round(max(min(profile.information / _INFORMATIVE, 1.0) ** 2, _LEAST), 4)
+    if _TITLE not in weights.values() and (title := _likely_title(profiles)):
+        weights[title] = _TITLE
+    return Searchable(weights, automatic=True)
 
 
-def _by_name(field: str) -> float:
-    return 2.0 if field.lower() in _TITLES else 1.0
+def _named_as_title(field: str) -> bool:
+    """`title`, `product_name` or `pageTitle`; but `author.name` names a part of the document, not the whole."""
+    parts = _NAME_PARTS.findall(field)
+    return bool(parts) and parts[-1].lower() in _TITLE_NAMES and ("." not in field or parts[-1].lower() == "title")
+
+
+def _likely_title(profiles: dict[str, _Profile]) -> str | None:
+    """The field that gives nearly every document one short text of its own, beside a much longer one."""
+    documents = max((profile.documents for profile in profiles.values()), default=0)
+    longest = max((profile.words for profile in profiles.values()), default=0)
+    fewest, most = _TITLE_WORDS
+    likely = {
+        field: profile.distinct
+        for field, profile in profiles.items()
+        if profile.texts == profile.documents >= 0.9 * documents
+        and min(profile.distinct, profile.letters) >= 0.8
+        and fewest <= profile.words <= min(most, longest / 2)
+    }
+    return max(likely, key=likely.__getitem__, default=None)
+
+
+def _profiles(batch: Batch) -> dict[str, _Profile]:
+    rows = np.linspace(0, len(batch), min(len(batch), _ROWS), endpoint=False).astype(int).tolist()
+    row_offsets, text_offsets, fields = batch.row_offsets.data, batch.text_offsets.data, batch.text_fields.data
+    tokens = batch.tokens.data
+    by_field: dict[int, list[tuple[int, Text]]] = defaultdict(list)
+    for row in rows:
+        for text in range(row_offsets[row], min(row_offsets[row + 1], row_offsets[row] + _TEXTS)):
+            if words := tuple(tokens[text_offsets[text] : text_offsets[text + 1]][:_WORDS]):
+                by_field[fields[text]].append((row, words))
+    return {
+        batch.fields[field]: _profile(batch, texts, len(rows))
+        for field, texts in sorted(by_field.items())
+        if len(texts) >= _ENOUGH
+    }
+
+
+def _profile(batch: Batch, texts: list[tuple[int, Text]], sampled: int) -> _Profile:
+    holders = Counter(words for _, words in set(texts))
+    joined = batch.joined_words()
+    plain = [word for _, words in texts[:_ENOUGH] for word in words if word >= joined]
+    return _Profile(
+        documents=len({row for row, _ in texts}),
+        texts=len(texts),
+        distinct=len(holders) / len(texts),
+        words=len(plain) / _ENOUGH,
+        letters=sum(not any(map(str.isdigit, batch.words[word])) for word in plain) / max(len(plain), 1),
+        information=sum(count * math.log(sampled / count) for count in holders.values()) / holders.total(),
+    )

@@ -93,6 +93,11 @@ class Snapshot:
         return len(self.live)
 
     @cached_property
+    def mean_length(self) -> float:
+        """Of the live documents; 1 where they have no words."""
+        return self.total_length / self.documents if self.total_length > 0 and self.documents else 1.0
+
+    @cached_property
     def starts(self) -> list[int]:
         return list(accumulate(map(len, self.segments[:-1]), initial=0))
 

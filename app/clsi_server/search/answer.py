@@ -1,7 +1,5 @@
 """What a search answers. Encoded as JSON, these are the response."""
 
-from typing import Any
-
 import msgspec
 
 
@@ -15,6 +13,14 @@ class Passage(msgspec.Struct, omit_defaults=True, gc=False):
     item: int | None = None
 
 
+class Explanation(msgspec.Struct, gc=False):
+    """`parts` add up to the score, and `terms` to its keyword part. `links` are words that tie it in by meaning."""
+
+    parts: dict[str, float]
+    terms: dict[str, float]
+    links: list[str]
+
+
 class Hit(msgspec.Struct, omit_defaults=True, gc=False):
     id: str
     score: float
@@ -22,7 +28,7 @@ class Hit(msgspec.Struct, omit_defaults=True, gc=False):
     document: msgspec.Raw
     highlights: dict[str, str] | None = None
     passages: list[Passage] | None = None
-    explain: Any = None
+    explain: Explanation | None = None
 
 
 class Answer(msgspec.Struct, omit_defaults=True, gc=False):

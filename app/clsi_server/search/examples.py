@@ -39,7 +39,7 @@ def like_document(snapshot: Snapshot, document_id: str, visible: Mask | None) ->
 
 
 def _narrowed(query: Query, least_holders: int) -> Query:
-    weights, frequencies = term_weights(query, "keyword").tolist(), query.terms.frequencies
+    weights, frequencies = term_weights(query).tolist(), query.terms.frequencies
     useful = [term for term, weight in enumerate(weights) if weight and frequencies[term] >= least_holders]
     kept = set(sorted(useful, key=lambda term: -weights[term])[:_KEYWORDS])
     query.counts = [count if term in kept else 0 for term, count in enumerate(query.counts)]

@@ -9,6 +9,7 @@ from clsi_server.arrays import Floats, Ints, Mask, frozen, joined
 from clsi_server.search import ranking
 from clsi_server.search.postings import GALLOP_COST, rows_of
 from clsi_server.search.query import Query
+from clsi_server.search.recipe import COSINE_FLOOR, LONGEST, NEIGHBOURS, POOL, RECIPE, Recipe
 from clsi_server.search.semantic import scan
 
 # `match=auto` asks for every word if this many documents hold them all.
@@ -39,6 +40,7 @@ class Plan:
     depth: int | None  # only this many of the best matches will be looked at; None for all
     visible: Mask  # the documents that the caller may know of
     allowed: Mask  # those that also pass the filter
+    recipe: Recipe = RECIPE
 
 
 @dataclass(slots=True)
@@ -47,6 +49,8 @@ class Matches:
     scores: Floats
     total: int
     exact: bool = True
+    weights: Floats | None = None  # of the terms in BM25
+    reranked: ranking.Reranked | None = None
 
 
 def find_matches(query: Query, plan: Plan) -> Matches:
@@ -95,8 +99,10 @@ def _by_keywords(query: Query, plan: Plan, allowed: Mask) -> Matches:
     """The documents that hold the words, with hybrid's close neighbours and the document that the query names."""
     terms, snapshot = query.terms, query.terms.snapshot
     hybrid = plan.mode == "hybrid"
-    weights = ranking.term_weights(query, plan.mode)
-    pooled = ranking.POOL if hybrid else 0
+    weights = ranking.term_weights(query, plan.recipe if hybrid else None)
+    if hybrid:
+        terms.longest = LONGEST
+    pooled = POOL if hybrid else 0
     depth = None if plan.depth is None else pooled + plan.depth
     with_all = _holders_of_all(query, plan, allowed)
     if with_all is not None and GALLOP_COST * len(with_all) * len(query.clauses) < _postings_read(query):
@@ -122,14 +128,15 @@ def _by_keywords(query: Query, plan: Plan, allowed: Mask) -> Matches:
         order = leaders.argsort()
         rows, keyword, in_pool = rows[leaders[order]], keyword[leaders[order]], order < pooled
     rows, scores, pool = _merge(rows, keyword, in_pool, others, other_scores)
+    reranked = None
     if hybrid:
-        reranked = ranking.rerank(query, weights, rows[pool], scores[pool], plan.semantic_weight)
-        scores *= np.float32(reranked.keyword_scale)
+        reranked = ranking.rerank(query, weights, rows[pool], scores[pool], plan.semantic_weight, plan.recipe)
+        scores *= reranked.keyword_scale
         scores[pool] = reranked.scores
     np.minimum(scores, _BELOW_NAMED, out=scores)
     if named:
         scores[rows.searchsorted(np.int32(query.named))] = 1
-    return Matches(rows, scores, total)
+    return Matches(rows, scores, total, weights=weights, reranked=reranked)
 
 
 def _holders_of_all(query: Query, plan: Plan, allowed: Mask) -> Ints | None:
@@ -162,8 +169,8 @@ def _neighbours(query: Query, plan: Plan, allowed: Mask) -> Ints:
     if query.vector is None or plan.match == "all" or not plan.semantic_weight:
         return _NO_ROWS
     snapshot = query.terms.snapshot
-    found = scan(snapshot, query.vector, allowed, ranking.COSINE_FLOOR, None if plan.exact else _HYBRID_PROBES)
-    rows = found.rows.take(snapshot.best(found.rows, found.cosines, ranking.NEIGHBOURS))
+    found = scan(snapshot, query.vector, allowed, COSINE_FLOOR, None if plan.exact else _HYBRID_PROBES)
+    rows = found.rows.take(snapshot.best(found.rows, found.cosines, NEIGHBOURS))
     rows.sort()
     return rows
 

@@ -1,19 +1,21 @@
 """The one search pipeline: parse → filter → candidates → score → page → render."""
 
+from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
 
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.index import Snapshot
-from clsi_server.search import ranking
 from clsi_server.search.answer import Answer
 from clsi_server.search.distinct import distinct_rows
 from clsi_server.search.examples import like_document, like_text
+from clsi_server.search.explain import explain
 from clsi_server.search.facets import count_facets
 from clsi_server.search.filters import passing
 from clsi_server.search.matches import Matches, Plan, find_matches
 from clsi_server.search.query import Query, parse
+from clsi_server.search.recipe import SEMANTIC_WEIGHT
 from clsi_server.search.render import render
 from clsi_server.search.request import Options, SearchRequest, SimilarRequest
 from clsi_server.search.sorting import first_sorted
@@ -98,7 +100,7 @@ def _plan(snapshot: Snapshot, request: Options, settings: Settings, visible: Mas
 
 def semantic_weight(settings: Settings) -> float:
     """The cosine's share in the hybrid blend, where a request names none."""
-    return ranking.SEMANTIC_WEIGHT if settings.semantic_weight == "auto" else settings.semantic_weight
+    return SEMANTIC_WEIGHT if settings.semantic_weight == "auto" else settings.semantic_weight
 
 
 def _read(snapshot: Snapshot, request: SearchRequest, plan: Plan, visible: Mask | None, prose: bool) -> Query:
@@ -130,10 +132,12 @@ def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, st
     else:
         page = snapshot.best(rows, scores, end)[request.offset :]
     hits = render(query, rows.take(page), scores.take(page), request)
+    if request.explain:
+        explain(hits, rows.take(page), query, matches, plan.mode)
     took = round((perf_counter() - started) * 1000, 3)
     corrections = query.corrections or None
     return Answer(hits, matches.total, matches.exact, plan.mode, snapshot.revision, took, facets, corrections)
 
 
 def _keep(matches: Matches, indices: Ints | Offsets) -> Matches:
-    return Matches(matches.rows[indices], matches.scores[indices], len(indices), matches.exact)
+    return replace(matches, rows=matches.rows[indices], scores=matches.scores[indices], total=len(indices))

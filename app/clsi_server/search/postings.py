@@ -19,9 +19,9 @@ GALLOP_COST = 16
 
 
 @inlined
-def saturation(count: float, length: float, base: float, slope: float) -> float:
+def saturation(count: float, length: float, base: float, slope: float, longest: float) -> float:
     """BM25's tf / (tf + k1·(1 - b + b·length/mean)), with the constants folded into `base` and `slope`."""
-    return count / (count + base + slope * length)
+    return count / (count + base + slope * min(length, longest))
 
 
 @kernel
@@ -49,6 +49,7 @@ def score_holders(
     weights: Floats,
     base: np.float32,
     slope: np.float32,
+    longest: np.float32,
     allowed: Mask,
     depth: int,
 ) -> tuple[Ints, Floats, int]:
@@ -73,7 +74,8 @@ def score_holders(
             at, end, weight = np.uint64(cursors[i]), np.uint64(ends[i]), weights[i]
             while at < end and rows[at] < low + _WINDOW:
                 row = np.uint32(rows[at])
-                sums[row & (_WINDOW - 1)] += weight * saturation(np.float32(counts[at]), lengths[row], base, slope)
+                fit = saturation(np.float32(counts[at]), lengths[row], base, slope, longest)
+                sums[row & (_WINDOW - 1)] += weight * fit
                 at, touched = at + np.uint64(1), True
             cursors[i] = at
         for start in range(0, min(_WINDOW, len(lengths) - low) if touched else 0, 64):
@@ -122,6 +124,7 @@ def score_rows(
     weights: Floats,
     base: np.float32,
     slope: np.float32,
+    longest: np.float32,
     wanted: Ints,
 ) -> Floats:
     """The BM25 of the wanted rows, which ascend."""
@@ -135,7 +138,7 @@ def score_rows(
             if at == end:
                 break
             if rows[at] == wanted[j]:
-                scores[j] += weights[i] * saturation(np.float32(counts[at]), lengths[wanted[j]], base, slope)
+                scores[j] += weights[i] * saturation(np.float32(counts[at]), lengths[wanted[j]], base, slope, longest)
     return scores
 
 

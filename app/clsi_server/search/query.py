@@ -32,6 +32,8 @@ class Query:
     phrases: list[list[int]]
     excluded: list[list[int]]  # phrases, of one word or more
     completions: list[int]  # of the last word, which together count as that word
+    concepts: list[int]  # the terms of synonym phrases and collocations
+    basis_rows: list[int] = field(default_factory=list)  # of each term, or -1 if it is not part of q
     corrections: dict[str, str] = field(default_factory=dict)
     vector: Floats | None = None  # Q_Uᵀq at unit length
     captured: float = 0.0  # the share of ‖q‖² in that projection
@@ -58,6 +60,7 @@ class _Run:
     positions: list[_Position]
     spanning: list[str]  # the terms of joined words, synonym phrases and collocations
     pairs: list[str]  # those that a script without spaces has in place of words
+    concepts: list[str] = field(default_factory=list)  # those of synonym phrases and collocations
 
 
 def parse(
@@ -102,6 +105,7 @@ def _analyse(piece: Piece, lexicon: Lexicon) -> _Run:
     if lexicon.phrases:
         for span, concept in lexicon.phrases_in([position.terms[0] for position in positions]):
             run.spanning.append(concept)
+            run.concepts.append(concept)
             for at in span:
                 positions[at].terms.append(concept)
     return run
@@ -153,7 +157,8 @@ def _number(snapshot: Snapshot, runs: list[_Run], completions: list[str], visibl
     completing = [term for term in completing if not counts[term]]
     for term in completing:
         counts[term] = 1
-    return Query(terms, counts, words, sequence, clauses, phrases, excluded, completing)
+    concepts = [numbers[concept] for run in runs if not run.piece.excluded for concept in run.concepts]
+    return Query(terms, counts, words, sequence, clauses, phrases, excluded, completing, concepts)
 
 
 def _complete(snapshot: Snapshot, prefix: str, allowed: Mask) -> list[str]:
@@ -203,11 +208,11 @@ def _project(query: Query) -> None:
         for term in query.completions:
             counts[term] = terms.frequencies[term] / total
     basis_rows = generation.segment.basis_rows.data
-    held = [
-        (row, count)
+    query.basis_rows = [
+        basis_rows[place] if count and frequency and place >= 0 else -1
         for place, count, frequency in zip(terms.places[0].tolist(), counts, terms.frequencies, strict=True)
-        if count and frequency and place >= 0 and (row := basis_rows[place]) >= 0
     ]
+    held = [(row, count) for row, count in zip(query.basis_rows, counts, strict=True) if row >= 0]
     if held:
         rows, amounts = zip(*held, strict=True)
         space = generation.model.space

@@ -1,5 +1,6 @@
 """A few terms, looked up in every segment of a snapshot."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from clsi_server.search import postings
 from clsi_server.strings import Strings
 
 K1, B = 1.2, 0.75
+_BASE = np.float32(COUNT_UNIT * K1 * (1 - B))
 
 
 @dataclass(slots=True)
@@ -20,14 +22,16 @@ class Terms:
 
     snapshot: Snapshot
     texts: list[str]
+    encoded: Strings  # the same
     places: list[Ints]  # for each segment, where it has each term, or -1
     frequencies: list[int]  # how many live documents hold each term
+    longest: float = math.inf  # BM25 takes a longer document to be this many times the mean length
 
     @staticmethod
     def look_up(snapshot: Snapshot, texts: list[str], visible: Mask | None = None) -> "Terms":
         """A term that no visible document holds is unknown, with a frequency of 0, whoever else holds it."""
         wanted = Strings.of(texts)
-        terms = Terms(snapshot, texts, [segment.terms.find(wanted) for segment in snapshot.segments], [])
+        terms = Terms(snapshot, texts, wanted, [segment.terms.find(wanted) for segment in snapshot.segments], [])
         terms.frequencies = terms.count_holders(None)
         if visible is not None:
             seen = terms.count_holders(visible)
@@ -68,6 +72,12 @@ class Terms:
             scores[where] = postings.score_rows(*segment.scoring, places, weights, *self.bm25_constants(), local)
         return scores
 
+    def saturations(self, term: int, rows: Ints) -> Floats:
+        """One term's saturated count in the given rows."""
+        weights = np.zeros(len(self.texts), np.float32)
+        weights[term] = 1
+        return self.score_rows(weights, rows)
+
     def holders_of_all(self, clauses: Sequence[Sequence[int]], allowed: Mask) -> Ints:
         """The allowed rows that hold a term of every clause."""
         frequency = self.frequencies.__getitem__
@@ -95,10 +105,10 @@ class Terms:
     def places_in(self, segment: Segment) -> Ints:
         return self.places[self.snapshot.segments.index(segment)]
 
-    def bm25_constants(self) -> tuple[np.float32, np.float32]:
-        """`base` and `slope` for `postings.saturation`, for counts in sixteenths."""
-        mean = self.snapshot.total_length / self.snapshot.documents if self.snapshot.total_length else 1.0
-        return np.float32(COUNT_UNIT * K1 * (1 - B)), np.float32(COUNT_UNIT * K1 * B / mean)
+    def bm25_constants(self) -> tuple[np.float32, np.float32, np.float32]:
+        """`base`, `slope` and `longest` for `postings.saturation`, for counts in sixteenths."""
+        mean = self.snapshot.mean_length
+        return _BASE, np.float32(COUNT_UNIT * K1 * B / mean), np.float32(self.longest * mean)
 
     def _parts(self, allowed: Mask) -> Iterator[tuple[Segment, int, Ints, Mask]]:
         for segment, start, places in zip(self.snapshot.segments, self.snapshot.starts, self.places, strict=True):

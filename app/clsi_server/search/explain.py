@@ -1,0 +1,75 @@
+"""`explain=true`: the parts of each hit's score, and the words that link it to the query."""
+
+import numpy as np
+
+from clsi_server.arrays import Floats, Ints
+from clsi_server.search.answer import Explanation, Hit
+from clsi_server.search.blending import PARTS
+from clsi_server.search.matches import Matches
+from clsi_server.search.query import Query
+from clsi_server.text import CONCEPT, STOP
+
+_LINKS = 5
+
+
+def explain(hits: list[Hit], rows: Ints, query: Query, matches: Matches, mode: str) -> None:
+    """Give each hit, of which `rows` are the rows, its explanation."""
+    names = _names(query)
+    reranked = matches.reranked
+    pool = {} if reranked is None else {row: at for at, row in enumerate(reranked.rows.tolist())}
+    shares = _bm25_shares(query, matches.weights, rows)
+    for hit, row, share in zip(hits, rows.tolist(), shares, strict=True):
+        if query.everything:
+            parts = {"everything": hit.score}
+        elif mode == "semantic":
+            parts = {"cosine": hit.score}
+        elif row == query.named:
+            parts = {"id": hit.score}
+        elif reranked is not None and row in pool:
+            parts = dict(zip(PARTS, _scaled(reranked.parts[pool[row]], hit.score), strict=True))
+            share = reranked.weights * reranked.fits[pool[row], : len(share)]
+        else:
+            parts = {"keyword": hit.score}
+        terms = sorted(zip(names, _scaled(share, parts.get("keyword", 0)), strict=True), key=lambda pair: -pair[1])
+        hit.explain = Explanation(parts, {name: score for name, score in terms if score}, _links(query, row))
+
+
+def _scaled(values: Floats, total: float) -> list[float]:
+    exact = values.astype(np.float64)
+    scaled: list[float] = (exact * (total / (exact.sum() or 1))).tolist()
+    return scaled
+
+
+def _names(query: Query) -> list[str]:
+    """Each term as the query wrote it, where it stands for one word."""
+    written = dict(zip(query.sequence[::-1], query.words[::-1], strict=True))
+    return [written.get(term, text.lstrip(STOP + CONCEPT)) for term, text in enumerate(query.terms.texts)]
+
+
+def _bm25_shares(query: Query, weights: Floats | None, rows: Ints) -> Floats:
+    """(rows, terms) what each term adds to each row's BM25."""
+    shares = np.zeros((len(rows), len(query.counts)), np.float32)
+    if weights is not None and len(rows):
+        order = rows.argsort()
+        for term in np.flatnonzero(weights).tolist():
+            shares[order, term] = weights[term] * query.terms.saturations(term, rows[order])
+    return shares
+
+
+def _links(query: Query, row: int) -> list[str]:
+    """The document's words that pull its vector most towards the query's, other than the query's own."""
+    if query.vector is None:
+        return []
+    snapshot = query.terms.snapshot
+    segment, local = snapshot.locate(row)
+    batch, space = segment.batch, snapshot.model.space
+    texts = slice(batch.row_offsets[local], batch.row_offsets[local + 1])
+    offsets = batch.text_offsets[texts.start : texts.stop + 1]
+    searched = np.repeat(segment.field_weights[batch.text_fields[texts]] > 0, np.diff(offsets))
+    words = batch.tokens[offsets[0] : offsets[-1]][searched]
+    words = words[words >= batch.joined_words()]
+    basis_rows, firsts = np.unique(segment.basis_rows[segment.word_terms[words]], return_index=True)
+    kept = (basis_rows >= 0) & ~np.isin(basis_rows, query.basis_rows)
+    pulls = space.weighting.weights[basis_rows[kept]] * (space.basis[basis_rows[kept]] @ query.vector)
+    strongest = np.argsort(-pulls, kind="stable")[:_LINKS]
+    return batch.words.take(words[firsts[kept][strongest[pulls[strongest] > 0]]]).tolist()

@@ -1,0 +1,46 @@
+"""The constants of the hybrid ranking. docs/ranking.md has the formula and how they were chosen."""
+
+from typing import NamedTuple
+
+# The cosine's share in the blend, unless a request or the settings give another.
+SEMANTIC_WEIGHT = 0.15
+
+# The pool that hybrid ranks in full: the best matches by BM25, and the closest neighbours above the floor.
+POOL = 48
+NEIGHBOURS = 16
+COSINE_FLOOR = 0.5
+
+# In choosing the pool, no document counts as more than this many times the mean length. A book would
+# otherwise never get in, however well one of its passages fits.
+LONGEST = 2.0
+
+
+class Recipe(NamedTuple):
+    """A tuple of floats, so that kernels can take it. Each part is switched off by a 0."""
+
+    # A query term's weight: idf, times these powers of its statistics, times a fall along the query.
+    burst: float = 0.7
+    coherence: float = 0.17
+    repetition: float = 0.25  # taken off the power of its count in the query
+    lateness: float = 0.12
+    novelty: float = 0.3  # how much more it weighs if the leading hits lack it
+
+    # Its count in a document, which saturates as in BM25.
+    length: float = 0.6  # BM25's b
+    opening: float = 0.4  # what an occurrence gains at the start of a text
+    kin: float = 0.15  # what a word with the same first letters counts for
+
+    # What is added to the words' score.
+    pairs: float = 0.22  # for query terms side by side
+    phrase: float = 0.1  # for the whole query, word for word
+    title: float = 0.4  # and more where it is the whole of a weighty field
+    related: float = 0.3  # for a term that the document lacks, by their cosine
+
+    # What the pool's documents lend each other.
+    temperature: float = 0.05  # of the softmax that picks the leaders
+    lead: float = 0.6  # what the leaders gain themselves
+    feedback: float = 0.33  # what the others gain by their cosine with the leaders
+    smoothing: float = 0.3  # what each gains of its nearest neighbours' scores
+
+
+RECIPE = Recipe()
