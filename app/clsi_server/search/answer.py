@@ -1,5 +1,7 @@
 """What a search answers. Encoded as JSON, these are the response."""
 
+from typing import Any
+
 import msgspec
 
 
