@@ -3,26 +3,45 @@
 import subprocess
 from pathlib import Path
 
-from tests.calls import add, reindex
+from tests.calls import add, reindex, search
 from tests.indexes import topical_documents
+from tests.operations import operations
 from tests.servers import CLSI
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+# A min_revision that never comes would only make the run wait.
+PINNED = """
+[parameters]
+"path.name" = "scratch"
+"body.with" = "scratch-too"
+"query.min_revision" = 0
+"body.min_revision" = 0
+"""
 
 
-def test_made_up_requests_get_only_the_documented_answers(start_server, tmp_path):
-    server = start_server(CLSI_SLOW_SEARCHES=16)
-    with server.client() as client:
-        add(client, [{"id": name, "n": len(name), **fields} for name, fields in topical_documents(60).items()])
-        reindex(client)
-    # A min_revision that never comes only makes the run wait.
-    (tmp_path / "schemathesis.toml").write_text('[parameters]\n"query.min_revision" = 0\n"body.min_revision" = 0\n')
-    command = [Path(CLSI).with_name("schemathesis"), "run", f"{server.url}/openapi.json", "--checks", CHECKS]
-    # The routes under a collection's prefix are the same functions as those without.
-    command += ["--exclude-operation-id-regex", "_in_collection$", "--phases", "examples,fuzzing"]
+def chosen(root):
+    """Each collection's route once: one that reads on `default`, which has documents, one that changes on `scratch`."""
+    described = {operation["operationId"]: (method, operation) for method, _, operation in operations(root)}
+    for name, (method, operation) in described.items():
+        changes = method != "GET" and operation["x-role"] in ("write", "admin")
+        if f"{name}_in_collection" in described:
+            yield f"{name}_in_collection" if changes else name
+        elif not name.endswith("_in_collection"):
+            yield name
+
+
+def test_made_up_requests_get_only_the_documented_answers(keyed_server, tmp_path):
+    (tmp_path / "schemathesis.toml").write_text(PINNED)
+    command = [Path(CLSI).with_name("schemathesis"), "run", f"{keyed_server.url}/openapi.json", "--checks", CHECKS]
+    command += ["--header", f"Authorization: Bearer {keyed_server.key}", "--phases", "examples,fuzzing"]
     command += ["--max-examples", "15", "--seed", "0", "--generation-database", "none", "--no-color"]
+    with keyed_server.client() as root:
+        add(root, [{"id": name, "n": len(name), **fields} for name, fields in topical_documents(60).items()])
+        reindex(root)
+        command += [f"--include-operation-id={name}" for name in chosen(root)]
 
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
-    assert done.returncode == 0, done.stdout[-10_000:] + done.stderr
-    assert server.events("request failed") == []
+        assert done.returncode == 0, done.stdout[-10_000:] + done.stderr
+        assert "Authentication failed" not in done.stdout
+        assert search(root)["total"] >= 60

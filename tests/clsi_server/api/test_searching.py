@@ -1,4 +1,5 @@
 import gzip
+import random
 
 import pytest
 
@@ -76,3 +77,38 @@ def test_min_revision_is_met_by_a_write_that_has_answered(client):
     revision = add(client, PLACES)["revision"]
 
     assert found(client, "harbour", min_revision=revision) == ["3"]
+
+
+CHOICES = {
+    "q": ["", "cafe", '"fish market"', "-berlin", "cafe -paris", "harbuor", "caf", "1", "the", "東京", '" - (', "\0"],
+    "mode": ["hybrid", "semantic", "keyword"],
+    "match": ["auto", "all", "any"],
+    "filter": ["stars > 3", "NOT kind EXISTS", "_geoRadius(52, 13, 400000)", "stars = 9", [["kind = cafe", "id = 4"]]],
+    "sort": [["stars:desc"], ["kind:asc", "_geoPoint(50, 8):asc"]],
+    "facets": [["kind"], ["stars", "_geo.lat"]],
+    "facet_limit": [0, 1],
+    "fields": [[], ["name"], ["_geo.lat"]],
+    "distinct": ["kind"],
+    "offset": [1, 9000],
+    "limit": [0, 1, 1000],
+    "min_score": [0, 0.5, 1],
+    "semantic_weight": [0, 1],
+    "passages": [1, 20],
+    **{flag: [True, False] for flag in ("highlight", "prefix", "typos", "exact", "explain")},
+}
+
+
+def test_every_feature_works_together_with_the_others(client):
+    ok(client.patch("/settings", json={"auto_reindex": False}))
+    add(client, PLACES)
+    reindex(client)
+    add(client, [{"id": 4, "name": "東京 fish cafe", "stars": [1, "2"]}, {"id": 5}, PLACES[0] | {"stars": None}])
+    rng = random.Random(0)
+    for _ in range(300):
+        request = {name: rng.choice(values) for name, values in CHOICES.items() if name == "q" or rng.random() < 0.3}
+
+        answer = search(client, **request)
+
+        page = min(max(answer["total"] - request.get("offset", 0), 0), request.get("limit", 10))
+        assert len({hit["id"] for hit in answer["hits"]}) == page, request
+        assert all(request.get("min_score", 0) <= hit["score"] <= 1 for hit in answer["hits"]), request
