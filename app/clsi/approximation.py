@@ -35,7 +35,7 @@ class Approximation:
         rows, Q, Y = as_rows(X), self.Q.astype(np.float64), self.Y.astype(np.float64)
         if rows.shape != (len(Y), len(Q)):
             raise ValueError(f"the matrix has shape {rows.shape}, but the approximation {len(Y), len(Q)}")
-        squared = row_energy(rows).sum() - 2 * np.vdot(rows @ Q, Y) + np.vdot(Q.T @ Q, Y.T @ Y)
+        squared = row_energy(rows).sum() - 2 * ((rows @ Q) * Y).sum() + np.vdot(Q.T @ Q, Y.T @ Y)
         return float(np.sqrt(max(squared, 0)))
 
     def singular_values(self) -> Doubles:

@@ -17,10 +17,10 @@ from clsi.svd import iterate, ritz, whiten
 
 # A refined fit starts on a sketch: a sample of the documents, cut down to their heaviest terms.
 _SKETCH_DOCUMENTS = 50_000
-_SKETCH_TERMS_A_DIMENSION = 32
+_SKETCH_TERMS_A_DIMENSION = 24
 _SKETCH_STEPS = 2
 _SPARE_COLUMNS = 32
-_KMEANS_DOCUMENTS = 8192
+_ROUGH_KMEANS = {"sample": 8192, "iterations": 4}
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def fit_basis(
 
 def _fit_whole(X: Sparse, plan: _Plan, steps: int) -> Basis:
     """Table 1 of the paper, and then any power steps."""
-    clustering = _cluster(X, plan, None)
+    clustering = _cluster(X, plan)
     blocks = fit_blocks(X, clustering.labels, plan.rank, plan.allocation, seed=plan.seed, executor=plan.executor)
     U = side_by_side(blocks, X.shape[1])
     for _ in range(steps):
@@ -107,9 +107,9 @@ def _fit_sketched(X: Sparse, plan: _Plan, steps: int) -> Basis | None:
     width = plan.rank + _SPARE_COLUMNS
     rows = sample_rows(n, _SKETCH_DOCUMENTS, rng)
     S = X if len(rows) == n else X[rows]
-    terms = _heaviest_terms(S, max(_SKETCH_TERMS_A_DIMENSION * plan.rank, 4096))
+    terms = _heaviest_terms(S, max(min(_SKETCH_TERMS_A_DIMENSION * width, len(rows)), 4 * width))
     S = S[:, terms]
-    found = _cluster(S, plan if plan.labels is None else replace(plan, labels=plan.labels[rows]), _KMEANS_DOCUMENTS)
+    found = _cluster(S, plan if plan.labels is None else replace(plan, labels=plan.labels[rows]), **_ROUGH_KMEANS)
     blocks = fit_blocks(S, found.labels, width, plan.allocation, steps=1, seed=plan.seed, executor=executor)
     U = iterate(S, side_by_side(blocks, len(terms)), _SKETCH_STEPS, executor)
     U = iterate(X, widen(ritz(S, U, plan.rank, executor)[0], terms, m), steps, executor)
@@ -132,13 +132,13 @@ def _heaviest_terms(X: Sparse, count: int) -> NDArray[np.intp]:
     return np.flatnonzero((energy >= falling[:count][-1]) & (energy > 0))
 
 
-def _cluster(X: Sparse, plan: _Plan, sample: int | None) -> Clustering:
+def _cluster(X: Sparse, plan: _Plan, **kmeans: int) -> Clustering:
     if plan.labels is not None:
         return Clustering(plan.labels, centres_of(X, plan.labels, plan.clusters))
     count, rng = min(plan.clusters, plan.rank), np.random.default_rng(plan.seed)
     if plan.clustering == "pddp":
         return pddp(X, count, rng)
-    return spherical_kmeans(X, count, rng, sample=sample, executor=plan.executor)
+    return spherical_kmeans(X, count, rng, executor=plan.executor, **kmeans)
 
 
 def _read_clusters(clusters: int | Sequence[object] | NDArray[np.generic], n: int) -> tuple[int, Ints | None]:

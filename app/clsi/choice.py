@@ -14,8 +14,8 @@ def choose_rank(X: Matrix) -> int:
 
 
 def rank_for(documents: int, terms: int) -> int:
-    """k = 2.5·√n, at most 128, n or m, and at least 1."""
-    return max(1, min(round(2.5 * math.sqrt(documents)), 128, documents, terms))
+    """k = 2.25·√n, at most 128, n or m, and at least 1."""
+    return max(1, min(round(2.25 * math.sqrt(documents)), 128, documents, terms))
 
 
 def choose_clusters(X: Matrix, rank: int) -> int:

@@ -20,7 +20,7 @@ from clsi.spaces import term_vectors
 from clsi.update import update_basis
 
 
-class CLSI(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class CLSI(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]  # they are untyped
     """Clustered latent semantic indexing, where you would use `TruncatedSVD`. X is documents by terms.
 
     Parameters
@@ -98,7 +98,7 @@ class CLSI(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if not hasattr(self, "basis_"):
             return self.fit(X)
         self._validate_params()
-        rows = as_rows(check_array(X, accept_sparse="csr", estimator=self, input_name="X"))
+        rows = self._read(X)
         validate_data(self, X, reset=rows.shape[1] > self.n_features_in_, skip_check_array=True)
         rank = self._rank((len(self.labels_) + rows.shape[0], rows.shape[1]))
         basis = update_basis(self.basis_, rows, rank, seed=self._seed(), executor=self.executor)
@@ -108,7 +108,7 @@ class CLSI(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: Matrix) -> Floats:
         """Each document's coordinates Qᵀa, float32 (n, n_components_)."""
         check_is_fitted(self)
-        return project(self._rows(X, reset=False), self.basis_.Q, self.executor)
+        return project(self._rows(X), self.basis_.Q, self.executor)
 
     def inverse_transform(self, X: Matrix) -> Floats:
         """The documents of Ã that have these coordinates, dense (n, n_features_in_)."""
@@ -121,7 +121,7 @@ class CLSI(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def score(self, X: Matrix, y: object = None) -> float:
         """The share of ‖X‖² that the basis captures. It falls as new documents drift from the fitted ones."""
         check_is_fitted(self)
-        rows = self._rows(X, reset=False)
+        rows = self._rows(X)
         Y, energy = project(rows, self.basis_.Q, self.executor), row_energy(rows).sum()
         return float(np.einsum("ij,ij->", Y, Y, dtype=np.float64) / energy) if energy else 1.0
 
@@ -132,7 +132,7 @@ class CLSI(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _fit(self, X: Matrix, labels: Sequence[object] | None) -> Sparse:
         self._validate_params()
-        rows = self._rows(X, reset=True)
+        rows = self._read(X)
         energy = row_energy(rows).sum()
         if not energy:
             raise ValueError("X is empty: every entry is zero, or too small for float32")
@@ -147,6 +147,7 @@ class CLSI(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             seed=self._seed(),
             executor=self.executor,
         )
+        validate_data(self, X, skip_check_array=True)
         self._adopt(basis, energy)
         return rows
 
@@ -158,8 +159,12 @@ class CLSI(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.n_components_ = self._n_features_out = basis.Q.shape[1]
         self.n_clusters_ = basis.clusters
 
-    def _rows(self, X: Matrix, *, reset: bool) -> Sparse:
-        return as_rows(validate_data(self, X, accept_sparse="csr", reset=reset))
+    def _read(self, X: Matrix) -> Sparse:
+        """Check the values alone, so that a refused matrix leaves the fitted width as it was."""
+        return as_rows(check_array(X, accept_sparse="csr", estimator=self, input_name="X"))
+
+    def _rows(self, X: Matrix) -> Sparse:
+        return as_rows(validate_data(self, X, accept_sparse="csr", reset=False))
 
     def _rank(self, shape: tuple[int, int]) -> int:
         if self.n_components != "auto":

@@ -5,6 +5,7 @@ operations to whatever vectors the processor has. numba's cache does not see edi
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -20,7 +21,7 @@ class _Lanes(types.Type):
 
 
 _LANES = _Lanes("Lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(_Lanes)(partial(models.PrimitiveModel, be_type=_VECTOR))
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 

@@ -29,8 +29,7 @@ def project(X: Matrix, Q: Floats, executor: Executor | None = None) -> Floats:
     A document's result is the same to the bit whichever others come with it.
     """
     rows = as_rows(X)
-    if Q.ndim != 2 or rows.shape[1] != len(Q):
-        raise ValueError(f"the documents have {rows.shape[1]} terms, but the basis has shape {Q.shape}")
+    _check_height(Q, rows.shape[1], "terms")
     if rows.nnz < len(Q):
         rows, terms = compact(rows)
         Q = Q[terms]
@@ -52,19 +51,27 @@ def project(X: Matrix, Q: Floats, executor: Executor | None = None) -> Floats:
 
 def project_terms(X: Sparse, Y: Floats, executor: Executor | None = None) -> Floats:
     """AY = XᵀY, for Y (n, k). Shape (m, k)."""
+    _check_height(Y, X.shape[0], "documents")
     return _by_slab(_transposed_slab, X, Y, executor)
 
 
 def power(X: Sparse, Q: Floats, executor: Executor | None = None) -> Floats:
     """AAᵀQ = Xᵀ(XQ), for Q (m, k), with no n × k temporary. Shape (m, k)."""
+    _check_height(Q, X.shape[1], "terms")
     return _by_slab(_power_slab, X, Q, executor)
 
 
-def row_energy(X: Sparse) -> Doubles:
+def row_energy(X: Matrix) -> Doubles:
     """‖a_j‖² of each document, shape (n,)."""
-    energy = np.zeros(X.shape[0])
-    _add_squares(*_inputs(X.indptr, X.indices, X.data), np.zeros(X.shape[1]), energy)
+    rows = as_rows(X)
+    energy = np.zeros(rows.shape[0])
+    _add_squares(*_inputs(rows.indptr, rows.indices, rows.data), np.zeros(rows.shape[1]), energy)
     return energy
+
+
+def _check_height(dense: Floats, height: int, what: str) -> None:
+    if dense.ndim != 2 or len(dense) != height:
+        raise ValueError(f"the matrix has {height} {what}, but what multiplies it has shape {dense.shape}")
 
 
 def _by_slab(task: Callable[..., Floats], X: Sparse, dense: Floats, executor: Executor | None) -> Floats:

@@ -18,7 +18,7 @@ def cosines(vectors: Floats, others: Floats) -> Floats:
 
     A vector that is only rounding beside the longest of its array has no direction, and its cosines are 0.
     """
-    return np.clip(_directions(vectors) @ _directions(others).T, -1, 1)
+    return np.asarray(np.clip(_directions(vectors) @ _directions(others).T, -1, 1), np.float32)
 
 
 def _directions(Y: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Leading left singular vectors of A by subspace iteration, and the dense steps that it is made of."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any
 
@@ -72,26 +73,35 @@ def ritz(X: Sparse, Z: Floats, rank: int, executor: Executor | None = None) -> t
 
     Directions that depend on the others, or that hold none of A, are dropped.
     """
-    return best_within(Z, _gram(project(X, Z, executor), np.float64, executor), rank, executor)
+    return best_within(Z, lambda Z: _gram(project(X, Z, executor), np.float64, executor), rank, executor)
 
 
-def best_within(Z: Floats, H: Doubles, rank: int, executor: Executor | None = None) -> tuple[Floats, Doubles]:
-    """`ritz`, given H = ZᵀAAᵀZ."""
-    for precision in (np.float32, np.float64):
-        scales, values, vectors = _balanced_eigh(_gram(Z, precision, executor))
-        if values.min(initial=1) > 0.05:
-            break
-    independent = values > 1e-11
-    W = scales[:, None] * vectors[:, independent] / np.sqrt(values[independent])
-    energy, rotation = np.linalg.eigh(W.T @ H @ W)
+def best_within(
+    Z: Floats, energy_of: Callable[[Floats], Doubles], rank: int, executor: Executor | None = None
+) -> tuple[Floats, Doubles]:
+    """`ritz`, for an A that is known only by the function from Z to ZᵀAAᵀZ."""
+    Z, W = _orthonormal_factors(Z, executor)
+    energy, rotation = np.linalg.eigh(W.T @ energy_of(Z) @ W)
     sigma = np.sqrt(np.maximum(energy[::-1], 0))
     rank = min(rank, _held(sigma))
     W = W @ rotation[:, ::-1][:, :rank]
     # A singular vector's sign is arbitrary. Ours is the one that makes its entries sum to a positive number.
     W *= np.where(np.ones(len(Z), np.float32) @ Z @ W < 0, -1, 1)
     Q = np.empty((len(Z), rank), np.float32)
-    combine(Z, W.astype(precision), Q, executor)
+    combine(Z, W.astype(np.float32), Q, executor)
     return Q, sigma[:rank]
+
+
+def _orthonormal_factors(Z: Floats, executor: Executor | None) -> tuple[Floats, Doubles]:
+    """Z′ and W whose product is an orthonormal basis of Z's span, and loses nothing if it is taken in float32."""
+    scales, values, vectors = _balanced_eigh(_gram(Z, np.float32, executor))
+    if values.min(initial=1) > 0.05:
+        return Z, scales[:, None] * vectors / np.sqrt(values)
+    scales, values, vectors = _balanced_eigh(_gram(Z, np.float64, executor))
+    independent = values > 1e-11
+    Q = np.empty((len(Z), np.count_nonzero(independent)), np.float32)
+    combine(Z, scales[:, None] * vectors[:, independent] / np.sqrt(values[independent]), Q, executor)
+    return Q, np.eye(Q.shape[1])
 
 
 def _gram(Z: Floats, precision: type[np.floating[Any]], executor: Executor | None) -> Doubles:
@@ -105,7 +115,7 @@ def combine(Z: Floats, W: NDArray[np.floating[Any]], product: Floats, executor: 
     run(np.matmul, [(Z[block], W, product[block]) for block in spans(len(Z), _ROWS_A_TASK)], threads_of(executor))
 
 
-def _block_gram(Z: Floats, precision: type[np.floating[Any]]) -> NDArray[np.floating[Any]]:
+def _block_gram(Z: Floats, precision: type[np.floating[Any]]) -> NDArray[Any]:
     block = Z.astype(precision, copy=False)
     return block.T @ block
 

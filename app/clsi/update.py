@@ -4,7 +4,7 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from clsi.arrays import Floats, Matrix, Sparse, as_rows, compact, rescaled, with_data
+from clsi.arrays import Doubles, Floats, Matrix, Sparse, as_rows, compact, rescaled, with_data
 from clsi.basis import Basis
 from clsi.clustering import Clustering, nearest_centres
 from clsi.parallel import SERIAL, serial_blas
@@ -43,7 +43,7 @@ def update_basis(basis: Basis, X: Matrix, rank: int, *, seed: int = 0, executor:
     Q[terms] += project_terms(B, V[k:] / sigma, executor)
     values = sigma.astype(np.float64)
     if len(values) and values[-1] < _FAINT * values[0]:
-        Q, values = best_within(Q, np.diag(values**2), rank, executor)
+        Q, values = _orthonormalised(Q, values, executor)
     return Basis(Q, values * unit, clustering)
 
 
@@ -64,12 +64,26 @@ def _right_vectors(
     else:
         for _ in range(_STEPS):
             R = whiten(power(Bt, R, SERIAL) - Y @ (Y.T @ R))
-    V = np.block([[np.diag(old), np.zeros((k, R.shape[1]), np.float32)], [Y, R]])
-    kept = old[:, None] * V[:k]
-    FtFV = np.vstack([old[:, None] * (kept + Y.T @ V[k:]), Y @ kept + power(Bt, V[k:], executor)])
-    V, sigma = best_within(V, V.T.astype(np.float64) @ FtFV, rank, SERIAL)
+
+    def energy_of(V: Floats) -> Doubles:
+        kept = old[:, None] * V[:k]
+        FtFV = np.vstack([old[:, None] * (kept + Y.T @ V[k:]), Y @ kept + power(Bt, V[k:], executor)])
+        return np.asarray(V.T.astype(np.float64) @ FtFV, np.float64)
+
+    start = np.block([[np.diag(old), np.zeros((k, R.shape[1]), np.float32)], [Y, R]])
+    V, sigma = best_within(start, energy_of, rank, SERIAL)
     clear = sigma > _LOST * sigma.max(initial=0)
     return V[:, clear], sigma[clear].astype(np.float32)
+
+
+def _orthonormalised(Q: Floats, sigma: Doubles, executor: Executor | None) -> tuple[Floats, Doubles]:
+    """The left singular vectors and values of QΣ."""
+
+    def energy_of(Z: Floats) -> Doubles:
+        coordinates = np.diag(sigma) @ (Q.T @ Z)
+        return coordinates.T @ coordinates
+
+    return best_within(Q, energy_of, len(sigma), executor)
 
 
 def _extended(clustering: Clustering, X: Sparse, executor: Executor | None) -> Clustering:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ _K1, _B = 1.2, 0.75
 _LEAST_WEIGHT = 0.01
 
 # Each takes the positive counts f, and a function that gives each entry a reduction of its own document.
-_LOCAL: dict[str, Callable[[Floats, Callable[[np.ufunc], Floats]], Floats]] = {
+_LOCAL: dict[str, Callable[[Floats, Callable[[np.ufunc], Floats]], NDArray[Any]]] = {
     "t": lambda f, _: f,
     "b": lambda f, _: np.ones_like(f),
     "l": lambda f, _: np.log1p(f) / np.log(np.float32(2)),
@@ -132,4 +133,4 @@ def _global_weights(F: Sparse, letter: str) -> Doubles:
             rarity = np.log2(np.maximum((n - df) / df, 1))
         case _:
             rarity = np.log1p((n - df + 0.5) / (df + 0.5))
-    return np.maximum(rarity, _LEAST_WEIGHT)
+    return np.asarray(np.maximum(rarity, _LEAST_WEIGHT), np.float64)

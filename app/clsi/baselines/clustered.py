@@ -39,8 +39,8 @@ def csvd(X: Sparse, labels: Ints, rank: int, executor: Executor | None) -> Appro
     blocks, coordinates = [], []
     for block, k in zip(spectra, ranks, strict=True):
         cluster = X[block.rows][:, block.terms]
-        mean, scores = cluster.mean(axis=0), project(cluster, block.U[:, :k])
-        blocks.append(replace(block, U=np.column_stack([mean, block.U[:, :k]])))
+        scores = project(cluster, block.U[:, :k])
+        blocks.append(replace(block, U=np.column_stack([cluster.mean(axis=0), block.U[:, :k]])))
         coordinates.append(np.column_stack([np.ones(len(scores), np.float32), scores - scores.mean(axis=0)]))
     return _each_by_its_own(X, blocks, coordinates, executor)
 

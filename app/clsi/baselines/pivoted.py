@@ -1,4 +1,4 @@
-"""The compared methods that approximate A by some of its own columns and rows (Stewart; Berry, Pulatova and Stewart)."""
+"""The compared methods that keep some of A's own columns and rows (Stewart; Berry, Pulatova and Stewart)."""
 
 from concurrent.futures import Executor
 
