@@ -7,7 +7,7 @@ import numpy as np
 
 from clsi.compiled import inlined, kernel
 from clsi_server.arrays import Bytes, Ints, Mask
-from clsi_server.index import Segment
+from clsi_server.index import Segment, Snapshot
 from clsi_server.search.marks import (
     END,
     END_MATCH,
@@ -60,23 +60,27 @@ class Excerpts:
 
 def find_excerpts(query: Query, rows: Ints, width: int, count: int, *, always_longest: bool) -> Iterator[Excerpts]:
     """Up to `count` windows of about `width` characters in each source of the rows, a few hits at a time."""
-    patterns, order = query_patterns(query), rows.argsort()
-    for segment, local, where in query.terms.snapshot.by_segment(rows.take(order)):
-        hits, rows_here, offsets = order[where].tolist(), local.tolist(), segment.batch.bodies.offsets.data
-        step = len(hits) if sum(offsets[row + 1] - offsets[row] for row in rows_here) < _BYTES_TOGETHER else 1
+    patterns = query_patterns(query)
+    for segment, local, hits in _groups(query.terms.snapshot, rows):
+        table, matches = find_matches(patterns, segment, local, always_longest=always_longest)
+        unmatched = _long_and_unmatched(segment, table, matches) if query.vector is not None else []
+        for source in unmatched:
+            hit, text = table[source, HIT], table[source, TEXT]
+            row = local[hit : hit + 1]
+            sources, near = find_matches(related_patterns(query, segment, text), segment, row, always_longest=True)
+            yield _excerpts(segment, row.tolist(), [hits[hit]], sources[sources[:, TEXT] == text], near, width, count)
+        table = np.delete(table, unmatched, axis=0) if unmatched else table
+        yield _excerpts(segment, local.tolist(), hits, table, matches, width, count)
+
+
+def _groups(snapshot: Snapshot, rows: Ints) -> Iterator[tuple[Segment, Ints, list[int]]]:
+    """Hits to read together: their segment, their rows in it, and their places on the page."""
+    order = rows.argsort()
+    for segment, local, where in snapshot.by_segment(rows.take(order)):
+        hits, offsets = order[where].tolist(), segment.batch.bodies.offsets.data
+        step = len(hits) if sum(offsets[row + 1] - offsets[row] for row in local.tolist()) < _BYTES_TOGETHER else 1
         for first in range(0, len(hits), step):
-            some = local[first : first + step]
-            table, matches = find_matches(patterns, segment, some, always_longest=always_longest)
-            unmatched = _long_and_unmatched(segment, table, matches) if query.vector is not None else []
-            for source in unmatched:
-                at, text = first + table[source, HIT], table[source, TEXT]
-                related = related_patterns(query, segment, text)
-                sources, near = find_matches(related, segment, local[at : at + 1], always_longest=True)
-                yield _excerpts(
-                    segment, [rows_here[at]], [hits[at]], sources[sources[:, TEXT] == text], near, width, count
-                )
-            table = np.delete(table, unmatched, axis=0) if unmatched else table
-            yield _excerpts(segment, rows_here[first:], hits[first:], table, matches, width, count)
+            yield segment, local[first : first + step], hits[first : first + step]
 
 
 def _long_and_unmatched(segment: Segment, table: Ints, matches: Ints) -> list[int]:

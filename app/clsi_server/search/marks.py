@@ -11,6 +11,7 @@ from clsi.compiled import inlined, kernel
 from clsi_server.arrays import Ints, Offsets
 from clsi_server.index import Segment
 from clsi_server.index.counts import Lexicon
+from clsi_server.search.postings import phrase_at
 from clsi_server.search.query import Query
 from clsi_server.strings import Strings
 from clsi_server.text import STOP
@@ -35,14 +36,14 @@ class Patterns:
     """Runs of terms to look for."""
 
     terms: Strings  # those of every pattern, end to end
-    table: Ints  # of each pattern: its first place in `terms`, its length, its weight and its strength
+    table: Ints  # of each pattern: where it starts and ends in `terms`, its weight and its strength
 
     @staticmethod
     def of(patterns: list[tuple[tuple[str, ...], int, int]]) -> "Patterns":
         terms: list[str] = []
         table: list[int] = []
         for parts, weight, strength in patterns:
-            table += len(terms), len(parts), weight, strength
+            table += len(terms), len(terms) + len(parts), weight, strength
             terms += parts
         return Patterns(Strings.of(terms), np.array(table, np.int32).reshape(-1, 4))
 
@@ -138,7 +139,7 @@ def _find(
                 link, weight = buckets[word_terms[np.uint32(tokens[np.uint64(at)])] & 511], 0
                 while link:
                     pattern, link = link - 1, links[link - 1]
-                    last = _match_end(tokens, word_terms, joined, at, end, terms, table[pattern, 0], table[pattern, 1])
+                    last = _match_end(tokens, at, end, word_terms, joined, terms[table[pattern, 0] : table[pattern, 1]])
                     if last >= 0 and table[pattern, 2] > weight:
                         weight = table[pattern, 2]
                         matches[filled, START], matches[filled, END] = at - start, last - start
@@ -163,18 +164,16 @@ def _find(
 
 
 @inlined
-def _match_end(
-    tokens: Ints, word_terms: Ints, joined: int, at: int, end: int, terms: Ints, first: int, length: int
-) -> int:
+def _match_end(tokens: Ints, at: int, end: int, word_terms: Ints, joined: int, pattern: Ints) -> int:
     """The last token of the pattern, if it stands here, else -1. Joined words have no part in a run of several."""
-    if word_terms[tokens[at]] != terms[first] or (length > 1 and tokens[at] < joined):
+    if len(pattern) == 1:
+        return at if word_terms[tokens[at]] == pattern[0] else -1
+    if tokens[at] < joined or not phrase_at(tokens, at, end, word_terms, joined, pattern):
         return -1
-    for part in range(first + 1, first + length):
+    missing = len(pattern) - 1
+    while missing:
         at += 1
-        while at < end and tokens[at] < joined:
-            at += 1
-        if at == end or word_terms[tokens[at]] != terms[part]:
-            return -1
+        missing -= tokens[at] >= joined
     return at
 
 

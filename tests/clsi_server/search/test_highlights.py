@@ -105,12 +105,15 @@ def test_the_snippet_is_where_most_of_the_words_meet(client):
 
 
 def test_a_match_at_the_end_of_a_huge_text_gives_a_short_snippet(client):
-    text = f"{FILLER * 50_000}{'x' * 1_000_000} The quokka."
+    texts = [f"{FILLER * 30_000}{'x' * 1_000_000} The quokka {n}." for n in range(2)]
+    client.post("/documents", json=[{"id": n, "text": text} for n, text in enumerate(texts)])
 
-    snippet = first_hit(client, [{"text": text}], "quokka", highlight=True, fields=[])["highlights"]["text"]
+    hits = client.get("/search", params={"q": "quokka", "highlight": True, "fields": "id"}).json()["hits"]
 
-    assert snippet.endswith("The <mark>quokka</mark>.")
-    assert len(snippet) < 230
+    assert len(hits) == 2
+    for hit in hits:
+        assert hit["highlights"]["text"].endswith(f"The <mark>quokka</mark> {hit['id']}.")
+        assert len(hit["highlights"]["text"]) < 230
 
 
 def test_a_hit_with_no_match_gets_the_opening_of_its_longest_text(client):

@@ -40,7 +40,7 @@ TEXTS = {
     "thai": "ฉันเรียนภาษาไทยทุกวัน",
     "korean": "서울에서 친구를 만났다",
     "mail": "Send an e-mail today",
-    "cold": "It was -5 degrees",
+    "cold": "A cold -5 degrees",
     "ratio": "The ratio a:b (c is fixed)",
 }
 
