@@ -3,12 +3,12 @@
 import json
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from http.client import HTTPException, HTTPResponse
+from contextlib import closing, contextmanager, suppress
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from ssl import SSLEOFError
 from typing import Annotated, Any
-from urllib.error import HTTPError
 from urllib.parse import quote, urlencode, urlsplit
-from urllib.request import Request, urlopen
 
 import typer
 
@@ -31,15 +31,16 @@ _PASSING = (429, 502, 503, 504)
 class Refused(ServiceError):
     """The service answered with an error."""
 
-    def __init__(self, answer: HTTPError) -> None:
-        self.status = answer.code
+    def __init__(self, answer: HTTPResponse, url: str) -> None:
+        self.status = answer.status
         wait = answer.headers.get("Retry-After", "")
         self.retry_after = min(int(wait), _PAUSES[-1]) if wait.isdecimal() else 0
         try:
             error = json.load(answer)["error"]
             super().__init__(error["code"], error["message"])
         except (ValueError, LookupError, TypeError):
-            message = f"{answer.url} answered {answer.code} {answer.reason}. Check --url, and any proxy on the way."
+            moved = f", pointing to {answer.headers['Location']}" if "Location" in answer.headers else ""
+            message = f"{url} answered {answer.status} {answer.reason}{moved}. Check --url, and any proxy on the way."
             super().__init__("unexpected_answer", message)
         if self.status == 401:
             self.message += " Give a key with --key or CLSI_KEY."
@@ -104,20 +105,23 @@ class Client:
         """One attempt, whose answer can be read as it arrives."""
         given = {name: value for name, value in parameters.items() if value is not None}
         query = urlencode(given, errors="surrogateescape")
-        request = Request(f"{self.url}{path}{query and '?'}{query}", body, {"Content-Type": kind}, method=method)
-        if self._key:
-            request.add_unredirected_header("Authorization", f"Bearer {self._key}")
+        parts = urlsplit(self.url)
+        headers = {"Content-Type": kind} | ({"Authorization": f"Bearer {self._key}"} if self._key else {})
+        connect = HTTPSConnection if parts.scheme == "https" else HTTPConnection
         try:
-            with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+            with closing(connect(parts.netloc, timeout=_TIMEOUT_SECONDS)) as connection:
+                connection.connect()
+                # A server may refuse, and hang up, before it has the whole body. Its answer says why.
+                with suppress(ConnectionError, SSLEOFError):
+                    connection.request(method, f"{parts.path}{path}{query and '?'}{query}", body, headers)
+                response = connection.getresponse()
                 self._has_answered = True
+                if response.status >= HTTPStatus.MULTIPLE_CHOICES:
+                    raise Refused(response, self.url)
                 yield response
-        except HTTPError as answer:
-            self._has_answered = True
-            raise Refused(answer) from None
         except (OSError, HTTPException) as error:
-            cause = getattr(error, "reason", error)
             way_out = "" if self._has_answered else " Start it with `clsi serve`, or give its address with --url."
-            raise Unavailable("no_answer", f"No answer from the service at {self.url}: {cause}.{way_out}") from None
+            raise Unavailable("no_answer", f"No answer from the service at {self.url}: {error}.{way_out}") from None
 
     def stream(self, path: str, **parameters: object) -> Iterator[bytes]:
         """A long answer, in runs of whole lines. One that breaks off raises, and does not just end."""
@@ -132,7 +136,13 @@ def _checked(url: str) -> str:
     url = (url if "://" in url else f"http://{url}").strip().rstrip("/")
     try:
         parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isascii()
+        valid = (
+            parts.scheme in ("http", "https")
+            and parts.hostname
+            and parts.port != 0
+            and url.isascii()
+            and "@" not in parts.netloc
+        )
     except ValueError:
         valid = False
     if not valid:

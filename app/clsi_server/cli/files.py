@@ -100,7 +100,8 @@ def find_files(path: Path) -> Iterator[Found]:
     unlisted: list[OSError] = []
     for folder, folders, names in os.walk(path, onerror=unlisted.append):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
+        # A link to a folder is not followed, as it may lead in a circle. It is listed with what was skipped.
+        for name in sorted(names + [name for name in folders if Path(folder, name).is_symlink()]):
             if not name.startswith((".", "~$")):
                 yield Found(Path(folder, name), _as_id(Path(folder, name).relative_to(path)), in_folder=True)
     # Opening such a folder as a file fails with the same cause, and so it is listed with the unreadable files.

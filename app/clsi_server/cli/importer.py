@@ -21,6 +21,7 @@ from clsi_server.cli.pieces import (
 )
 from clsi_server.cli.terminal import Report, counted
 from clsi_server.errors import InvalidInput, ServiceError, TooLarge, UnsupportedMedia
+from clsi_server.formats.decoding import encoding_warnings
 from clsi_server.formats.prose import READERS
 from clsi_server.formats.upload import NDJSON
 
@@ -143,6 +144,8 @@ class Importer:
                     raise InvalidInput("duplicate_id", message)
                 with opened(found.path) as file:
                     body = prose_document(file, found, kind, self._options)
+                    for warning in encoding_warnings(file, self._options.charset) if kind in ("txt", "md") else ():
+                        self._warn(found, warning)
             except ServiceError as error:
                 self._fail(str(found.path), str(error))
             else:

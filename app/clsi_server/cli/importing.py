@@ -90,6 +90,6 @@ def _print_remarks(outcome: Outcome) -> None:
     if outcome.skipped:
         kinds = Counter(Path(path).suffix.lower() or "no extension" for path in outcome.skipped)
         listed = ", ".join(f"{kind} ({count:,})" for kind, count in kinds.most_common())
-        remark(f"Skipped {counted(len(outcome.skipped), 'file')} in other formats: {listed}.")
+        remark(f"Skipped {counted(len(outcome.skipped), 'file')} that import does not read: {listed}.")
     for failure in outcome.failed:
         remark(f"Failed: {failure['path']}: {failure['message']}")

@@ -27,7 +27,7 @@ Format = Literal["json", "ndjson", "csv", "tsv", "xlsx", "txt", "md", "html", "p
 _PIECE_BYTES = 8 * MEGABYTE
 _PIECE_DOCUMENTS = 20_000
 # The service may have raised its limits, so it is left to apply them.
-_LIMITS = Limits(document_bytes=1024 * MEGABYTE, nesting=sys.maxsize, id_bytes=sys.maxsize)
+_LIMITS = Limits(document_bytes=1024 * MEGABYTE, nesting=500, id_bytes=sys.maxsize)
 
 Placed = tuple[str, bytes]  # where a document stood, and its body
 

@@ -15,7 +15,7 @@ Source = Callable[[], BinaryIO]  # opens the same bytes from their start, as oft
 
 _BLOCK = 2**20
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-WAY_OUT = "Save it as UTF-8, or name its encoding: `; charset=…` in Content-Type, or --encoding on the command line."
+_WAY_OUT = "Save it as UTF-8, or name its encoding: `; charset=…` in Content-Type, or --encoding on the command line."
 
 # Bytes that cannot be decoded become a lone surrogate, which no valid text holds, so that the error can give a line.
 codecs.register_error("clsi-mark", lambda error: ("\udcff", getattr(error, "end", 0)))
@@ -36,11 +36,19 @@ def text_encoding(source: Source) -> str:
     """Which of the encodings that spreadsheets and editors save in, told from where the text first leaves ASCII."""
     with source() as stream:
         blocks = iter(lambda: stream.read(_BLOCK), b"")
-        sample = next((block + stream.read(4) + b"\n\n" for block in blocks if not block.isascii()), b"")
+        # The library passes over a character that the sample's end cuts short, so the one that matters is not last.
+        sample = next((block + (stream.read(4) or b"\n\n") for block in blocks if not block.isascii()), b"")
     encoding = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=2 * _BLOCK)["encoding"]
     if encoding is None:
-        raise InvalidInput("invalid_encoding", f"This is not text in UTF-8, UTF-16 or Windows-1252. {WAY_OUT}")
+        raise InvalidInput("invalid_encoding", f"This is not text in UTF-8, UTF-16 or Windows-1252. {_WAY_OUT}")
     return declared_encoding(encoding)
+
+
+def encoding_warnings(source: Source, charset: str | None) -> tuple[str, ...]:
+    """Text in any other code page would decode as Windows-1252 too, into the wrong letters."""
+    if charset or text_encoding(source) != "cp1252":
+        return ()
+    return (f"The text is not UTF-8, and was read as Windows-1252. Are its letters wrong? {_WAY_OUT}",)
 
 
 def json_encoding(source: Source) -> str:
@@ -62,7 +70,7 @@ def read_blocks(source: Source, encoding: str, *, whole_lines: bool = False) -> 
                 block = text.read(_BLOCK)
         except UnicodeError as error:
             line += block.count("\n", 0, error.start) if isinstance(error, UnicodeEncodeError) else 0
-            raise InvalidInput("invalid_encoding", f"Line {line} is not valid {encoding}. {WAY_OUT}") from None
+            raise InvalidInput("invalid_encoding", f"Line {line} is not valid {encoding}. {_WAY_OUT}") from None
 
 
 def read_lines(source: Source, charset: str | None = None) -> Iterator[str]:

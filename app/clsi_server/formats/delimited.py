@@ -9,13 +9,12 @@ from functools import partial
 from itertools import islice
 
 from clsi_server.errors import InvalidInput
-from clsi_server.formats.decoding import WAY_OUT, Source, read_lines, text_encoding
+from clsi_server.formats.decoding import Source, encoding_warnings, read_lines, text_encoding
 from clsi_server.formats.header import Row
 from clsi_server.formats.table import Grid
 
 _DELIMITERS = "\t;,|"  # the first wins a tie: a comma is the likeliest to be part of the text
 _EXCEL_HINT = re.compile(r'"?sep=([\t;,|])"?[\s;,]*', re.IGNORECASE)
-_CODE_PAGE = f"The text is not UTF-8, and was read as Windows-1252. If its letters come out wrong: {WAY_OUT}"
 _SAMPLE_LINES = 100
 _SAMPLE_CHARACTERS = 30_000
 
@@ -23,21 +22,21 @@ csv.field_size_limit(2**31 - 1)  # the limit on a document's size applies instea
 
 
 def read_delimited(source: Source, charset: str | None, delimiter: str | None) -> Grid:
-    """The cells of a text file. With no delimiter given, the file's own is found."""
-    encoding = charset or text_encoding(source)
-    grid = _dialect_grid(partial(read_lines, source, encoding), delimiter)
-    # Text in any other code page would decode as well, into the wrong letters.
-    return replace(grid, warnings=(_CODE_PAGE,)) if encoding == "cp1252" and not charset else grid
+    """The cells of a text file. `delimiter` is the one that its type or name promises, if any."""
+    grid = _dialect_grid(partial(read_lines, source, charset or text_encoding(source)), delimiter)
+    return replace(grid, warnings=encoding_warnings(source, charset))
 
 
 def _dialect_grid(lines: Callable[[], Iterator[str]], delimiter: str | None) -> Grid:
     head = list(islice(lines(), _SAMPLE_LINES))
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
         return _grid(lines, hint[1], skip=1)
-    grid = _grid(lines, delimiter or _best_delimiter(head))
-    if delimiter is None and len(grid.head()[1][1]) == 1:
-        return _grid(lines, ",")  # one column: a semicolon in it is text
-    return grid
+    # A file that is called TSV need not be.
+    if delimiter and (any(delimiter in line for line in head) or set(_DELIMITERS).isdisjoint("".join(head[:1]))):
+        return _grid(lines, delimiter)
+    grid = _grid(lines, _best_delimiter(head))
+    _, (_, header) = grid.head()
+    return grid if len(header) > 1 else _grid(lines, delimiter or ",")  # in a single column, a semicolon is text
 
 
 def _best_delimiter(head: list[str]) -> str:

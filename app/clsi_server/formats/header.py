@@ -19,7 +19,11 @@ def find_header(rows: Sequence[Row]) -> int:
         names = _filled(rows[index])
         if len(names) > max(len(_filled(row)) for row in rows[:index]):
             is_labels = 2 * sum(1 for name in names if _NUMERIC.fullmatch(name)) < len(names)
-            if is_labels and _are_notes(rows[:index], rows[index]):
+            if (
+                is_labels
+                and _heads(rows[index], rows[index - 1], rows[index + 1 :])
+                and _are_notes(rows[:index], rows[index])
+            ):
                 return index
             if len(names) > 2:
                 break
@@ -52,9 +56,19 @@ def _filled(row: Row) -> list[str]:
     return [cell for cell in row[1] if cell.strip()]
 
 
+def _is_set_apart(row: Row, previous: Row) -> bool:
+    return row[0] > previous[0] + 1
+
+
+def _heads(row: Row, previous: Row, below: Sequence[Row]) -> bool:
+    """Whether a wider table starts here, and this is not one stray row in a table of one column."""
+    is_wide = [len(_filled(each)) > 1 for each in below]
+    return any(is_wide) if _is_set_apart(row, previous) else 2 * sum(is_wide) > len(below)
+
+
 def _are_notes(above: Sequence[Row], header: Row) -> bool:
     """Whether these rows are too slight to be a header themselves, under which `header` has extra cells."""
-    set_apart = header[0] > above[-1][0] + 1
+    set_apart = _is_set_apart(header, above[-1])
     width = len(_filled(header))
     for row in above:
         filled = _filled(row)

@@ -12,7 +12,7 @@ def clsi(server, collection, tmp_path):
     def run(command, *arguments, status=0, url=server.url, into=collection, input=None, **variables):
         done = subprocess.run(
             [CLSI, command, "--collection", into, *map(str, arguments)],
-            env=environment(CLSI_URL=url, no_proxy="*", **variables),
+            env=environment(CLSI_URL=url, **variables),
             cwd=tmp_path,
             input=input,
             capture_output=True,

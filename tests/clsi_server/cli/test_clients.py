@@ -25,9 +25,7 @@ def documents(client):
 def on_a_terminal(server, collection, *arguments):
     ours, theirs = pty.openpty()
     command = [CLSI, *map(str, arguments), "--url", server.url, "--collection", collection]
-    subprocess.run(
-        command, stdout=theirs, stderr=theirs, env=environment(TERM="xterm", no_proxy="*"), check=True, timeout=60
-    )
+    subprocess.run(command, stdout=theirs, stderr=theirs, env=environment(TERM="xterm"), check=True, timeout=60)
     shown = os.read(ours, 2**16).decode()
     os.close(ours)
     os.close(theirs)

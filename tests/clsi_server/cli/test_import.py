@@ -132,6 +132,7 @@ def test_a_folder_gives_a_document_a_file_and_lists_what_it_could_not_read(clsi,
         write(folder / name, "not what it says")
     write(folder / "tab\tin name.txt", "no id can hold a tab")
     (folder / "dangling.txt").symlink_to("nowhere")
+    (folder / "loop").symlink_to(".")
 
     outcome = json.loads(clsi("import", "docs", "--set", "team=hr", "--json", status=1).stdout)
 
@@ -144,7 +145,8 @@ def test_a_folder_gives_a_document_a_file_and_lists_what_it_could_not_read(clsi,
     ]
     failed = ["broken.docx", "broken.pdf", "broken.xlsx", "dangling.txt", "scan.pdf", "tab\tin name.txt"]
     assert sorted(each["path"] for each in outcome["failed"]) == [f"docs/{name}" for name in failed]
-    assert outcome["skipped"] == ["docs/logo.png"]
+    assert outcome["skipped"] == ["docs/logo.png", "docs/loop"]
+    assert ["Windows-1252" in each["message"] for each in outcome["warnings"]] == [True]
 
 
 def test_a_bad_file_is_named_with_its_place_and_the_others_still_go(clsi, client, tmp_path):
@@ -207,6 +209,13 @@ def test_a_lost_answer_a_busy_service_and_a_small_body_limit_neither_lose_nor_do
         done = clsi("import", "a.csv", url=url)
     assert (faults, len(stored(client))) == ([], 4)
     assert "Imported 4 documents" in done.stdout
+
+
+def test_pieces_shrink_to_the_services_body_limit(clsi, start_server, tmp_path):
+    small = start_server("--no-worker", CLSI_LIMITS_BODY_BYTES=1_000_000)
+    write(tmp_path / "a.ndjson", f'{{"text":"{"x" * 10_000}"}}\n' * 800)
+    done = clsi("import", "a.ndjson", "--json", url=small.url)
+    assert (json.loads(done.stdout)["count"], done.stderr) == (800, "")
 
 
 def test_a_service_that_is_not_there_is_said_at_once(clsi, tmp_path):

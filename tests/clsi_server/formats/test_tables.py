@@ -92,6 +92,12 @@ def test_tsv_is_read_with_or_without_quoting(body, texts):
 
 def test_one_column_has_no_delimiter():
     assert read("name\nfoo\nbar; baz\n").values == [{"name": "foo"}, {"name": "bar; baz"}]
+    assert len(read("name\nfoo; bar\nbaz\nqux\n").values) == 3
+    assert read("name\nDoe, J\nRoe, K\n", TSV).values == [{"name": "Doe, J"}, {"name": "Roe, K"}]
+
+
+def test_a_csv_file_sent_as_tsv_is_still_split():
+    assert read(PLAIN, TSV).values == DOCUMENTS
 
 
 def test_an_unnamed_column_is_kept():
@@ -227,6 +233,7 @@ def test_ids_in_a_table_stay_distinct(cells, ids):
         ('a,b\n1,"x\ny"\n2,3,4\n', {}, ["line 4", '"4"']),
         ("id,text\na,one, two, three\nb,four\n", {}, ["line 2"]),
         ('a,b\n1,2\n3,"open\n4,5\n', {}, ["line 3", "quotation"]),
+        ("name\nfoo\nbar, baz\nqux\n", {}, ["line 3"]),
         ("id,b\n1,2\n,3\n", {}, ["line 3", "'id'"]),
         ("b,id\nx\n", {}, ["line 2", "'id'"]),
         ("a,b\n1,x\n", {"types": "b:number"}, ["line 2", "'b'"]),
@@ -278,3 +285,10 @@ def test_any_text_is_read_or_is_refused_by_name(tokens, content_type, types):
     except ServiceError:
         return
     assert len(upload.ids) == len(set(upload.ids)) == len(upload.values)
+
+
+@pytest.mark.parametrize("shift", range(4))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_character_across_the_first_megabytes_end_does_not_change_the_encoding(encoding, shift):
+    text = "a" * shift + "😀" * 300_000
+    assert read(f"id,x\n1,{text}\n".encode(encoding)).values == [{"id": 1, "x": text}]
