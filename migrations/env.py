@@ -1,4 +1,4 @@
-"""Alembic's entry point. `clsi migrate` passes in a connection whose transaction holds the catalogue's lock."""
+"""Alembic's entry point. `clsi migrate` passes in a connection whose transaction keeps other writers out."""
 
 from alembic import context
 

@@ -21,7 +21,6 @@ from clsi_server.service.storage import Storage
 from clsi_server.settings import Settings
 from clsi_server.store import collections, documents, keys
 from clsi_server.store.collections import Collection
-from clsi_server.store.database import lock_catalogue
 from clsi_server.store.keys import Key
 
 _FORMAT = 1
@@ -81,8 +80,7 @@ def back_up(storage: Storage, path: Path) -> Contents:
 
 def restore(storage: Storage, path: Path, *, replace: bool = False) -> Contents:
     """Make the database hold what the backup does, in one transaction. Indexes are then rebuilt by the worker."""
-    with storage.database.writing() as connection:
-        lock_catalogue(connection)
+    with storage.database.writing(alone=True) as connection:
         present = collections.listing(connection)
         if not replace and (keys.by_digest(connection) or not all(map(_is_untouched, present))):
             raise Conflict(
@@ -164,4 +162,4 @@ def _create(connection: Connection, line: _Collection) -> Collection:
 
 
 def _is_untouched(collection: Collection) -> bool:
-    return collection.name == DEFAULT and not collection.changes and collection.settings == Settings()
+    return collection.name == DEFAULT and not collection.changes and not collection.settings.model_fields_set

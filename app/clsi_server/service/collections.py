@@ -44,7 +44,7 @@ def swap(storage: Storage, name: str, other: str) -> None:
     """Exchange two names. Documents, settings, revision and jobs stay together; keys stay with the name."""
     if name == other:
         raise InvalidInput("invalid_swap", f"{name[:100]!r} cannot be swapped with itself. Name another in `with`.")
-    with storage.changing(name, other) as connection:
+    with storage.changing(name, other, alone=True) as connection:
         collections.swap(connection, name, other)
 
 

@@ -11,6 +11,7 @@ import fsspec
 from clsi_server.errors import Misconfigured, Unavailable, UnreadableIndex
 from clsi_server.index import Generation, files
 from clsi_server.service.claims import claim
+from clsi_server.service.mapping import Mapper
 from clsi_server.store.collections import Collection
 
 
@@ -39,12 +40,12 @@ class Generations:
         self.local = Place(fsspec.filesystem("file"), str(root.absolute()))
         self.remote = _connect(url) if url else None
 
-    def path(self, collection: Collection, name: str) -> Path:
+    def _path(self, collection: Collection, name: str) -> Path:
         return self._root / collection.id / name
 
     def save(self, collection: Collection, saved: Saved) -> None:
         """Nothing reads the file until the database names it, so neither copy need appear at once."""
-        path = self.path(collection, saved.name)
+        path = self._path(collection, saved.name)
         with reaching("The data folder"):
             path.parent.mkdir(parents=True, exist_ok=True)
             files.save(path, saved)
@@ -52,22 +53,22 @@ class Generations:
             with reaching("The store at CLSI_INDEX_URL"):
                 self.remote.system.put_file(str(path), f"{self.remote.root}/{collection.id}/{saved.name}")
 
-    def load(self, collection: Collection, name: str) -> Saved:
+    def load(self, collection: Collection, name: str, mapper: Mapper) -> Saved:
         """Raises `UnreadableIndex` if no good copy exists, and `Unavailable` if one may."""
-        path = self.path(collection, name)
+        path = self._path(collection, name)
         if self.remote is None:
-            return _checked(path)
+            return _checked(path, mapper)
         with suppress(UnreadableIndex):
-            return _checked(path)
+            return _checked(path, mapper)
         with claim(path):
             with suppress(UnreadableIndex):
-                return _checked(path)
+                return _checked(path, mapper)
             _download(self.remote, f"{collection.id}/{name}", path)
-        return _checked(path)
+        return _checked(path, mapper)
 
 
-def _checked(path: Path) -> Saved:
-    saved = files.load(path, Saved)
+def _checked(path: Path, mapper: Mapper) -> Saved:
+    saved = mapper.load(path, Saved)
     if saved.name != path.name:
         raise UnreadableIndex("unreadable_index", f"The index file {path.name} holds another generation.")
     return saved

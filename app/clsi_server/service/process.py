@@ -63,8 +63,10 @@ class Service(Storage):
         return state
 
     def refresh(self, name: str) -> State:
-        """The collection's state after every committed write, from whichever host."""
-        return self._view(name).refresh()
+        """The collection's state after every committed write, from whichever host, fit to base a write on."""
+        view = self._view(name)
+        view.check_files()
+        return view.refresh()
 
     def check_ready(self) -> None:
         """Raise if a generation could not be read, and nor could the one rebuilt in its place. Never blocks."""

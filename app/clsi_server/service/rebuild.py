@@ -4,13 +4,14 @@ import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 
-from clsi_server.errors import Unavailable
+from clsi_server.errors import Unavailable, UnreadableIndex
 from clsi_server.index import Batch, build_batch, build_generation
-from clsi_server.service import history
 from clsi_server.service.attempts import Attempt, Interrupted
 from clsi_server.service.generations import Saved
+from clsi_server.service.history import History
+from clsi_server.service.mapping import Mapper, Stamp
 from clsi_server.service.signals import slot_of
 from clsi_server.store import collections, documents
 from clsi_server.store.collections import Collection, Published
@@ -28,9 +29,12 @@ def rebuild(attempt: Attempt) -> None:
             return attempt.succeed(connection, _result(done))
 
     attempt.progress("reading", 0)
-    collection, batches = _gather(attempt, collection)
+    mapper = Mapper()
+    collection, batches = _gather(attempt, collection, mapper)
     generation = build_generation(batches, collection.settings, attempt.executor, attempt.progress)
     del batches
+    if any(map(Stamp.is_overwritten, mapper.stamps)):
+        raise UnreadableIndex("unreadable_index", "An index file was written over while the rebuild was reading it.")
     attempt.progress("saving", 0.9)
     saved = Saved(
         f"{attempt.lease.token}.generation", collection.revision, collection.token, collection.changes, generation
@@ -45,9 +49,9 @@ def _is_answered(attempt: Attempt, collection: Collection, done: Published) -> b
     return unchanged and done.at > attempt.lease.created_at
 
 
-def _gather(attempt: Attempt, collection: Collection) -> tuple[Collection, list[Batch]]:
+def _gather(attempt: Attempt, collection: Collection, mapper: Mapper) -> tuple[Collection, list[Batch]]:
     """The collection at one revision, and batches that hold all of it, oldest first."""
-    storage, previous = attempt.storage, _previous(attempt, collection)
+    storage, previous = attempt.storage, _previous(attempt, collection, mapper)
     with storage.database.reading() as connection:
         collection = attempt.collection(connection)
         large = documents.continuation(connection, collection, previous.revision, previous.token) if previous else None
@@ -55,18 +59,16 @@ def _gather(attempt: Attempt, collection: Collection) -> tuple[Collection, list[
             first, after, large = [], 0, documents.large_since(connection, collection, 0)
         else:
             first, after = [previous.generation.segment.batch], previous.revision
-        rest = history.batches_since(connection, storage.segments, collection, after, large)
+        rest = History(connection, storage.segments, collection, mapper).batches(after, large)
         return collection, first + _split(attempt, rest)
 
 
-def _previous(attempt: Attempt, collection: Collection) -> Saved | None:
+def _previous(attempt: Attempt, collection: Collection, mapper: Mapper) -> Saved | None:
     """The published generation, whose text is already split. Without it, the database has everything."""
-    try:
-        return (
-            attempt.storage.generations.load(collection, collection.generation.name) if collection.generation else None
-        )
-    except Unavailable:
-        return None
+    if collection.generation:
+        with suppress(Unavailable):
+            return attempt.storage.generations.load(collection, collection.generation.name, mapper)
+    return None
 
 
 def _split(attempt: Attempt, pieces: Iterator[Batch | Rows]) -> list[Batch]:

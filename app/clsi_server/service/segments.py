@@ -6,6 +6,7 @@ from pathlib import Path
 
 from clsi_server.errors import UnreadableIndex
 from clsi_server.index import Segment, files
+from clsi_server.service.mapping import Mapper
 from clsi_server.store.collections import Collection
 from clsi_server.store.documents import Write
 
@@ -25,10 +26,10 @@ class Segments:
     def path(self, collection: Collection, write: Write) -> Path:
         return self.root / collection.id / f"{write.token}.{write.revision}.segment"
 
-    def load(self, collection: Collection, write: Write) -> Segment | None:
+    def load(self, collection: Collection, write: Write, mapper: Mapper) -> Segment | None:
         """None where the file is missing or damaged: the database has the same documents."""
         try:
-            kept = files.load(self.path(collection, write), _Kept)
+            kept = mapper.load(self.path(collection, write), _Kept)
         except UnreadableIndex:
             return None
         return kept.segment if kept.token == write.token else None

@@ -1,33 +1,16 @@
 """What a request reads: a collection's record and its snapshot, at one revision."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from clsi_server.index import Snapshot, empty_generation
-from clsi_server.service import history
+from clsi_server.service.history import History
+from clsi_server.service.mapping import Mapper, Stamp
 from clsi_server.service.storage import Storage
 from clsi_server.settings import Settings
 from clsi_server.store import documents
 from clsi_server.store.collections import Collection
-
-
-class Stamp(NamedTuple):
-    """A file as it was when it was mapped."""
-
-    path: Path
-    inode: int | None  # None if there is no such file
-    modified: int
-
-    @staticmethod
-    def of(path: Path) -> "Stamp":
-        try:
-            status = path.stat()
-        except OSError:
-            return Stamp(path, None, 0)
-        return Stamp(path, status.st_ino, status.st_mtime_ns)
 
 
 @dataclass(frozen=True)
@@ -63,25 +46,21 @@ def published_state(storage: Storage, collection: Collection) -> State:
     """At the revision of the published generation, if there is one. Raises `Unavailable` if it cannot be read."""
     if collection.generation is None:
         return empty_state(collection)
-    saved = storage.generations.load(collection, collection.generation.name)
+    mapper = Mapper()
+    saved = storage.generations.load(collection, collection.generation.name, mapper)
     start = replace(collection, revision=saved.revision, token=saved.token, changes=saved.changes)
-    stamp = Stamp.of(storage.generations.path(collection, saved.name))
-    return State(start, Snapshot.of(saved.generation, saved.revision), saved.name, saved.changes, (stamp,))
+    return State(start, Snapshot.of(saved.generation, saved.revision), saved.name, saved.changes, tuple(mapper.stamps))
 
 
 def extended(connection: Connection, storage: Storage, state: State, collection: Collection) -> State | None:
     """The state brought up to a record read in this transaction; None if it is no part of that record's past."""
     before = state.collection
-    if before == collection:
-        return state
     large = documents.continuation(connection, collection, before.revision, before.token)
     if before.id != collection.id or large is None:
         return None
     if before.revision == collection.revision:
         return replace(state, collection=collection)
-    tail = history.segments_since(
-        connection, storage.segments, collection, before.revision, large, state.snapshot.model
-    )
-    snapshot = state.snapshot.extended(list(tail), collection.revision)
-    stamps = (Stamp.of(storage.segments.path(collection, write)) for write in large)
-    return replace(state, collection=collection, snapshot=snapshot, files=(*state.files, *stamps))
+    history = History(connection, storage.segments, collection, Mapper())
+    tail = list(history.segments(before.revision, large, state.snapshot.model))
+    snapshot = state.snapshot.extended(tail, collection.revision)
+    return replace(state, collection=collection, snapshot=snapshot, files=(*state.files, *history.mapper.stamps))

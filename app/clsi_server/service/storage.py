@@ -35,9 +35,12 @@ class Storage:
         _allow_open_files()
 
     @contextmanager
-    def changing(self, *collection_names: str) -> Iterator[Connection]:
+    def changing(self, *collection_names: str, alone: bool = False) -> Iterator[Connection]:
         """A transaction that changes these collections, and then tells the other processes."""
-        with self.signals.changing(*map(names.checked, collection_names)), self.database.writing() as connection:
+        with (
+            self.signals.changing(*map(names.checked, collection_names)),
+            self.database.writing(alone=alone) as connection,
+        ):
             yield connection
 
     def check_schema(self) -> None:

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from clsi_server.errors import Unavailable, UnreadableIndex
+from clsi_server.service.mapping import Stamp
 from clsi_server.service.memory import give_back
 from clsi_server.service.signals import slot_of
-from clsi_server.service.state import Stamp, State, empty_state, extended, published_state, source_of
+from clsi_server.service.state import State, empty_state, extended, published_state, source_of
 from clsi_server.service.storage import Storage
 from clsi_server.store import collections
 from clsi_server.store.collections import Collection
@@ -91,12 +92,11 @@ class View:
         if (state := self.state) is None:
             return
         for stamp in state.files:
-            now = Stamp.of(stamp.path)
-            if now.inode == stamp.inode and now != stamp:
+            if stamp.is_overwritten():
                 with self._extending:
                     if self.state and stamp in self.state.files:
                         self.state = None
-            elif now != stamp and stamp.path.name == state.source:
+            elif stamp.path.name == state.source and Stamp.of(stamp.path) != stamp:
                 self._removed = state.source
 
     def _prepare(self) -> State | None:

@@ -28,7 +28,6 @@ from clsi_server.store import collections, documents
 from clsi_server.store.collections import Collection
 
 _LARGE_DOCUMENTS, _LARGE_BYTES = 500, 256 << 10
-_NEW = Settings()
 
 
 class Written(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -120,7 +119,7 @@ def _model(service: Service, collection: Collection | None) -> Model:
     if collection is not None:
         with suppress(NotFound):
             return service.catch_up(collection.name).snapshot.model
-    return empty_generation(_NEW).model
+    return empty_generation(Settings.model_validate({})).model
 
 
 def _store(

@@ -8,11 +8,12 @@ from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
 
 from clsi_server.errors import NotFound
 from clsi_server.settings import Settings
 from clsi_server.store import tables
-from clsi_server.store.database import lock_catalogue
+from clsi_server.store.database import is_postgres
 
 _table = tables.collections
 _BY_NAME = sa.select(_table).where(_table.c.name == sa.bindparam("name"))
@@ -81,17 +82,12 @@ def changed(connection: sa.Connection) -> list[Collection]:
 
 def lock(connection: sa.Connection, name: str, *, create: bool = False) -> Collection:
     """The collection, held against other writers until the commit. That makes revisions commit in their order."""
-    if collection := _first(connection.execute(_LOCK_BY_NAME, {"name": name})):
-        return collection
-    # The name may just now be passing to another row, or another writer may be creating it.
-    lock_catalogue(connection)
-    if create and find(connection, name) is None:
-        row = {"id": secrets.token_hex(16), "name": name, "created_at": time.time(), "settings": "{}"}
-        zeros = {"column_types": {}, "revision": 0, "token": "", "changes": 0, "generation_changes": 0, "stale": False}
-        connection.execute(sa.insert(_table), row | zeros)
-    if collection := _first(connection.execute(_LOCK_BY_NAME, {"name": name})):
-        return collection
-    raise missing(name)
+    while (collection := _first(connection.execute(_LOCK_BY_NAME, {"name": name}))) is None:
+        if create:
+            _create(connection, name)
+        else:
+            get(connection, name)  # raises, unless the row that we waited for was dropped and made again
+    return collection
 
 
 def update(connection: sa.Connection, collection: Collection, **columns: object) -> None:
@@ -109,7 +105,7 @@ def publish(connection: sa.Connection, collection: Collection, generation: Publi
 
 
 def swap(connection: sa.Connection, name: str, other_name: str) -> None:
-    lock_catalogue(connection)
+    """Needs a transaction that is alone: a writer that waited for a renamed row would deadlock with the next swap."""
     first, second = lock(connection, name), lock(connection, other_name)
     # Names are unique after every statement, so one steps aside to a name that no collection can have.
     for collection, new_name in ((first, ""), (second, name), (first, other_name)):
@@ -117,12 +113,19 @@ def swap(connection: sa.Connection, name: str, other_name: str) -> None:
 
 
 def drop(connection: sa.Connection, name: str) -> Collection:
-    lock_catalogue(connection)
     collection = lock(connection, name)
     for table in (tables.documents, tables.writes, tables.jobs):
         connection.execute(sa.delete(table).where(table.c.collection == collection.number))
     connection.execute(sa.delete(_table).where(_table.c.number == collection.number))
     return collection
+
+
+def _create(connection: sa.Connection, name: str) -> None:
+    """Unless another writer is doing so."""
+    row = {"id": secrets.token_hex(16), "name": name, "created_at": time.time(), "settings": "{}", "column_types": {}}
+    zeros = {"revision": 0, "token": "", "changes": 0, "generation_changes": 0, "stale": False}
+    insert = postgresql.insert(_table).on_conflict_do_nothing() if is_postgres(connection) else sa.insert(_table)
+    connection.execute(insert, row | zeros)
 
 
 def _first(result: sa.Result[Any]) -> Collection | None:
@@ -131,8 +134,9 @@ def _first(result: sa.Result[Any]) -> Collection | None:
 
 
 def _collection(row: sa.Row[Any]) -> Collection:
-    parsed = {"settings": _settings(row.settings), "generation": row.generation and Published(**row.generation)}
-    return Collection(**row._asdict() | parsed)
+    fields = row._asdict()
+    fields.update(settings=_settings(row.settings), generation=row.generation and Published(**row.generation))
+    return Collection(**fields)
 
 
 @lru_cache(maxsize=256)

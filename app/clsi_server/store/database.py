@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from clsi_server.errors import Misconfigured, Unavailable
 
 _LOCK_SECONDS = 30
-_CATALOGUE_LOCK = 0x434C5349
+_WRITERS_LOCK = 0x434C5349
 
 _SQLITE_PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY"
 # The last limit frees the rows of a process that was paused, or cut off, in the middle of a write.
@@ -37,11 +37,15 @@ class Database:
         """A transaction that sees the database at one moment."""
         return self._transaction("BEGIN" if self._writer else _POSTGRES_READ, nullcontext())
 
-    def writing(self) -> AbstractContextManager[sa.Connection]:
-        """A transaction that is committed and flushed when the block ends, and undone if it raises."""
+    def writing(self, *, alone: bool = False) -> AbstractContextManager[sa.Connection]:
+        """A transaction that is committed and flushed when the block ends, and undone if it raises.
+
+        With `alone`, no other writing transaction runs meanwhile. On SQLite none ever does.
+        """
         if self._writer:
             return self._transaction("BEGIN IMMEDIATE", self._writer.turn())
-        return self._transaction(_POSTGRES_WRITE, nullcontext())
+        lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
+        return self._transaction(f"{_POSTGRES_WRITE}; SELECT {lock}({_WRITERS_LOCK})", nullcontext())
 
     def prepare(self) -> None:
         """Set what SQLite keeps in the file itself. Pages of 8 kB halve the time that an upload takes to store."""
@@ -102,12 +106,6 @@ class _OneWriter:
 
 def is_postgres(connection: sa.Connection) -> bool:
     return connection.dialect.name == "postgresql"
-
-
-def lock_catalogue(connection: sa.Connection) -> None:
-    """Wait for any other change to the schema or to collections' names, and hold the next off until the commit."""
-    if is_postgres(connection):
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_CATALOGUE_LOCK)))
 
 
 def _parse(url: str) -> sa.URL:

@@ -169,7 +169,8 @@ def _copy(connection: sa.Connection, number: int, revision: int, ids: list[bytes
         # Statistics lag behind a fast upload, and a plan that scans the collection would make it quadratic.
         cursor.execute(
             "DELETE FROM documents WHERE ctid = ANY (ARRAY("
-            " SELECT (SELECT ctid FROM documents WHERE collection = %s AND id = wanted) FROM unnest(%b) wanted))",
+            " SELECT (SELECT ctid FROM documents WHERE collection = %s AND id = wanted)"
+            " FROM unnest(%b::bytea[]) wanted))",
             (number, ids),
         )
         with cursor.copy("COPY documents (collection, revision, id, body) FROM STDIN (FORMAT BINARY)") as copy:

@@ -179,5 +179,5 @@ def _change(connection: sa.Connection, lease: Lease, columns: Mapping[str, objec
 
 def _job(row: sa.Row[Any]) -> Job:
     fields = row._asdict()
-    times = {name: datetime.fromtimestamp(at, UTC) for name, at in fields.items() if name.endswith("_at") and at}
-    return Job(**fields | times)
+    fields |= {name: datetime.fromtimestamp(at, UTC) for name, at in fields.items() if name.endswith("_at") and at}
+    return Job(**fields)

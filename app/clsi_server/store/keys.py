@@ -1,7 +1,7 @@
 """Keys. The database holds a digest of each secret, never the secret."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 import msgspec
@@ -13,7 +13,6 @@ Role = Literal["search", "write", "admin"]
 
 _keys = tables.keys
 _TIMES = ("expires_at", "created_at")
-_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class Key(msgspec.Struct, frozen=True):
@@ -48,4 +47,5 @@ def clear(connection: sa.Connection) -> None:
 
 def _key(row: sa.Row[Any]) -> Key:
     fields = {name: getattr(row, name) for name in Key.__struct_fields__}
-    return Key(**fields | {name: _EPOCH + timedelta(seconds=fields[name]) for name in _TIMES if fields[name]})
+    fields |= {name: datetime.fromtimestamp(fields[name], UTC) for name in _TIMES if fields[name]}
+    return Key(**fields)

@@ -5,7 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from clsi_server.errors import Misconfigured
-from clsi_server.store.database import Database, lock_catalogue
+from clsi_server.store.database import Database
 
 # The last migration's number. Knowing it spares every start but an upgrade from importing Alembic.
 VERSION = "0001"
@@ -19,8 +19,7 @@ MIGRATIONS = _PACKAGE / "migrations" if (_PACKAGE / "migrations").is_dir() else 
 def upgrade(database: Database) -> None:
     """Run the missing migrations in one transaction. Of several processes that try at once, the first does it."""
     database.prepare()
-    with database.writing() as connection:
-        lock_catalogue(connection)
+    with database.writing(alone=True) as connection:
         if _version(connection) != VERSION:
             from alembic import command
             from alembic.config import Config

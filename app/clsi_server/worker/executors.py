@@ -26,7 +26,7 @@ def executor_at(dask_address: str | None) -> Iterator[Executor | None]:
     from distributed import Client
 
     try:
-        client = Client(dask_address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(dask_address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise Unavailable("dask_unavailable", f"The cluster at CLSI_DASK_ADDRESS cannot be reached: {error}") from error
     with client:
@@ -35,4 +35,4 @@ def executor_at(dask_address: str | None) -> Iterator[Executor | None]:
         except TimeoutError as error:
             raise Unavailable("dask_unavailable", "The cluster at CLSI_DASK_ADDRESS has no workers.") from error
         # A pure task would have its arguments hashed, only to share results that we never ask for twice.
-        yield client.get_executor(pure=False)
+        yield client.get_executor(pure=False)  # type: ignore[no-untyped-call]
