@@ -15,6 +15,5 @@ class Limits:
     document_bytes: int = 10 * MEGABYTE
     nesting: int = 64
     id_bytes: int = 512
-    filterable_fields: int = 1_000
     query_characters: int = 10_000
     filter_characters: int = 100_000

@@ -3,7 +3,8 @@
 from clsi_server.formats.ids import read_id, with_id
 from clsi_server.formats.options import DateOrder, DecimalMark, UploadOptions
 from clsi_server.formats.patching import merge_fields
-from clsi_server.formats.upload import MEDIA_TYPES, Upload, body_too_large, decompress, read_upload
+from clsi_server.formats.records import body_too_large
+from clsi_server.formats.upload import MEDIA_TYPES, Upload, decompress, read_upload
 
 __all__ = [
     "MEDIA_TYPES",

@@ -15,7 +15,7 @@ from clsi_server.formats.table import Grid
 
 _DELIMITERS = "\t;,|"  # the first wins a tie: a comma is the likeliest to be part of the text
 _EXCEL_HINT = re.compile(r'"?sep=([\t;,|])"?[\s;,]*', re.IGNORECASE)
-_SAMPLE_LINES = 100
+_HEAD_LINES = 100
 _SAMPLE_CHARACTERS = 30_000
 
 csv.field_size_limit(2**31 - 1)  # the limit on a document's size applies instead
@@ -28,15 +28,19 @@ def read_delimited(source: Source, charset: str | None, delimiter: str | None) -
 
 
 def _dialect_grid(lines: Callable[[], Iterator[str]], delimiter: str | None) -> Grid:
-    head = list(islice(lines(), _SAMPLE_LINES))
+    head = list(islice(lines(), _HEAD_LINES))
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
         return _grid(lines, hint[1], skip=1)
     # A file that is called TSV need not be.
-    if delimiter and (any(delimiter in line for line in head) or set(_DELIMITERS).isdisjoint("".join(head[:1]))):
+    if delimiter and (any(delimiter in line for line in head) or not any(map(_has_delimiter, head[:1]))):
         return _grid(lines, delimiter)
     grid = _grid(lines, _best_delimiter(head))
-    _, (_, header) = grid.head()
+    _, (_, header), _ = grid.head()
     return grid if len(header) > 1 else _grid(lines, delimiter or ",")  # in a single column, a semicolon is text
+
+
+def _has_delimiter(line: str) -> bool:
+    return any(delimiter in line for delimiter in _DELIMITERS)
 
 
 def _best_delimiter(head: list[str]) -> str:
@@ -44,7 +48,10 @@ def _best_delimiter(head: list[str]) -> str:
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
 
-    sample = "".join(filter(str.strip, head))[:_SAMPLE_CHARACTERS].replace("\0", "")
+    # The header and one row tell best. Titles would spoil the true delimiter's score, and one cell of many lines,
+    # such as a Markdown table, would outvote it.
+    lines = [line for line in head if _has_delimiter(line) and not line.startswith("# ")][:2]
+    sample = "".join(lines)[:_SAMPLE_CHARACTERS].replace("\0", "")
     dialects = [SimpleDialect(delimiter, '"', "") for delimiter in _DELIMITERS]
     scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
     return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)

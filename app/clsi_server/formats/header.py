@@ -18,9 +18,8 @@ def find_header(rows: Sequence[Row]) -> int:
     for index in range(1, len(rows) - 1):
         names = _filled(rows[index])
         if len(names) > max(len(_filled(row)) for row in rows[:index]):
-            is_labels = 2 * sum(1 for name in names if _NUMERIC.fullmatch(name)) < len(names)
             if (
-                is_labels
+                _is_labels(rows[index])
                 and _heads(rows[index], rows[index - 1], rows[index + 1 :])
                 and _are_notes(rows[:index], rows[index])
             ):
@@ -28,6 +27,16 @@ def find_header(rows: Sequence[Row]) -> int:
             if len(names) > 2:
                 break
     return 0
+
+
+def may_be_title(header: Row, below: Sequence[Row]) -> bool:
+    """Whether the header stands alone over rows that could be a table themselves, as a title of its width would."""
+    return (
+        len(below) > 1
+        and _is_set_apart(below[0], header)
+        and not _is_set_apart(below[1], below[0])
+        and _is_labels(below[0])
+    )
 
 
 def column_names(header: list[str], place: str) -> list[str]:
@@ -56,14 +65,20 @@ def _filled(row: Row) -> list[str]:
     return [cell for cell in row[1] if cell.strip()]
 
 
+def _is_labels(row: Row) -> bool:
+    cells = _filled(row)
+    return 2 * sum(1 for cell in cells if _NUMERIC.fullmatch(cell)) < len(cells)
+
+
 def _is_set_apart(row: Row, previous: Row) -> bool:
     return row[0] > previous[0] + 1
 
 
 def _heads(row: Row, previous: Row, below: Sequence[Row]) -> bool:
     """Whether a wider table starts here, and this is not one stray row in a table of one column."""
-    is_wide = [len(_filled(each)) > 1 for each in below]
-    return any(is_wide) if _is_set_apart(row, previous) else 2 * sum(is_wide) > len(below)
+    if _is_set_apart(row, previous):
+        return any(len(cells) > 1 for _, cells in below)
+    return 2 * sum(len(_filled(each)) > 1 for each in below) > len(below)
 
 
 def _are_notes(above: Sequence[Row], header: Row) -> bool:

@@ -7,18 +7,16 @@ piece by piece and knows its line: it explains a refused request, and streams fi
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
-from typing import NoReturn
+from itertools import count, islice
+from typing import Any, NoReturn
 
 import msgspec
 
 from clsi_server.errors import InvalidInput
 from clsi_server.formats.decoding import Source, json_encoding, read_blocks
-from clsi_server.formats.records import document_too_large, too_deep
+from clsi_server.formats.records import body_too_large, document_too_large, too_deep
 from clsi_server.limits import Limits
 
-_split_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
-_split_lines = msgspec.json.Decoder(msgspec.Raw).decode_lines
 _ARRAY = re.compile(rb"\s*\[")
 _SPACE = re.compile(r"[ \t\n]*")
 
@@ -32,16 +30,16 @@ class JsonText:
         self._limits = limits
 
     def split(self) -> list[bytes]:
-        """Every document as it was written, on one line; no more than it takes to show that there are too many."""
-        most = self._limits.body_documents + 1
+        """Every document as it was written, on one line."""
         data = self._utf8()
+        most = self._limits.body_documents
         try:
-            if _ARRAY.match(data):
-                return [_one_line(bytes(raw)) for raw in _split_array(data)[:most]]
-            return [_one_line(bytes(raw)) for raw in _split_lines(data)[:most]]
+            if len(data) > len(b"{}") * most:
+                _refuse_too_many(data, most)
+            return [_one_line(bytes(raw)) for raw in _decode_each(data, msgspec.Raw)]
         except (msgspec.DecodeError, RecursionError):
             # The scanner names the fault. It lets lone surrogates pass, for `read_records` to find.
-            return [body for _, body in islice(self.scan(), most)]
+            return [body for _, body in islice(self.scan(), most + 1)]
 
     def place(self, index: int) -> str:
         return next(islice(self.scan(), index, None))[0]
@@ -67,6 +65,24 @@ class JsonText:
             return b"".join(map(str.encode, read_blocks(self._source, self._encoding)))
         with self._source() as stream:
             return stream.read(-1).removeprefix("\ufeff".encode())
+
+
+def _decode_each(data: bytes, kind: Any) -> list[Any]:
+    if _ARRAY.match(data):
+        return msgspec.json.decode(data, type=list[kind])
+    return msgspec.json.Decoder(kind).decode_lines(data)
+
+
+def _refuse_too_many(data: bytes, most: int) -> None:
+    """Count first, and stop at the limit: a body of tiny values takes thirty times its size once it is split."""
+    counter = count(1)
+
+    class Counted(msgspec.Struct, gc=False):
+        def __post_init__(self) -> None:
+            if next(counter) > most:
+                raise body_too_large(most, "documents")
+
+    _decode_each(data, Counted)
 
 
 def _one_line(body: bytes) -> bytes:

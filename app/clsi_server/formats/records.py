@@ -43,6 +43,13 @@ def read_records(bodies: list[bytes], place: Callable[[int], str], limits: Limit
     return Records(bodies, values, place)
 
 
+def body_too_large(limit: int, unit: str = "bytes after decompression") -> TooLarge:
+    return TooLarge(
+        "body_too_large",
+        f"The body is over the limit of {limit:,} {unit}. Send less at a time; `clsi import` sends a file in pieces.",
+    )
+
+
 def document_too_large(place: str, limits: Limits) -> TooLarge:
     return TooLarge(
         "document_too_large",

@@ -7,7 +7,7 @@ from itertools import islice, zip_longest
 
 from clsi_server.errors import InvalidInput, did_you_mean
 from clsi_server.formats.column import Column
-from clsi_server.formats.header import HEAD_ROWS, Row, column_names, find_header
+from clsi_server.formats.header import HEAD_ROWS, Row, column_names, find_header, may_be_title
 from clsi_server.formats.ids import id_fields, id_names
 from clsi_server.formats.options import UploadOptions, read_types
 from clsi_server.formats.records import shown
@@ -30,13 +30,13 @@ class Grid:
     def filled_rows(self) -> Iterator[Row]:
         return (row for row in self.rows() if any(map(str.strip, row[1])))
 
-    def head(self) -> tuple[list[Row], Row]:
-        """The rows above the header, and the header."""
+    def head(self) -> tuple[list[Row], Row, list[Row]]:
+        """The rows above the header, the header, and the first rows below it."""
         rows = list(islice(self.filled_rows(), HEAD_ROWS))
         if not rows:
             raise InvalidInput("empty_body", "The table is empty. It needs a row of column names, then the data.")
         index = find_header(rows)
-        return rows[:index], rows[index]
+        return rows[:index], rows[index], rows[index + 1 :]
 
 
 class Table:
@@ -44,13 +44,15 @@ class Table:
 
     def __init__(self, grid: Grid, options: UploadOptions) -> None:
         self._grid = grid
-        above, (number, header) = grid.head()
+        above, (number, header), below = grid.head()
         self._first_row = len(above) + 1
         self._columns = self._name_columns(column_names(header, self.place(number)), options)
         self._ids = [index for index, column in enumerate(self._columns) if column.is_id]
         self.warnings = list(grid.warnings)
         if above:
             self.warnings.append(f"The column names were taken from {self.place(number)}; what is above was skipped.")
+        if may_be_title((number, header), below):
+            self.warnings.append(f"The column names were taken from {self.place(number)}. If it is a title, remove it.")
         self._observe()
         conventions = set().union(*(column.shown_conventions() for column in self._columns))
         for column in self._columns:

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from email.message import Message
 from functools import partial
 
-from clsi_server.errors import InvalidInput, TooLarge, UnsupportedMedia
+from clsi_server.errors import InvalidInput, UnsupportedMedia
 from clsi_server.formats.decoding import declared_encoding
 from clsi_server.formats.delimited import read_delimited
 from clsi_server.formats.ids import Identifier, unlabel
 from clsi_server.formats.json_text import JsonText
 from clsi_server.formats.options import UploadOptions, read_types
 from clsi_server.formats.patching import merge_fields
-from clsi_server.formats.records import Records, Value, parse_body, read_records
+from clsi_server.formats.records import Records, Value, body_too_large, parse_body, read_records
 from clsi_server.formats.table import Table
 from clsi_server.limits import Limits
 
@@ -116,13 +116,6 @@ def decompress(body: bytes, content_encoding: str | None, most_bytes: int) -> by
     if len(body) > most_bytes:
         raise body_too_large(most_bytes)
     return body
-
-
-def body_too_large(limit: int, unit: str = "bytes after decompression") -> TooLarge:
-    return TooLarge(
-        "body_too_large",
-        f"The body is over the limit of {limit:,} {unit}. Send less at a time; `clsi import` sends a file in pieces.",
-    )
 
 
 def _table_records(table: Table, limits: Limits) -> Records:

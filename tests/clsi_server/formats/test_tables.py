@@ -54,6 +54,7 @@ def column(cells, delimiter=",", **options):
         ' ID , name , price\n1, "Café, 5 €", 4.50 \n2,Tea ,3',
         "ID;name;price\n1;Café, 5 €;4,50\n2;Tea;3\n",
         "Prices, March\n\nID;name;price\n1;Café, 5 €;4,50\n2;Tea;3\n",
+        "# One, two\n# Three, four\nID;name;price\n1;Café, 5 €;4,50\n2;Tea;3\n",
         "sep=;\nID;name;price\n1;Café, 5 €;4,50\n2;Tea;3\n",
         "ID\tname\tprice\n1\tCafé, 5 €\t4.50\n2\tTea\t3\n",
         "ID|name|price\n1|Café, 5 €|4.50\n2|Tea|3\n",
@@ -88,6 +89,13 @@ def test_text_cells_stay_whole():
 )
 def test_tsv_is_read_with_or_without_quoting(body, texts):
     assert [value["x"] for value in read(body, TSV).values] == texts
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("title", ["", "Report\n\n"])
+@pytest.mark.parametrize("cell", ["a|b|c", "a; b; c", "a, b, c", "Notes\n" + "| a | b |\n" * 150 + "End"], ids=range(4))
+def test_other_delimiters_inside_cells_are_text(cell, title, delimiter):
+    assert read(title + table([cell] * 5, delimiter)).values == [{"id": n, "x": cell} for n in range(5)]
 
 
 def test_one_column_has_no_delimiter():
@@ -256,6 +264,7 @@ def test_a_refusal_names_the_place_and_the_cause(body, options, parts):
         ("Title\na,b\n1,2\n", "line 2"),
         ("a,b\nx,1\nTotal,1\n", "totals"),
         ("a,b\n1,2\n3\n", "line 3"),
+        ("Prices, March\n\na,b\nx,y\n", "If it is a title"),
         ("a,b\n", "no rows"),
         ("id,b\n1,2\n1,3\n", "came again"),
         ("a,b\nx,$4.50\n", "text"),
