@@ -14,7 +14,7 @@ from clsi.arrays import Sparse, sample_rows
 from clsi.neighbours import Centres, fit_centres, sample_size
 from clsi.parallel import serial_blas
 from clsi.products import row_energy
-from clsi_server.arrays import Floats, Ints, frozen
+from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.index.batch import Batch
 from clsi_server.index.counts import Counted, Lexicon, count_terms, renumber_terms
 from clsi_server.index.leaves import flatten
@@ -28,6 +28,9 @@ from clsi_server.text import Analyser, detect_language, latent
 
 # Up to this many documents, vectors are float32 and every search scans them all.
 EXACT_DOCUMENTS = 20_000
+
+# A model is learnt from at most this many documents. The rest are folded in.
+_LEARNT_FROM = 200_000
 
 _LANGUAGE_SAMPLE = 200
 
@@ -95,12 +98,12 @@ def _sample_texts(batch: Batch, searchable: Searchable) -> list[str]:
 def _learn(
     counted: Counted, lexicon: Lexicon, model_id: str, settings: Settings, executor: Executor | None, progress: Progress
 ) -> Model:
-    chosen, counts = _select_terms(counted, settings)
+    size, rng = len(counted.lengths), np.random.default_rng(settings.seed)
+    chosen, counts = _select_terms(counted, sample_rows(size, _LEARNT_FROM, rng), settings)
     weighting = clsi.fit_weighting(counts, settings.weighting)
     matrix = weighting.documents(counts)
-    rng = np.random.default_rng(settings.seed)
-    lists, size = sample_size(counts.shape[0])
-    sample = counts[sample_rows(counts.shape[0], size, rng)]
+    lists, wanted = sample_size(size)
+    sample = counts[sample_rows(counts.shape[0], wanted, rng)]
     occurrences = counts.sum(axis=0)
     del counts
 
@@ -114,19 +117,24 @@ def _learn(
 
     progress("clustering vectors", 0.6)
     centres = Centres(np.empty((0, space.rank), np.float32))
-    if matrix.shape[0] > EXACT_DOCUMENTS and space.rank:
+    if size > EXACT_DOCUMENTS and space.rank:
         centres = fit_centres(space.fold_in(sample)[0], lists, rng)
     learnt = space, centres, basis.clusters, frozen(energies.astype(np.float32))
     return Model(model_id, settings.of_model(), lexicon, *learnt, measure_topicality(occurrences, matrix, basis))
 
 
-def _select_terms(counted: Counted, settings: Settings) -> tuple[Ints, Sparse]:
-    """The terms that enter the basis, and the documents' counts of them."""
+def _select_terms(counted: Counted, rows: Offsets, settings: Settings) -> tuple[Ints, Sparse]:
+    """The terms that enter the basis, and these rows' counts of them."""
+    size = len(counted.lengths)
+    counts, limits = counted.counts, [settings.min_df, settings.max_df]
+    if len(rows) < size:
+        counts = counts[rows]
+        limits = [limit / size if isinstance(limit, int) else limit for limit in limits]
 
-    def keep(wanted: Any) -> Any:
+    def keep(wanted: Mask) -> Any:
         numbers = np.where(wanted, np.cumsum(wanted, dtype=np.int32) - 1, np.int32(-1))
-        return renumber_terms(counted.counts, numbers, int(np.count_nonzero(wanted)))
+        return renumber_terms(counts, numbers, int(np.count_nonzero(wanted)))
 
     wanted = latent(counted.terms.tolist())
-    wanted[wanted.copy()] = clsi.select_terms(keep(wanted), settings.min_df, settings.max_df)
+    wanted[wanted.copy()] = clsi.select_terms(keep(wanted), *limits)
     return np.flatnonzero(wanted).astype(np.int32), keep(wanted)

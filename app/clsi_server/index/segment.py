@@ -46,6 +46,10 @@ class Segment:
         return len(self.lengths)
 
     @cached_property
+    def longest_body(self) -> int:
+        return int(self.batch.bodies.lengths().max(initial=0))
+
+    @cached_property
     def term_words(self) -> Ints:
         """(terms, 2) the first and the last plain word of each term. Words are sorted, so its others lie near."""
         words = np.arange(self.batch.joined_words(), len(self.word_terms), dtype=np.int32)

@@ -101,6 +101,11 @@ class Snapshot:
     def starts(self) -> list[int]:
         return list(accumulate(map(len, self.segments[:-1]), initial=0))
 
+    @cached_property
+    def longest_body(self) -> int:
+        """In bytes."""
+        return max(segment.longest_body for segment in self.segments)
+
     @property
     def pending(self) -> int:
         """Changes since the generation."""

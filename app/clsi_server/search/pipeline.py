@@ -68,22 +68,6 @@ def matching(snapshot: Snapshot, request: SearchRequest, settings: Settings, *, 
     return find_matches(_read(snapshot, request, plan, None, prose=False), plan)
 
 
-def is_quick(snapshot: Snapshot, request: Options) -> bool:
-    """Whether a request will take a few milliseconds at most, so that handing it to a thread would not pay."""
-    text = request.q if isinstance(request, SearchRequest) else ""
-    if isinstance(request, SimilarRequest) or len(text) > 300 or request.offset + request.limit > 200:
-        return False
-    # Rough nanoseconds a row, of each step that may pass over all of them.
-    passes = 1 + len(text) // 50 + 10 * request.exact + 10 * text.count('"') + 5 * (request.distinct is not None)
-    passes += 2 * len(request.facets or ()) + 2 * len(request.sort or ()) + len(str(request.filter or "")) // 40
-    bodies = snapshot.generation.segment.batch.bodies if snapshot.pending * 2 < snapshot.size else None
-    if request.highlight or request.passages or request.explain or request.fields:
-        bodies = bodies or snapshot.segments[-1].batch.bodies
-        if request.limit * len(bodies.data) > 100_000 * max(len(bodies), 1):
-            return False
-    return passes * max(snapshot.size, 20_000) + 50_000 * len(snapshot.segments) < 6_000_000
-
-
 def _plan(snapshot: Snapshot, request: Options, settings: Settings, visible: Mask | None, within: Mask | None) -> Plan:
     known = snapshot.live if visible is None else frozen(visible)
     allowed = known
