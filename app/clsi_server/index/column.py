@@ -12,11 +12,10 @@ from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen, offsets_of
 from clsi_server.index.keys import NUMBER, TEXT, Scalar, decode, doubles, number_key, read_number
 from clsi_server.strings import Strings, compare
 
-# A layout by row is kept only where a field has an entry for one row in this many, so memory follows the values.
-_SPARSEST_KEPT = 64
-# Comparing every row's narrow code is quicker than marking the entries once they are one row in this many.
-_MARKING_COST = 16
-_SMALLEST_COMPARED, _MOST_COMPARED = 4096, 16  # rows, spans
+# With entries for one row in this many, comparing every row's code is quicker than marking the entries, and a
+# layout by row is worth keeping. Sparser fields keep none, so that memory follows the number of values.
+_DENSE = 48
+_MOST_COMPARED = 16  # spans
 # A field with no more distinct values than this keeps them decoded.
 _MOST_KNOWN = 2048
 _KINDS = Strings.of_bytes([NUMBER, TEXT, TEXT + b"+", TEXT + b":"])
@@ -73,6 +72,9 @@ class Column:
         """For each wanted key, how many of the field's values come before it; with `after`, or equal it."""
         return _bounds(self.keys.data, self.keys.offsets, self.values, wanted.data, wanted.offsets, after)
 
+    def key(self, code: int) -> bytes:
+        return self.keys.view(self.values.item(code)).tobytes()
+
     def keys_of(self, codes: Ints | slice) -> Strings:
         return self.keys.take(self.values[codes])
 
@@ -80,6 +82,11 @@ class Column:
     def _kinds(self) -> list[int]:
         """The first code of numbers, of texts, and of the texts that start like numbers and those after them."""
         return [int(code) for code in self.locate(_KINDS)]
+
+    @cached_property
+    def first_scalar(self) -> int:
+        """The first entry of a number or text. Those before it stand for nulls, blanks and objects."""
+        return int(self.offsets[self._kinds[0]])
 
     def are_numbers(self, codes: Ints) -> Mask:
         """Of codes of numbers and texts, which are numbers."""
@@ -96,15 +103,18 @@ class Column:
 
     def mark(self, spans: Ints, mask: Mask) -> None:
         """Set in `mask` the rows with a code in any of the spans [spans[0], spans[1]), [spans[2], spans[3]), …"""
-        if self.size < _SMALLEST_COMPARED or len(spans) > 2 * _MOST_COMPARED or self._narrow is None:
+        if len(spans) > 2 * _MOST_COMPARED:
             _mark(self.offsets, self.rows, spans, mask)
             return
-        narrow, bounds = self._narrow, spans.tolist()
+        bounds = spans.tolist()
         for at in range(0, len(bounds), 2):
             low, high = bounds[at : at + 2]
-            if low >= self._kinds[0] and _MARKING_COST * (self.offsets[high] - self.offsets[low]) > self.size:
-                # Being unsigned, codes below `low` wrap round to large ones.
-                mask |= narrow == low if high == low + 1 else narrow - low < high - low
+            many = _DENSE * (self.offsets.item(high) - self.offsets.item(low)) > self.size
+            if many and low >= self._kinds[0] and not len(self._kept_layout.starts):
+                if len(self.values) < 1 << 16:
+                    _compare_codes(self._narrow, low, high, mask)
+                else:
+                    mask |= (self._kept_layout.codes >= low) & (self._kept_layout.codes < high)
             elif low < high:
                 _mark(self.offsets, self.rows, spans[at : at + 2], mask)
 
@@ -126,8 +136,7 @@ class Column:
         pairs = list(zip(codes.tolist(), spelt.tolist(), strict=True))
         for pair in pairs:
             if pair not in known:
-                key, spelling = self.keys.view(self.values.item(pair[0])), self.spellings.view(pair[1])
-                known[pair] = decode(key.tobytes(), spelling.tobytes())
+                known[pair] = decode(self.key(pair[0]), self.spellings.view(pair[1]).tobytes())
         return [known[pair] for pair in pairs]
 
     @cached_property
@@ -145,15 +154,12 @@ class Column:
         return by_code[np.where(layout.lowest == layout.highest, layout.lowest, -1)]
 
     @cached_property
-    def _narrow(self) -> NDArray[np.unsignedinteger] | None:
-        """Where many rows have a value and none has two: their codes in the fewest bytes, all ones for none."""
-        if _MARKING_COST * len(self.rows) <= self.size:
-            return None
-        layout = self._by_row()
-        return None if len(layout.starts) else layout.codes.astype(np.min_scalar_type(len(self.values)))
+    def _narrow(self) -> NDArray[np.uint16]:
+        """Each row's only code, or the largest number where it has none."""
+        return self._kept_layout.codes.astype(np.uint16)
 
     def _by_row(self) -> _ByRow:
-        return self._kept_layout if self.size <= _SPARSEST_KEPT * len(self.rows) else self._lay_out()
+        return self._kept_layout if self.size <= _DENSE * len(self.rows) else self._lay_out()
 
     @cached_property
     def _kept_layout(self) -> _ByRow:
@@ -161,7 +167,7 @@ class Column:
 
     def _lay_out(self) -> _ByRow:
         first = self._kinds[0]
-        rows, spelt = self.rows[self.offsets[first] :], self.spelt[self.offsets[first] :]
+        rows, spelt = self.rows[self.first_scalar :], self.spelt[self.first_scalar :]
         codes = np.repeat(np.arange(first, len(self.values), dtype=np.int32), np.diff(self.offsets[first:]))
         only = np.full(self.size, -1, np.int32)
         only[rows] = codes
@@ -208,6 +214,13 @@ def _mark(offsets: Offsets, rows: Ints, spans: Ints, mask: Mask) -> None:
     for i in range(0, len(spans), 2):
         for row in rows[offsets[spans[i]] : offsets[spans[i + 1]]]:
             mask[np.uint32(row)] = True
+
+
+@kernel
+def _compare_codes(codes: NDArray[np.uint16], low: int, high: int, mask: Mask) -> None:
+    first, width = np.uint16(low), np.uint16(high - low)
+    for row in range(len(codes)):
+        mask[row] |= np.uint16(codes[row] - first) < width  # codes below `low` wrap round to large ones
 
 
 @kernel

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from clsi_server.arrays import Floats, Ints, Mask
 from clsi_server.index.snapshot import Snapshot
-from clsi_server.search.fields import require_fields
+from clsi_server.search.fields import require_values
 from clsi_server.search.sorting import Indices, read_sort, standings, value_ranks
 
 
@@ -18,7 +18,7 @@ def distinct_rows(
 
     An array counts as its lowest item.
     """
-    require_fields(snapshot, [field], visible, "distinct")
+    require_values(snapshot, [field], visible, "distinct")
     keys = read_sort(snapshot, sort, visible)
     groups = value_ranks(snapshot, rows, field, highest=False)
     kept = groups < 0

@@ -10,7 +10,7 @@ from clsi_server.index import keys
 from clsi_server.index.batch import Batch
 from clsi_server.index.column import Column, Tally
 from clsi_server.index.snapshot import Snapshot
-from clsi_server.search.fields import common_ranks, cut_texts, require_fields
+from clsi_server.search.fields import common_ranks, cut_texts, require_values
 
 _Counted = tuple[Batch, Column, Tally]
 
@@ -19,7 +19,7 @@ def count_facets(
     snapshot: Snapshot, rows: Ints, fields: Sequence[str], limit: int, visible: Mask | None = None
 ) -> dict[str, dict[str, Any]]:
     """For each field: its `limit` commonest values among the rows, ties in sort order, and its range of numbers."""
-    require_fields(snapshot, fields, visible, "facets")
+    require_values(snapshot, fields, visible, "facets")
     parts = [(segment.batch, local) for segment, local, _ in snapshot.by_segment(rows)]
     facets = {}
     for name in dict.fromkeys(fields):
@@ -68,10 +68,12 @@ def _values(name: str, counted: list[_Counted], places: Ints) -> list[object]:
         if not len(chosen):
             continue
         decoded = column.decoded(tally.codes[chosen], tally.spelt[chosen])
-        for at in [at for at, value in enumerate(decoded) if value is None]:
-            key = column.keys.view(column.values[tally.codes[chosen[at]]])
-            texts = cut_texts(batch.bodies.view(tally.rows[chosen[at]]), name)
-            decoded[at] = next(text for text in texts if keys.encode(text)[0] == key)
+        cut = [at for at, value in enumerate(decoded) if value is None]
+        if cut:
+            bodies = map(batch.bodies.view, set(tally.rows[chosen[cut]].tolist()))
+            texts = {keys.encode(text)[0]: text for body in bodies for text in cut_texts(body, name)}
+            for at in cut:
+                decoded[at] = texts[column.key(tally.codes[chosen[at]])]
         values[shown] = np.array(decoded, object)
     return list(values)
 
@@ -80,5 +82,5 @@ def _range(counted: list[_Counted]) -> dict[str, object]:
     ends = []
     for _, column, tally in counted:
         if len(numbers := tally.codes[column.are_numbers(tally.codes)]):
-            ends += [column.keys.view(column.values[code]).tobytes() for code in (numbers.min(), numbers.max())]
+            ends += [column.key(code) for code in (numbers.min(), numbers.max())]
     return {"min": keys.decode(min(ends), b""), "max": keys.decode(max(ends), b"")} if ends else {}

@@ -21,25 +21,35 @@ _MOST_SUGGESTED = 2000
 def require_fields(snapshot: Snapshot, names: Iterable[str], visible: Mask | None, use: str) -> None:
     """Raise `invalid_<use>` for a field that no live, visible document has, unless there is no such document."""
     for name in names:
-        if not has_values(snapshot, name, visible):
-            if not allowed_rows(snapshot, visible).any():
-                return
+        if not has_entries(snapshot, name, visible) and allowed_rows(snapshot, visible).any():
             nearest = did_you_mean(name, commonest_fields(snapshot, visible)[:_MOST_SUGGESTED])
             raise InvalidInput(f"invalid_{use}", f"Invalid {use}: no document has the field {name[:200]!r}.{nearest}")
+
+
+def require_values(snapshot: Snapshot, names: Iterable[str], visible: Mask | None, use: str) -> None:
+    """Likewise, and also for a field that holds only objects, since a field within them must have been meant."""
+    for name in names:
+        if has_entries(snapshot, name, visible, scalars=True):
+            continue
+        require_fields(snapshot, [name], visible, use)
+        for inner in commonest_fields(snapshot, visible):
+            if inner.startswith(f"{name}."):
+                advice = f"Name a field within them, such as {inner!r}."
+                raise InvalidInput(f"invalid_{use}", f"Invalid {use}: {name[:200]!r} holds only objects. {advice}")
 
 
 def allowed_rows(snapshot: Snapshot, visible: Mask | None, rows: int | slice | Ints = slice(None)) -> Mask:
     return snapshot.live[rows] if visible is None else snapshot.live[rows] & visible[rows]
 
 
-def has_values(snapshot: Snapshot, name: str, visible: Mask | None, count: int = 1) -> bool:
+def has_entries(snapshot: Snapshot, name: str, visible: Mask | None, count: int = 1, scalars: bool = False) -> bool:
     """Whether the live, visible documents have at least `count` entries in a field. It reads no more than it must."""
     for start, segment in zip(snapshot.starts, snapshot.segments, strict=True):
         if (column := segment.batch.columns.get(name)) is None:
             continue
-        if count == 1 and allowed_rows(snapshot, visible, start + column.rows.item(0)):
+        at, step = column.first_scalar if scalars else 0, max(count, 256)
+        if count == 1 and at < len(column.rows) and allowed_rows(snapshot, visible, start + column.rows.item(at)):
             return True
-        at, step = 0, max(count, 256)
         while at < len(column.rows):
             count -= int(np.count_nonzero(allowed_rows(snapshot, visible, start + column.rows[at : at + step])))
             if count <= 0:

@@ -14,7 +14,7 @@ from clsi_server.index.batch import Batch
 from clsi_server.index.column import Column
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.index.tables import merge_sorted
-from clsi_server.search.fields import allowed_rows, commonest_fields, cut_texts, has_values, require_fields
+from clsi_server.search.fields import allowed_rows, commonest_fields, cut_texts, has_entries, require_fields
 from clsi_server.search.filter_conditions import Condition, Contains, Holds, Junction, Not, Span
 from clsi_server.search.filter_syntax import Filter, parse
 from clsi_server.search.geo import Area
@@ -36,7 +36,9 @@ def passing(
         require_fields(snapshot, dict.fromkeys(fields), visible, "filter")
         _require_filterable(snapshot, fields, visible, max_fields)
     batches = [segment.batch for segment in snapshot.segments]
-    return _Run(batches, allowed).rows(condition) & allowed
+    mask = _Run(batches, allowed).rows(condition)
+    mask &= allowed
+    return mask
 
 
 def _require_filterable(snapshot: Snapshot, fields: list[str], visible: Mask | None, most: int) -> None:
@@ -45,7 +47,7 @@ def _require_filterable(snapshot: Snapshot, fields: list[str], visible: Mask | N
         return
     # Ranking the fields reads every value. But no more than `most` fields can each have such a share of them all.
     share = sum(len(segment.batch.columns.rows) for segment in snapshot.segments) // most + 1
-    doubtful = [name for name in dict.fromkeys(fields) if not has_values(snapshot, name, visible, share)]
+    doubtful = [name for name in dict.fromkeys(fields) if not has_entries(snapshot, name, visible, share)]
     further = set(commonest_fields(snapshot, visible)[most:]) if doubtful else set()
     for name in doubtful:
         if name in further:

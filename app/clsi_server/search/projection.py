@@ -1,5 +1,6 @@
 """Cutting a stored document down to the fields that a request asks for."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 import msgspec
@@ -14,30 +15,28 @@ def project_fields(body: bytes | memoryview, fields: Sequence[str]) -> bytes:
     """The document with only these paths and what is nested in them, in its own order. `*` is every field."""
     if "*" in fields:
         return bytes(body)
-    return msgspec.json.encode(_object(body, "", frozenset(fields)))
+    return msgspec.json.encode(_object(body, "", tuple(sorted([f"{field}." for field in fields]))))
 
 
-def _object(source: bytes | memoryview | Raw, prefix: str, fields: frozenset[str]) -> dict[str, object]:
-    nested = [field for field in fields if "." in field]
+def _object(source: bytes | memoryview | Raw, prefix: str, wanted: tuple[str, ...]) -> dict[str, object]:
+    """Each wanted path ends in a dot, as `prefix` does. They are sorted."""
     kept: dict[str, object] = {}
     for name, value in _members(source).items():
-        path = prefix + name
-        if path in fields or ("." in name and any(path.startswith(f"{field}.") for field in fields)):
+        path = f"{prefix}{name}."
+        if path.startswith(wanted):
             kept[name] = value
-        elif (
-            nested
-            and any(field.startswith(f"{path}.") for field in nested)
-            and (inner := _within(value, f"{path}.", fields))
-        ):
+            continue
+        at = bisect_left(wanted, path)
+        if at < len(wanted) and wanted[at].startswith(path) and (inner := _within(value, path, wanted)):
             kept[name] = inner
     return kept
 
 
-def _within(value: Raw, prefix: str, fields: frozenset[str]) -> object:
+def _within(value: Raw, prefix: str, wanted: tuple[str, ...]) -> object:
     """What is wanted of an object, or of the objects in an array. It is empty or None if nothing is."""
     opening = chr(memoryview(value)[0])
     if opening == "{":
-        return _object(value, prefix, fields)
+        return _object(value, prefix, wanted)
     if opening == "[":
-        return [inner for item in _items(value) if (inner := _within(item, prefix, fields))]
+        return [inner for item in _items(value) if (inner := _within(item, prefix, wanted))]
     return None

@@ -12,7 +12,7 @@ from clsi_server.errors import InvalidInput
 from clsi_server.index.keys import read_number
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search import geo
-from clsi_server.search.fields import common_ranks, require_fields
+from clsi_server.search.fields import common_ranks, require_fields, require_values
 
 # A segment with fewer matches than this is not worth narrowing before the final sort.
 _FEW = 64
@@ -109,7 +109,8 @@ def _lowest(values: NDArray[np.number], count: int) -> tuple[Indices, np.number]
 def read_sort(snapshot: Snapshot, sort: Sequence[str], visible: Mask | None) -> list[SortKey]:
     """Raises `invalid_sort` for a malformed key or an unknown field."""
     keys = [_read_key(text, number) for number, text in enumerate(sort, 1)]
-    require_fields(snapshot, [key.field for key in keys], visible, "sort")
+    for key in keys:
+        (require_values if key.origin is None else require_fields)(snapshot, [key.field], visible, "sort")
     return keys
 
 

@@ -73,6 +73,16 @@ def test_merged_columns_equal_those_built_from_the_kept_documents():
     assert stored_bytes(merged) == stored_bytes(built)
 
 
+@pytest.mark.parametrize("distinct", [3, 2**16 - 1, 2**16])
+def test_a_span_of_codes_marks_its_rows_however_many_values_there_are(distinct):
+    values = np.arange(70_000) % (distinct + 1)
+    column = columns_of([{"n": n} if n < distinct else {} for n in values.tolist()]).get("n")
+    for low, high in [(0, distinct), (distinct // 2, distinct), (1, 2), (2, 2)]:
+        mask = np.zeros(len(values), np.bool_)
+        column.mark(np.array([low, high], np.int32), mask)
+        assert np.array_equal(mask, (values >= low) & (values < high))
+
+
 def test_sparse_fields_cost_only_their_values():
     assert stored_bytes(columns_of([{f"key {n}": n} for n in range(20_000)])) < 100 * 20_000
 

@@ -91,12 +91,12 @@ def test_searches_agree_with_the_model_through_writes_deletes_and_rebuilds(clien
 
 
 def test_large_segments_agree_with_the_model(client):
-    """Past a few thousand rows, filters compare narrow codes and sorts narrow by sampling."""
-    history = History(client, 7, ids=5500)
-    history.write(4500)
+    """Here narrow filters and rare fields take the sparse paths, and sorts narrow by sampling."""
+    history = History(client, 7, ids=3000)
+    history.write(2500)
     reindex(client)
     for step in range(60):
         if step == 30:
-            history.write(600)
+            history.write(400)
             history.delete()
         history.check("")

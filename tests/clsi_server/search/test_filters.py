@@ -2,7 +2,10 @@
 
 import pytest
 
+from clsi_server.errors import InvalidInput
+from clsi_server.search import filters
 from tests.calls import found, refused
+from tests.indexes import snapshot_of
 
 LONG = "A long text that starts like many others and goes on " + "and on " * 40
 DOCUMENTS = [
@@ -173,3 +176,13 @@ def test_a_confined_key_learns_nothing_of_other_documents_fields_or_spellings(ke
             message = confined.get("/search", params={name: value}).json()["error"]["message"]
             assert "salery" in message
             assert "salary" not in message
+
+
+def test_contains_refuses_to_read_too_much_prose(monkeypatch):
+    snapshot = snapshot_of({str(n): {"text": f"{LONG}{n}"} for n in range(10)})
+    assert filters.passing(snapshot, "text CONTAINS 7").sum() == 1
+
+    monkeypatch.setattr(filters, "MOST_REREAD_BYTES", 5 * len(LONG))
+
+    with pytest.raises(InvalidInput, match="quoted phrase"):
+        filters.passing(snapshot, "text CONTAINS 7")
