@@ -8,22 +8,23 @@ import sys
 import time
 from pathlib import Path
 
-import httpx
+from clsi_server.cli.client import Client
+from clsi_server.errors import Unavailable
 
 DEMO = Path(__file__).with_name("demo.ndjson")
 
 
-def is_ready(client: httpx.Client) -> bool:
+def is_ready(client: Client) -> bool:
     try:
-        return client.get("/ready").is_success
-    except httpx.TransportError:
+        client.call("GET", "/ready")
+    except Unavailable:
         return False
+    return True
 
 
-def load_demo(client: httpx.Client) -> None:
-    headers = {"Content-Type": "application/x-ndjson"}
-    client.post("/collections/demo/documents", content=DEMO.read_bytes(), headers=headers).raise_for_status()
-    client.post("/collections/demo/admin/reindex", params={"wait": True}).raise_for_status()
+def load_demo(client: Client) -> None:
+    client.send("POST", client.route("/documents"), DEMO.read_bytes(), {}, "application/x-ndjson")
+    client.call("POST", client.route("/admin/reindex"), wait="true")
 
 
 def main(port: int) -> int:
@@ -40,13 +41,12 @@ def main(port: int) -> int:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: server.terminate())
         try:
-            headers = {"Authorization": f"Bearer {key}"} if key else {}
-            with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
-                while not is_ready(client):
-                    if server.poll() is not None:
-                        return server.returncode
-                    time.sleep(0.2)
-                load_demo(client)
+            client = Client(url, key, "demo")
+            while not is_ready(client):
+                if server.poll() is not None:
+                    return server.returncode
+                time.sleep(0.2)
+            load_demo(client)
             curl = 'curl -H "Authorization: Bearer $CLSI_ADMIN_KEY"' if key else "curl"
             print(f"\nServing at {url} (Ctrl-C stops it). Try:\n")
             print(f"  {curl} '{url}/collections/demo/search?q=heart+attack'\n", flush=True)

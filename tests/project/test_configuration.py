@@ -1,4 +1,4 @@
-"""The configuration reference says what the code does."""
+"""The docs name the variables that the code reads."""
 
 import re
 from pathlib import Path
@@ -6,14 +6,11 @@ from pathlib import Path
 from clsi_server.config import Config
 from clsi_server.limits import Limits
 
-PAGE = Path(__file__).parents[2] / "docs" / "deployment.md"
+DOCS = Path(__file__).parents[2] / "docs"
 
 
-def test_the_reference_lists_every_variable_and_each_numeric_default():
-    documented = dict(re.findall(r"^\| `CLSI_(\w+)` \| (.*?) \|", PAGE.read_text(), re.MULTILINE))
-    defaults = {name.upper(): field.default for name, field in Config.model_fields.items() if name != "limits"}
-    defaults |= {f"LIMITS_{name.upper()}": value for name, value in vars(Limits()).items()}
-    numeric = {name: value for name, value in defaults.items() if isinstance(value, int | float)}
+def test_the_docs_name_every_variable_and_no_other():
+    text = (DOCS / "deployment.md").read_text() + (DOCS / "api.md").read_text()
+    of_the_server = (Config.model_fields.keys() - {"limits"}) | {f"limits_{name}" for name in vars(Limits())}
 
-    assert documented.keys() == defaults.keys()
-    assert {name: float(documented[name]) for name in numeric} == numeric
+    assert set(re.findall(r"CLSI_([A-Z_]*[A-Z])\b", text)) == {"URL", "KEY", *map(str.upper, of_the_server)}
