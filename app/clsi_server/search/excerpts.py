@@ -8,6 +8,7 @@ import numpy as np
 from clsi.compiled import inlined, kernel
 from clsi_server.arrays import Bytes, Ints, Mask
 from clsi_server.index import Segment, Snapshot
+from clsi_server.index.originals import Original
 from clsi_server.search.marks import (
     END,
     END_MATCH,
@@ -22,7 +23,6 @@ from clsi_server.search.marks import (
     related_patterns,
 )
 from clsi_server.search.query import Query
-from clsi_server.search.words import Original
 from clsi_server.text import locate
 from clsi_server.text.scanner import is_alphanumeric
 from clsi_server.text.shapes import LEADING, MARK, Points

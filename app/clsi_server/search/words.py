@@ -1,16 +1,14 @@
 """Words, as against terms: which begin in some way, where one is used, and how it was written there."""
 
 from dataclasses import dataclass
-from typing import Any
 
-import msgspec
 import numpy as np
 
 from clsi.compiled import kernel
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.index import Segment, Snapshot
-from clsi_server.index.leaves import Leaves, flatten
-from clsi_server.text import JOINED, locate
+from clsi_server.index.originals import Original
+from clsi_server.text import JOINED
 
 # How many uses of a word are enough to estimate its share of a term's documents.
 _USES = 4
@@ -28,36 +26,7 @@ class Use:
 
     def written(self) -> str:
         """The word as this document has it, before folding."""
-        batch = self.segment.batch
-        first, end = batch.row_offsets[self.row : self.row + 2].tolist()
-        fields = batch.text_fields[first:end].tolist()
-        field = fields[self.text - first]
-        texts = Original(self.segment, self.row).texts(batch.fields[field], fields.count(field))
-        text: str = texts[self.text - first - fields.index(field)]
-        start, end, _ = locate(text)[2][self.token].tolist()
-        return text[start:end]
-
-
-class Original:
-    """A stored document, from which the strings that its batch split are read again."""
-
-    __slots__ = ("_leaves", "_row", "_segment", "_value")
-
-    def __init__(self, segment: Segment, row: int) -> None:
-        self._segment, self._row = segment, row
-        self._value: dict[str, Any] = msgspec.json.decode(segment.batch.bodies.view(row))
-        self._leaves: dict[str, Leaves] = {}
-
-    def texts(self, field: str, count: int) -> list[str]:
-        """The strings of a field, of which the batch has `count`."""
-        value = self._value.get(field)
-        if type(value) is str and "." not in field:
-            return [value]
-        self._leaves = self._leaves or flatten([self._value])
-        texts = [value for value in self._leaves[field].values if type(value) is str]
-        while len(texts) > count:  # A batch leaves out the document's own id.
-            texts.remove(self._segment.batch.ids[self._row])
-        return texts
+        return Original(self.segment, self.row).written(self.text, self.token, self.token)
 
 
 def beginning_with(segment: Segment, prefix: str) -> tuple[range, range]:

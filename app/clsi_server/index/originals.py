@@ -1,0 +1,41 @@
+"""Back from a batch's tokens to the text as it was written."""
+
+from typing import Any
+
+import msgspec
+
+from clsi_server.index.leaves import Leaves, flatten
+from clsi_server.index.segment import Segment
+from clsi_server.text import locate
+
+
+class Original:
+    """A stored document, from which the strings that its batch split are read again."""
+
+    __slots__ = ("_leaves", "_row", "_segment", "_value")
+
+    def __init__(self, segment: Segment, row: int) -> None:
+        self._segment, self._row = segment, row
+        self._value: dict[str, Any] = msgspec.json.decode(segment.batch.bodies.view(row))
+        self._leaves: dict[str, Leaves] = {}
+
+    def texts(self, field: str, count: int) -> list[str]:
+        """The strings of a field, of which the batch has `count`."""
+        value = self._value.get(field)
+        if type(value) is str and "." not in field:
+            return [value]
+        self._leaves = self._leaves or flatten([self._value])
+        texts = [value for value in self._leaves[field].values if type(value) is str]
+        while len(texts) > count:  # A batch leaves out the document's own id.
+            texts.remove(self._segment.batch.ids[self._row])
+        return texts
+
+    def written(self, text: int, first: int, last: int) -> str:
+        """What one of the batch's texts has from its token `first` to its token `last`, before folding."""
+        batch = self._segment.batch
+        start, end = batch.row_offsets[self._row : self._row + 2].tolist()
+        fields = batch.text_fields[start:end].tolist()
+        field = fields[text - start]
+        string = self.texts(batch.fields[field], fields.count(field))[text - start - fields.index(field)]
+        spans = locate(string)[2]
+        return string[spans[first, 0] : spans[last, 1]]
