@@ -1,7 +1,7 @@
 """`clsi evaluate`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -42,14 +42,14 @@ def evaluate(
         )
     client = Client(url, key, collection)
     answer = client.call("POST", client.route("/admin/evaluate"), {"queries": texts, "qrels": grades})
-    if unknown := answer.get("unknown_queries"):
+    if unknown := answer["unknown_queries"]:
         remark(f"Warning: judged queries with no text ({len(unknown):,}): {_listed(unknown)}.")
-    if unknown := answer.get("unknown_documents"):
+    if unknown := answer["unknown_documents"]:
         remark(f"Warning: judged documents that {collection!r} lacks ({len(unknown):,}): {_listed(unknown)}.")
     if as_json:
         print_json(answer)
     else:
-        _print_modes(answer["modes"], f"{len(texts):,} queries")
+        _print_modes(answer["modes"], f"queries: {answer['queries']:,}")
 
 
 def _plain_or_gzipped(path: Path) -> Path:
@@ -61,13 +61,8 @@ def _listed(ids: list[str]) -> str:
     return ", ".join(ids[:_IDS_SHOWN]) + (", …" if len(ids) > _IDS_SHOWN else "")
 
 
-def _print_modes(modes: dict[str, dict[str, Any]], corner: str) -> None:
+def _print_modes(modes: dict[str, dict[str, float]], corner: str) -> None:
     rows = [[corner, *modes]]
     for metric in next(iter(modes.values())):
-        rows.append([metric, *(f"{_mean(scores[metric]):.4f}" for scores in modes.values())])
+        rows.append([metric, *(f"{scores[metric]:.4f}" for scores in modes.values())])
     print_table(rows)
-
-
-def _mean(score: float | list[float]) -> float:
-    """Precision at the eleven levels of recall is shown as its average."""
-    return sum(score) / len(score) if isinstance(score, list) else score
