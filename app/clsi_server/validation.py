@@ -14,7 +14,8 @@ _MOST_CHARACTERS = 80
 def refusal(error: ValidationError, known: Iterable[str], noun: str) -> InvalidInput:
     """The error for the first name at fault. `noun` says what the names are: parameter, setting."""
     faults = error.errors(include_url=False, include_context=False)
-    first = faults[0]
+    # A misspelt name also makes the right one go missing, and is the better thing to report.
+    first = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
     if first["type"] == "json_invalid":
         return InvalidInput("invalid_json", f"The body cannot be read. {first['msg']}.")
     if not first["loc"]:
@@ -25,7 +26,8 @@ def refusal(error: ValidationError, known: Iterable[str], noun: str) -> InvalidI
     if first["type"] == "missing" and len(first["loc"]) == 1:
         return InvalidInput(f"missing_{noun}", f"The {noun} {name!r} is required.")
     # A value that fits no member of a union has one fault for each.
-    reasons = dict.fromkeys(_reason(fault) for fault in faults[:_MOST_FAULTS] if fault["loc"][:1] == (name,))
+    own = [fault for fault in faults if fault["loc"][:1] == (name,)]
+    reasons = dict.fromkeys(map(_reason, own[:_MOST_FAULTS]))
     return InvalidInput(
         f"invalid_{noun}", f"The {noun} {name!r} cannot hold {_value(first)}. {'; or: '.join(reasons)}."
     )

@@ -54,7 +54,7 @@ class Call:
     @property
     def name(self) -> str:
         """The collection that a collection's route acts on."""
-        return self.collection or names.DEFAULT
+        return names.DEFAULT if self.collection is None else self.collection
 
     @property
     def confine(self) -> Filter | None:
@@ -104,7 +104,7 @@ class Call:
         """Wait a little. False means that waiting on is pointless: the client has hung up, or we are stopping."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                return (await self._receive())["type"] != "http.disconnect"
+                return bool((await self._receive())["type"] != "http.disconnect")
         return not self.process.stopping.is_set()
 
     async def send(self, message: Message) -> None:

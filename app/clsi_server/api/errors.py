@@ -13,7 +13,7 @@ class WrongMethod(ServiceError):
     """The path exists, but not with this method."""
 
     def __init__(self, method: str, allowed: list[str]) -> None:
-        super().__init__("method_not_allowed", f"This path does not take {method}. Use {' or '.join(allowed)}.")
+        super().__init__("method_not_allowed", f"This path does not take {method}, only {', '.join(allowed)}.")
         self.allowed = allowed
 
 

@@ -4,6 +4,7 @@ import itertools
 import logging
 import os
 import re
+import traceback
 from collections.abc import Awaitable
 from time import perf_counter
 
@@ -41,7 +42,7 @@ class Gate:
         call = Call(self._process, self._id_format % next(self._numbers), scope, receive, send)
         if (given := call.headers.get(b"x-request-id")) and _REQUEST_ID.fullmatch(given):
             call.request_id = given
-        failure = None
+        code = None
         try:
             if self._keyless:
                 keep_to_own_machine(call)
@@ -53,12 +54,10 @@ class Gate:
         except Exception as error:
             if call.status:
                 raise  # The answer has begun: only a broken connection can tell the client that it is incomplete.
-            failure = error if isinstance(error, ServiceError) else _internal(call)
-            await error_response(failure)(scope, receive, call.send)
+            code = await _refuse(call, error, receive)
         finally:
             self._process.lanes.free_bytes += call.held_bytes
-            self._record(call, failure and failure.code, perf_counter() - started)
-            failure = None  # Its traceback holds this frame, and the body would live until a collection.
+            self._record(call, code, perf_counter() - started)
 
     def _record(self, call: Call, code: str | None, seconds: float) -> None:
         self._process.metrics.observe(call.route, call.status, seconds)
@@ -112,7 +111,19 @@ def _direct_answer(call: Call) -> Awaitable[Response] | None:
     return endpoint.answer(call, values) if endpoint else None
 
 
-def _internal(call: Call) -> ServiceError:
-    request_id = call.request_id.decode()
-    log.exception("request failed", extra={"request_id": request_id})
-    return ServiceError("internal_error", f"The service failed. Its log has the cause, under request id {request_id}.")
+async def _refuse(call: Call, error: Exception, receive: Receive) -> str:
+    """Answer with the error, and return its code."""
+    _forget_frames(error)
+    if not isinstance(error, ServiceError):
+        request_id = call.request_id.decode()
+        log.error("request failed", exc_info=error, extra={"request_id": request_id})
+        error = ServiceError("internal_error", f"The service failed. Its log has the cause, under the id {request_id}.")
+    await error_response(error)(call.scope, receive, call.send)
+    return error.code
+
+
+def _forget_frames(error: BaseException | None) -> None:
+    """A traceback's frames may hold an upload, in a cycle that would keep it until the collector next runs."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__

@@ -62,6 +62,14 @@ async def read_body(call: Call, model: type[BaseModel], most_bytes: int) -> Base
     return _parse(model, body, encoding, most_bytes)
 
 
+def refuse_body(call: Call) -> None:
+    """Parameters in a body that nothing reads would be ignored in silence. Some clients always send `{}` or `null`."""
+    if int(call.headers.get(b"content-length", 0)) > len(b"null"):
+        raise InvalidInput(
+            "unexpected_body", f"{call.route} takes no body. Give parameters in the URL, or see /docs for a POST form."
+        )
+
+
 def check_lengths(parameters: BaseModel, limits: Limits) -> None:
     """Hold every route's `q` and `filter` to their limits."""
     values = vars(parameters)
@@ -74,7 +82,8 @@ def _parse(model: type[BaseModel], body: bytes, encoding: str | None, most_bytes
     try:
         return model.model_validate_json(decompress(body, encoding, most_bytes).removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
-        raise refusal(error, model.model_fields, "parameter") from None
+        known = (field.alias or name for name, field in model.model_fields.items())
+        raise refusal(error, known, "parameter") from None
 
 
 def _unquoted(raw: bytes) -> str:

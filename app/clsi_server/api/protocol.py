@@ -1,7 +1,10 @@
 """uvicorn's HTTP/1.1, with a bound on a request's head, our error shape, and one write for each answer."""
 
 import asyncio
+import re
+from string import punctuation
 from typing import Any, cast
+from urllib.parse import quote_from_bytes
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
@@ -10,6 +13,7 @@ from clsi_server.errors import InvalidInput, ServiceError, TooLarge
 
 _MOST_URL_BYTES = 2**16 - 1  # the parser's own limit
 _MOST_HEAD_BYTES = 2**20
+_HEAD = re.compile(rb"([A-Z]+ )(\S+)( HTTP/1\.[01]\r\n(?:[^\r]++\r\n)*+)")
 
 
 class Protocol(HttpToolsProtocol):
@@ -21,6 +25,8 @@ class Protocol(HttpToolsProtocol):
         self.transport = cast(asyncio.Transport, self._joining)
 
     def data_received(self, data: bytes) -> None:
+        if (self.cycle is None or self.cycle.response_complete) and (b"h2c" in data or not data.isascii()):
+            data = _with_plain_head(data)
         super().data_received(data)
         if self.cycle is not None and self.cycle.scope is self.scope:
             self._head_bytes = 0
@@ -38,7 +44,7 @@ class Protocol(HttpToolsProtocol):
             advice = "Send a long query or filter in the JSON body of a POST."
             self._refuse(TooLarge("url_too_long", f"The URL is over {_MOST_URL_BYTES:,} bytes. {advice}"))
         else:
-            advice = "Percent-encode spaces and letters beyond ASCII in the URL, as `curl -G --data-urlencode` does."
+            advice = "Percent-encode any spaces in the URL, as `curl -G --data-urlencode` does."
             self._refuse(InvalidInput("invalid_http", f"The request is not valid HTTP/1.1. {advice}"))
 
     def _refuse(self, error: ServiceError) -> None:
@@ -48,6 +54,16 @@ class Protocol(HttpToolsProtocol):
         headers = b"".join(b"%s: %s\r\n" % header for header in response.raw_headers)
         self.transport.write(STATUS_LINE[response.status_code] + headers + b"connection: close\r\n\r\n" + response.body)
         self.transport.close()
+
+
+def _with_plain_head(data: bytes) -> bytes:
+    """Mends what two common clients send. The parser would refuse curl's `?q=café`, and would drop the body of a
+    request that offers to upgrade to HTTP/2, as Java's client does by default."""
+    if not (head := _HEAD.match(data)):
+        return data
+    method, url, rest = head.groups()
+    url = quote_from_bytes(url, safe=punctuation).encode()
+    return method + url + rest.replace(b"\r\nUpgrade: h2c\r\n", b"\r\n") + data[head.end() :]
 
 
 class _JoiningTransport:

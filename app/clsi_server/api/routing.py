@@ -23,11 +23,10 @@ from starlette.responses import Response
 
 from clsi_server.api.access import Needs, admit
 from clsi_server.api.call import Call
-from clsi_server.api.inputs import Parameters, QueryReader, check_lengths, read_body
+from clsi_server.api.inputs import Parameters, QueryReader, check_lengths, read_body, refuse_body
 from clsi_server.service import names
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Declaration = Callable[[Function], Function]
 
 _encode = msgspec.json.Encoder(enc_hook=BaseModel.model_dump).encode
 
@@ -35,7 +34,7 @@ _encode = msgspec.json.Encoder(enc_hook=BaseModel.model_dump).encode
 class Options(TypedDict, total=False):
     lane: Literal["ordinary", "slow", "writes"]
     answers: dict[int, Any]  # for OpenAPI, where the return type does not say: by status, a type or {media type: type}
-    takes: dict[str, Any]  # likewise for a body that the function reads itself: {media type: JSON schema}
+    takes: dict[str, Any]  # declares a body that the function reads itself: {media type: JSON schema}
     hidden: bool  # from OpenAPI
     any_query: bool  # for pages, whose query string is the browser's business
 
@@ -79,6 +78,8 @@ class Endpoint:
             # Search keys are often public, so their holders get far less room.
             most_bytes = limits.body_bytes if self.needs in ("write", "admin") else limits.request_bytes
             given = found["body"] = await read_body(call, self.wants["body"], most_bytes)
+        elif "takes" not in self.options:
+            refuse_body(call)
         check_lengths(given, limits)
         if "state" in self.wants:
             found["state"] = await call.state(vars(given).get("min_revision"))
@@ -100,16 +101,16 @@ class Router:
         self.tag, self.per_collection, self.direct = tag, per_collection, direct
         self.endpoints: list[Endpoint] = []
 
-    def get(self, path: str, needs: Needs, **options: Unpack[Options]) -> Declaration[Function]:
+    def get(self, path: str, needs: Needs, **options: Unpack[Options]) -> Callable[[Function], Function]:
         return partial(self._add, "GET", path, needs, options)
 
-    def post(self, path: str, needs: Needs, **options: Unpack[Options]) -> Declaration[Function]:
+    def post(self, path: str, needs: Needs, **options: Unpack[Options]) -> Callable[[Function], Function]:
         return partial(self._add, "POST", path, needs, options)
 
-    def patch(self, path: str, needs: Needs, **options: Unpack[Options]) -> Declaration[Function]:
+    def patch(self, path: str, needs: Needs, **options: Unpack[Options]) -> Callable[[Function], Function]:
         return partial(self._add, "PATCH", path, needs, options)
 
-    def delete(self, path: str, needs: Needs, **options: Unpack[Options]) -> Declaration[Function]:
+    def delete(self, path: str, needs: Needs, **options: Unpack[Options]) -> Callable[[Function], Function]:
         return partial(self._add, "DELETE", path, needs, options)
 
     def _add(self, method: str, path: str, needs: Needs, options: Options, function: Function) -> Function:

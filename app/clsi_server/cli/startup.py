@@ -5,6 +5,8 @@ import gc
 import logging
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 from clsi_server.config import Config, read_config
@@ -38,22 +40,29 @@ def load_kernels() -> None:
 
     from clsi_server.service import warm_up
 
-    class Notice(event.Listener):
-        given = False
+    class OnCacheMiss(event.Listener):
+        met = False
 
         def on_start(self, event: event.Event) -> None:
-            if not self.given:
-                log.info("compiling the search kernels; only the first start does this, and it may take a minute")
-            self.given = True
+            if not self.met:
+                self.met = True
+                _fill_kernel_cache()
 
         def on_end(self, event: event.Event) -> None:
             """Only the start is news."""
 
-    with event.install_listener("numba:compile", Notice()):
+    with event.install_listener("numba:compile", OnCacheMiss()):
         warm_up()
     # What is loaded by now lives for ever. The collector would spend time on it, and unshare its pages after a fork.
     gc.collect()
     gc.freeze()
+
+
+def _fill_kernel_cache() -> None:
+    """In another process, since the compiler never frees its 200 MB. Should that fail, ours compiles what is left."""
+    log.info("compiling the search kernels; only the first start does this, and it may take a minute")
+    script = "from clsi_server.service import warm_up; warm_up()"
+    subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, check=False)
 
 
 def _choose_kernel_cache(own: Path) -> None:

@@ -63,9 +63,8 @@ def test_a_key_for_some_collections_reaches_nothing_of_the_others(admin, keyed_c
 
     for method, path, _ in operations(admin, collection="other"):
         if path not in shared_routes:
-            refused(
-                admin.request(method, path, json={"role": "admin"} if "keys" in path else None, headers=headers), 403
-            )
+            body = {"role": "admin"} if method == "POST" else None
+            refused(admin.request(method, path, json=body, headers=headers), 403, "collection_not_allowed")
     refused(keyed_client.post("/swap", json={"with": "default"}, headers=headers), 403)
     refused(admin.get("/admin/jobs?collection=default", headers=headers), 403)
     for method in ("GET", "DELETE"):

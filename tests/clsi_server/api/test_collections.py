@@ -35,6 +35,10 @@ def test_a_bad_collection_name_is_refused(root, name):
     refused(root.get(f"/collections/{name}/search"), 400)
 
 
+def test_an_empty_name_does_not_mean_default(root):
+    refused(root.get("/collections//search"), 400, "invalid_collection_name")
+
+
 def test_nothing_of_a_dropped_collection_is_served_by_its_namesake(each_server, each_client, collection):
     ok(each_client.patch("/settings", json={"mode": "keyword"}))
     add_texts(each_client, old="walrus")

@@ -76,6 +76,30 @@ def test_what_the_http_parser_refuses_has_the_same_shape(server):
     assert (status, answer["error"]["code"]) == (400, "invalid_http")
 
 
+def test_a_url_may_hold_utf_8_as_curl_sends_it(server, client, collection):
+    add(client, [{"id": 1, "text": "東京 voilà"}, {"id": 2, "text": "other"}])
+    request = f"GET /collections/{collection}/search?q=東京+voil%C3%A0&match=all HTTP/1.0\r\n\r\n"
+
+    assert [hit["id"] for hit in raw(server, request.encode())[1]["hits"]] == ["1"]
+
+
+def test_an_offer_to_upgrade_to_http_2_does_not_lose_the_body(client):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABkAAQCAAAAAAIAAAAA"}
+
+    for each in (1, 2):
+        assert ok(client.post("/documents", json={"id": each}, headers=offer))["ids"] == [str(each)]
+
+
+def test_a_body_that_nothing_would_read_is_refused(client):
+    refused(client.request("GET", "/search", json={"q": "walrus"}), 400, "unexpected_body")
+    refused(client.post("/admin/reindex", json={"wait": True}), 400, "unexpected_body")
+    ok(client.post("/admin/reindex", json={}), 202)
+
+
+def test_a_misspelt_name_is_reported_rather_than_the_missing_one(client):
+    assert "Did you mean 'with'?" in refused(client.post("/swap", json={"wiht": "other"}), 400, "unknown_parameter")
+
+
 def test_a_url_too_long_for_the_parser_points_to_post(server):
     status, answer = raw(server, b"GET /search?q=" + b"a" * 70_000 + b" HTTP/1.1\r\n\r\n")
 

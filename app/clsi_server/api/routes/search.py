@@ -1,5 +1,8 @@
 """Searching."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import msgspec
 from pydantic import Field
 
@@ -7,9 +10,12 @@ from clsi_server.api.call import Call
 from clsi_server.api.inputs import Parameters
 from clsi_server.api.routing import Router
 from clsi_server.search.answer import Answer
+from clsi_server.search.filter_syntax import Filter
 from clsi_server.search.request import SearchRequest, SimilarRequest
 from clsi_server.search.suggestions import Suggestion
 from clsi_server.service import State, queries
+
+Request = TypeVar("Request", SearchRequest, SimilarRequest)
 
 router = Router("Search", per_collection=True, direct=True)
 
@@ -26,31 +32,38 @@ class Suggestions(msgspec.Struct):
 @router.get("/search", "confined")
 async def search(call: Call, state: State, query: SearchRequest) -> Answer:
     """Find documents by their words and their meaning."""
-    # A thread would take longer to start than most searches take to finish.
-    if queries.is_quick(state, query, call.confine):
-        return queries.search(state, query, call.confine)
-    return await call.process.lanes.slow.run(queries.search, state, query, call.confine)
+    return await _run(queries.search, call, state, query)
 
 
 @router.post("/search", "confined")
 async def search_with_body(call: Call, state: State, body: SearchRequest) -> Answer:
     """The same search, with its parameters as JSON."""
-    return await search(call, state, body)
+    return await _run(queries.search, call, state, body)
 
 
-@router.get("/similar", "confined", lane="slow")
-def similar(call: Call, state: State, query: SimilarRequest) -> Answer:
+@router.get("/similar", "confined")
+async def similar(call: Call, state: State, query: SimilarRequest) -> Answer:
     """Find the documents that are most like a stored one, or like a text."""
-    return queries.similar(state, query, call.confine)
+    return await _run(queries.similar, call, state, query)
 
 
-@router.post("/similar", "confined", lane="slow")
-def similar_with_body(call: Call, state: State, body: SimilarRequest) -> Answer:
+@router.post("/similar", "confined")
+async def similar_with_body(call: Call, state: State, body: SimilarRequest) -> Answer:
     """The same, with its parameters as JSON."""
-    return similar(call, state, body)
+    return await _run(queries.similar, call, state, body)
 
 
 @router.get("/suggest", "confined", lane="slow")
 def suggest(call: Call, state: State, query: SuggestQuery) -> Suggestions:
     """Complete a query from the collection's own words."""
     return Suggestions(queries.suggest(state, query.q, query.limit, call.confine))
+
+
+async def _run(
+    find: Callable[[State, Request, Filter | None], Answer], call: Call, state: State, request: Request
+) -> Answer:
+    """Most searches end sooner than a thread would take them up."""
+    confine = call.confine
+    if queries.is_quick(state, request, confine):
+        return find(state, request, confine)
+    return await call.process.lanes.slow.run(find, state, request, confine)
