@@ -34,7 +34,7 @@ def main(port: int) -> int:
     except OSError:
         sys.exit(f"Port {port} is not free. Choose another: make run PORT={port + 1}")
     url, key = f"http://127.0.0.1:{port}", os.environ.get("CLSI_ADMIN_KEY")
-    print("Starting. The first start compiles the search kernels, which takes about a minute.", flush=True)
+    print("Starting. The first start compiles the search kernels, which takes up to a minute.", flush=True)
     command = [sys.executable, "-m", "clsi_server", "serve", "--port", str(port)]
     # In its own session the server gets each signal once, from us. It takes a second one as an order to hurry.
     with subprocess.Popen(command, env={"CLSI_LOG_LEVEL": "warning"} | os.environ, start_new_session=True) as server:
