@@ -5,8 +5,9 @@ ratio to an independent BM25.
 """
 
 import argparse
-from dataclasses import replace
+import sys
 from pathlib import Path
+from statistics import fmean
 
 import msgspec
 import numpy as np
@@ -16,6 +17,7 @@ from benchmarks.relevance import systems
 from benchmarks.tables import markdown_table
 from clsi_server.index import Snapshot, build_batch, build_generation
 from clsi_server.search.matches import Plan, find_matches
+from clsi_server.search.metrics import ndcg
 from clsi_server.search.query import parse
 from clsi_server.search.recipe import RECIPE, SEMANTIC_WEIGHT, Recipe
 from clsi_server.search.syntax import read_pieces
@@ -25,16 +27,22 @@ Constants = dict[str, float]
 
 DEFAULTS: Constants = RECIPE._asdict() | {"semantic_weight": SEMANTIC_WEIGHT}
 
-# Each reaches from off to well past the useful. `phrase` and `title` are for queries that judged sets do not have.
-RANGES = {
-    "burst": (0, 1.5), "coherence": (0, 0.6), "repetition": (0, 1), "lateness": (0, 0.6), "novelty": (0, 1),
-    "length": (0.2, 1), "opening": (0, 2), "kin": (0, 0.5), "pairs": (0, 0.8), "related": (0, 1),
-    "temperature": (0.02, 0.15), "lead": (0, 1.5), "feedback": (0, 1), "smoothing": (0, 1),
+# The search starts from BM25 with the cosine, every other part off, and moves by these steps.
+# `phrase` and `title` are left out: they are for queries that judged sets do not have.
+STEPS = {
+    "burst": 0.25, "coherence": 0.1, "pairs": 0.1, "related": 0.1, "feedback": 0.15, "lead": 0.15, "smoothing": 0.15,
+    "length": 0.1, "novelty": 0.15, "opening": 0.25, "kin": 0.1, "lateness": 0.1, "repetition": 0.15,
+    "temperature": 0.03,
 }  # fmt: skip
+START: Constants = dict.fromkeys(STEPS, 0.0) | {"length": 0.75, "temperature": 0.1}
+ROUNDS = 4
+
+# nDCG@10 alone is too jagged to climb, so the search raises the mean of nDCG at these depths.
+DEPTHS = 5, 10, 20, 30
 
 ABLATIONS: dict[str, Constants] = {
     "default": {},
-    **{f"no {name}": {name: 0.0} for name in RANGES if name not in ("length", "temperature")},
+    **{f"no {name}": {name: 0.0} for name in STEPS if not START[name]},
     "b = 0.75": {"length": 0.75},
     "no phrase or title": {"phrase": 0.0, "title": 0.0},
     "no lead, feedback or smoothing": {"lead": 0.0, "feedback": 0.0, "smoothing": 0.0},
@@ -53,51 +61,62 @@ class Collection:
         pieces = [read_pieces(text, operators=False) for text in judged.queries.values()]
         self.queries = [parse(self.snapshot, each, typos=True) for each in pieces]
         self.baseline = systems.keyword_baselines(judged, "en")["BM25"]
+        self.tried: dict[tuple[float, ...], float] = {}
 
-    def ratio(self, changes: Constants) -> float:
+    def rankings(self, changes: Constants) -> list[list[str]]:
         constants, live = DEFAULTS | changes, self.snapshot.live
-        plan = Plan("hybrid", "auto", constants.pop("semantic_weight"), False, systems.DEPTH, live, live)
-        plan = replace(plan, recipe=Recipe(**constants))
+        semantic_weight = constants.pop("semantic_weight")
+        plan = Plan("hybrid", "auto", semantic_weight, False, max(DEPTHS), live, live, recipe=Recipe(**constants))
         rankings = []
         for query in self.queries:
             matches = find_matches(query, plan)
-            best = self.snapshot.best(matches.rows, matches.scores, systems.DEPTH)
+            best = self.snapshot.best(matches.rows, matches.scores, max(DEPTHS))
             rankings.append([self.ids[row] for row in matches.rows[best].tolist()])
-        return systems.ndcg(self.judged, rankings) / self.baseline
+        return rankings
+
+    def ratio(self, changes: Constants) -> float:
+        return systems.ndcg(self.judged, self.rankings(changes)) / self.baseline
+
+    def objective(self, constants: Constants) -> float:
+        if (key := tuple(constants.values())) not in self.tried:
+            results = []
+            for query, ranking in zip(self.judged.queries, self.rankings(constants), strict=True):
+                grades = self.judged.judgments[query]
+                ranked, judged = np.array([grades.get(hit, 0) for hit in ranking]), np.array([*grades.values()])
+                results += [ndcg(ranked, judged, depth) for depth in DEPTHS]
+            self.tried[key] = fmean(results) / self.baseline
+        return self.tried[key]
 
 
-def constants_at(point: np.ndarray) -> Constants:
-    """From coordinates between 0 and 1."""
-    return {name: float(low + x * (high - low)) for (name, (low, high)), x in zip(RANGES.items(), point, strict=True)}
+def choose(collections: list[Collection]) -> Constants:
+    """Climb one constant at a time."""
 
+    def height(constants: Constants) -> float:
+        return fmean(each.objective(constants) for each in collections)
 
-def choose(points: np.ndarray, ratios: np.ndarray) -> Constants:
-    """The peak of a parabola in each constant, fitted to all trials. The best trial itself would be mostly luck."""
-    design = np.hstack([points, points**2, np.ones((len(points), 1))])
-    linear, square = np.linalg.lstsq(design, ratios)[0][:-1].reshape(2, -1)
-    grid = np.linspace(0, 1, 101)[:, None]
-    return constants_at(grid[(grid * linear + grid**2 * square).argmax(axis=0), 0])
-
-
-def leave_one_out(collections: list[Collection], trials: int) -> tuple[list[float], Constants]:
-    """Each collection's ratio with constants chosen on the others, and the constants chosen on all."""
-    points = np.random.default_rng(0).random((trials, len(RANGES)))
-    ratios = np.array([[each.ratio(constants_at(point)) for each in collections] for point in points])
-    chosen = [choose(points, np.delete(ratios, out, axis=1).mean(axis=1)) for out in range(len(collections))]
-    return list(map(Collection.ratio, collections, chosen)), choose(points, ratios.mean(axis=1))
+    chosen = START
+    for _ in range(ROUNDS):
+        for name, step in STEPS.items():
+            values = [round(chosen[name] + move * step, 2) for move in (0, 1, -1)]
+            chosen = max((chosen | {name: value} for value in values if 0 <= value <= 1), key=height)
+    return chosen
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.recipe", description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--trials", type=int, default=400, help="random constants to try; 0 for the ablation alone")
+    parser.add_argument(
+        "--leave-one-out", action="store_true", help="also choose the constants anew, without each folder"
+    )
     options = parser.parse_args()
     collections = [Collection(read_judged(folder)) for folder in options.folders]
     results = {name: [each.ratio(changes) for each in collections] for name, changes in ABLATIONS.items()}
-    if options.trials and len(collections) > 1:
-        results["chosen without the collection"], chosen = leave_one_out(collections, options.trials)
-        results["chosen on all"] = [each.ratio(chosen) for each in collections]
-        print("Chosen on all:", ", ".join(f"{name} {value:.2f}" for name, value in chosen.items()), end="\n\n")
+    if options.leave_one_out:
+        held_out = results["chosen without the collection"] = []
+        for each in collections:
+            chosen = choose([other for other in collections if other is not each])
+            print(f"without {each.judged.name}: {chosen}", file=sys.stderr)
+            held_out.append(each.ratio(chosen))
     rows = [[name, *(f"{ratio:.3f}" for ratio in [*ratios, np.mean(ratios)])] for name, ratios in results.items()]
     print(markdown_table(["ratio to BM25", *(each.judged.name for each in collections), "mean"], rows))
 

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
@@ -16,13 +16,14 @@ from clsi.parallel import serial_blas
 from clsi.products import row_energy
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.index.batch import Batch
+from clsi_server.index.collocations import find_collocations
 from clsi_server.index.counts import Counted, Lexicon, count_terms, renumber_terms
 from clsi_server.index.leaves import flatten
 from clsi_server.index.merge import merge_batches
 from clsi_server.index.model import Model, Space
 from clsi_server.index.searchable import Searchable, choose_searchable
 from clsi_server.index.segment import Segment, assemble, invert
-from clsi_server.index.topicality import measure_topicality
+from clsi_server.index.topicality import measure_spread, measure_topicality
 from clsi_server.settings import Settings
 from clsi_server.text import Analyser, detect_language, latent
 
@@ -33,6 +34,7 @@ EXACT_DOCUMENTS = 20_000
 _LEARNT_FROM = 200_000
 
 _LANGUAGE_SAMPLE = 200
+_COLLOCATIONS = 5000
 
 Progress = Callable[[str, float], None]
 
@@ -64,6 +66,10 @@ def _build(
     progress("counting", 0.2)
     lexicon = _choose_lexicon(batch, settings)
     counted = count_terms(batch, lexicon)
+    if settings.collocations:
+        found = find_collocations(batch, counted.terms, counted.word_terms, counted.field_weights, _COLLOCATIONS)
+        lexicon = replace(lexicon, phrases=(*lexicon.phrases, *((each.terms, " ".join(each.terms)) for each in found)))
+        counted = count_terms(batch, lexicon)
     # Inverting is bound by memory and the steps after it are partly serial, so they overlap well.
     with ThreadPoolExecutor(1) as aside:
         postings = aside.submit(invert, counted.counts)
@@ -104,7 +110,7 @@ def _learn(
     matrix = weighting.documents(counts)
     lists, wanted = sample_size(size)
     sample = counts[sample_rows(counts.shape[0], wanted, rng)]
-    occurrences = counts.sum(axis=0)
+    spread = measure_spread(counts)
     del counts
 
     progress("factorising", 0.4)
@@ -120,7 +126,7 @@ def _learn(
     if size > EXACT_DOCUMENTS and space.rank:
         centres = fit_centres(space.fold_in(sample)[0], lists, rng)
     learnt = space, centres, basis.clusters, frozen(energies.astype(np.float32))
-    return Model(model_id, settings.of_model(), lexicon, *learnt, measure_topicality(occurrences, matrix, basis))
+    return Model(model_id, settings.of_model(), lexicon, *learnt, measure_topicality(spread, matrix, basis))
 
 
 def _select_terms(counted: Counted, rows: Offsets, settings: Settings) -> tuple[Ints, Sparse]:

@@ -12,12 +12,16 @@ from clsi_server.index.batch import Batch
 
 _TITLE = 2.0
 _TITLE_NAMES = {"title", "name", "headline", "heading", "subject"}
+# A link mostly repeats the title's words, which should not count again.
+_LINK = 0.25
+_LINK_NAMES = {"url", "uri", "href", "src", "slug", "permalink"}
 _NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _TITLE_WORDS = 1.5, 15  # the least and the most, on average
 
 # A field is judged by the first words of the first texts of a sample of documents, if it has enough of them.
 _ROWS, _TEXTS, _WORDS = 400, 200, 50
 _ENOUGH = 30
+_MOSTLY = 0.8
 
 # Values repeat if fewer than this share are distinct.
 _REPEATING = 0.25
@@ -37,7 +41,7 @@ class Searchable:
 
     def weight(self, field: str) -> float:
         if self.automatic:
-            return self.weights.get(field, _TITLE if _named_as_title(field) else 1.0)
+            return self.weights.get(field, _by_name(field))
         while field and field not in self.weights:
             field = field.rpartition(".")[0]
         return self.weights.get(field, 0.0)
@@ -63,21 +67,26 @@ def choose_searchable(batch: Batch, setting: dict[str, float] | None) -> Searcha
     """With no setting, titles count twice, and a field of the same few values in most documents counts little."""
     if setting is not None:
         return Searchable(setting, automatic=False)
-    weights = {field: _TITLE if _named_as_title(field) else 1.0 for field in batch.fields.tolist()}
+    weights = {field: _by_name(field) for field in batch.fields.tolist()}
     profiles = _profiles(batch)
+    titles = {field: profile.distinct for field, profile in profiles.items() if weights[field] == _TITLE}
+    # Beside `name`, an `event_name` that many documents share is no title.
+    weights |= {field: 1.0 for field, distinct in titles.items() if distinct < _MOSTLY * max(titles.values())}
     repeating = {field: profile for field, profile in profiles.items() if profile.distinct < _REPEATING}
     if len(repeating) < len(profiles):
         for field, profile in repeating.items():
-            weights[field] = round(max(min(profile.information / _INFORMATIVE, 1.0) ** 2, _LEAST), 4)
+            weights[field] = round(max(min((profile.information / _INFORMATIVE) ** 2, weights[field], 1.0), _LEAST), 4)
     if _TITLE not in weights.values() and (title := _likely_title(profiles)):
         weights[title] = _TITLE
     return Searchable(weights, automatic=True)
 
 
-def _named_as_title(field: str) -> bool:
-    """`title`, `product_name` or `pageTitle`; but `author.name` names a part of the document, not the whole."""
-    parts = _NAME_PARTS.findall(field)
-    return bool(parts) and parts[-1].lower() in _TITLE_NAMES and ("." not in field or parts[-1].lower() == "title")
+def _by_name(field: str) -> float:
+    """`title`, `product_name` and `pageTitle` are titles; but `author.name` names a part, not the whole document."""
+    last = "".join(_NAME_PARTS.findall(field)[-1:]).lower()
+    if last in _TITLE_NAMES and ("." not in field or last == "title"):
+        return _TITLE
+    return _LINK if last in _LINK_NAMES else 1.0
 
 
 def _likely_title(profiles: dict[str, _Profile]) -> str | None:
@@ -88,8 +97,9 @@ def _likely_title(profiles: dict[str, _Profile]) -> str | None:
     likely = {
         field: profile.distinct
         for field, profile in profiles.items()
-        if profile.texts == profile.documents >= 0.9 * documents
-        and min(profile.distinct, profile.letters) >= 0.8
+        if _by_name(field) != _LINK
+        and profile.texts == profile.documents >= 0.9 * documents
+        and min(profile.distinct, profile.letters) >= _MOSTLY
         and fewest <= profile.words <= min(most, longest / 2)
     }
     return max(likely, key=likely.__getitem__, default=None)

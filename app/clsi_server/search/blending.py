@@ -141,16 +141,14 @@ def _add_term(
 
 @inlined
 def _lend(parts: Floats, own: Floats, gram: Floats, latent: float, recipe: Recipe) -> None:
-    """Feedback from the leaders, then smoothing over neighbours.
-
-    Each sum runs over the document itself too, which is then taken out: equal documents get equal sums.
-    """
+    """Feedback from the leaders, then smoothing over neighbours."""
     leaders, largest = _softmax(own, recipe.temperature)
     for i in range(len(own)):
-        likeness = max(dot(gram, i, leaders) - gram[i, i] * leaders[i], 0.0)
+        likeness = max(dot(gram, i, leaders), 0.0)
         parts[i, _FEEDBACK] = latent * largest * (recipe.lead * leaders[i] + recipe.feedback * likeness)
         own[i] += parts[i, _FEEDBACK]
     for i in range(len(own)):
+        # Summing over the document itself too, and then taking it out, gives equal documents equal sums.
         lent, total = 0.0, 0.0
         for j in range(len(own)):
             closeness = _closeness(gram[i, j])

@@ -61,11 +61,25 @@ def similar(
     return _answer(query, plan, request, visible, started)
 
 
-def matching(snapshot: Snapshot, request: SearchRequest, settings: Settings, *, within: Mask | None = None) -> Matches:
+def matching(
+    snapshot: Snapshot,
+    request: SearchRequest,
+    settings: Settings,
+    *,
+    visible: Mask | None = None,
+    within: Mask | None = None,
+) -> Matches:
     """The whole match set of a search, with its scores."""
-    plan = _plan(snapshot, request, settings, None, within)
+    plan = _plan(snapshot, request, settings, visible, within)
     plan.depth = None
-    return find_matches(_read(snapshot, request, plan, None, prose=False), plan)
+    return find_matches(_read(snapshot, request, plan, visible, prose=False), plan)
+
+
+def leading_rows(snapshot: Snapshot, request: SearchRequest, settings: Settings) -> Ints:
+    """The rows of a search's best hits in order, with its text read as prose."""
+    plan = _plan(snapshot, request, settings, None, None)
+    matches = find_matches(_read(snapshot, request, plan, None, prose=True), plan)
+    return matches.rows.take(snapshot.best(matches.rows, matches.scores, request.limit))
 
 
 def _plan(snapshot: Snapshot, request: Options, settings: Settings, visible: Mask | None, within: Mask | None) -> Plan:

@@ -13,11 +13,14 @@ from clsi_server.search.syntax import Piece
 from clsi_server.search.terms import Terms
 from clsi_server.search.typos import correct
 from clsi_server.search.words import beginning_with
-from clsi_server.text import JOINED, STOP, Word
+from clsi_server.text import CONCEPT, JOINED, STOP, Word
 
 # A prefix stands for its commonest completions, and only the first few unknown words are corrected.
 _COMPLETIONS = 50
 _CORRECTIONS = 8
+
+# What a term counts for that only says again what its words, which count too, have said.
+_RESTATED = 0.3
 
 
 @dataclass(slots=True)
@@ -32,7 +35,6 @@ class Query:
     phrases: list[list[int]]
     excluded: list[list[int]]  # phrases, of one word or more
     completions: list[int]  # of the last word, which together count as that word
-    concepts: list[int]  # the terms of synonym phrases and collocations
     basis_rows: list[int] = field(default_factory=list)  # of each term, or -1 if it is not part of q
     corrections: dict[str, str] = field(default_factory=dict)
     vector: Floats | None = None  # Q_Uᵀq at unit length
@@ -60,7 +62,6 @@ class _Run:
     positions: list[_Position]
     spanning: list[str]  # the terms of joined words, synonym phrases and collocations
     pairs: list[str]  # those that a script without spaces has in place of words
-    concepts: list[str] = field(default_factory=list)  # those of synonym phrases and collocations
 
 
 def parse(
@@ -105,7 +106,6 @@ def _analyse(piece: Piece, lexicon: Lexicon) -> _Run:
     if lexicon.phrases:
         for span, concept in lexicon.phrases_in([position.terms[0] for position in positions]):
             run.spanning.append(concept)
-            run.concepts.append(concept)
             for at in span:
                 positions[at].terms.append(concept)
     return run
@@ -117,6 +117,11 @@ def _is_stressed(text: str, start: int, end: int) -> bool:
     if not written.isupper() or text.isupper():
         return False
     return len(written) > 1 or (written != "I" and text[:start].rstrip()[-1:].isalnum())
+
+
+def _restates(term: str) -> bool:
+    """Whether a spanning term is a collocation or hyphenated prose, and not a code, a concept or two syllables."""
+    return term[0] != CONCEPT and (" " in term or (term.isascii() and term.isalpha()))
 
 
 def _number(snapshot: Snapshot, runs: list[_Run], completions: list[str], visible: Mask | None) -> Query:
@@ -150,15 +155,15 @@ def _number(snapshot: Snapshot, runs: list[_Run], completions: list[str], visibl
     for term in counted:
         counts[term] += 1
     for term in spanning:
-        counts[term] += terms.frequencies[term] > 0
+        if terms.frequencies[term]:
+            counts[term] += _RESTATED if _restates(terms.texts[term]) else 1
     if completing and counts[sequence[-1]]:
         clauses[-1] += completing
     # An unfinished word that happens to be a stop word ("the" on its way to "theory") helps, and is not required.
     completing = [term for term in completing if not counts[term]]
     for term in completing:
         counts[term] = 1
-    concepts = [numbers[concept] for run in runs if not run.piece.excluded for concept in run.concepts]
-    return Query(terms, counts, words, sequence, clauses, phrases, excluded, completing, concepts)
+    return Query(terms, counts, words, sequence, clauses, phrases, excluded, completing)
 
 
 def _complete(snapshot: Snapshot, prefix: str, allowed: Mask) -> list[str]:

@@ -1,6 +1,7 @@
 """The scores of `keyword` and `hybrid`. docs/ranking.md has the formula."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +12,11 @@ from clsi_server.search.blending import blend, gather_vectors
 from clsi_server.search.query import Query
 from clsi_server.search.reading import find_kin, read_rows
 from clsi_server.search.recipe import Recipe
+from clsi_server.text import CONCEPT
 
-# A completion counts for a little less than the word as typed.
+# A completion counts for a little less than the word as typed, and a rare one for less than the commonest.
 _COMPLETION = 0.8
+_POPULARITY = 0.1
 
 # Reading costs tokens times terms, so of a longer query only the heaviest terms rank the pool.
 _MOST_TERMS = 64
@@ -36,39 +39,41 @@ def term_weights(query: Query, recipe: Recipe | None = None) -> Floats:
     """
     documents, frequencies = query.terms.snapshot.documents, query.terms.frequencies
 
-    def idf(frequency: int) -> float:
+    def idf(frequency: float) -> float:
         return math.log1p((documents - frequency + 0.5) / (frequency + 0.5))
 
-    counts = query.counts if recipe is None else _emphasised(query, recipe)
-    weights = [count and count * idf(frequency or 1) for count, frequency in zip(counts, frequencies, strict=True)]
+    counts, holders = (query.counts, frequencies) if recipe is None else _emphasised(query, recipe)
+    weights = [count and count * idf(frequency or 1) for count, frequency in zip(counts, holders, strict=True)]
     total = sum(weights)
     if query.completions:
         last = query.sequence[-1]
         shared = idf(min(sum(frequencies[term] for term in (last, *query.completions)), documents))
         total -= sum(weights[term] for term in (last, *query.completions)) - shared
         weights[last] = shared * (query.counts[last] > 0)
+        commonest = max(frequencies[term] for term in query.completions) or 1
         for term in query.completions:
-            weights[term] = _COMPLETION * shared
+            weights[term] = _COMPLETION * shared * (frequencies[term] / commonest) ** _POPULARITY
     return np.array(
         [weight / total if weight and held else 0 for weight, held in zip(weights, frequencies, strict=True)],
         np.float32,
     )
 
 
-def _emphasised(query: Query, recipe: Recipe) -> list[float]:
-    """The query's counts, raised for terms that name a subject, and lowered for those repeated or coming late."""
-    bursts, coherences = query.terms.snapshot.model.topicality.views
-    step = recipe.lateness / max(len(query.sequence), 1)
-    # A term that spans several words has no position, and stands as if in the middle.
-    falls = {term: math.exp(recipe.lateness / 2 - step * (at + 0.5)) for at, term in [*enumerate(query.sequence)][::-1]}
-    counts = []
-    for term, (count, row) in enumerate(zip(query.counts, query.basis_rows, strict=True)):
-        if count > 1:
-            count **= 1 - recipe.repetition
-        if count and row >= 0:
-            count *= bursts[row] ** recipe.burst * coherences[row] ** recipe.coherence
-        counts.append(count * falls.get(term, 1.0))
-    return counts
+def _emphasised(query: Query, recipe: Recipe) -> tuple[list[float], Sequence[float]]:
+    """The query's counts, raised for terms that name a subject and lowered for those repeated or coming late;
+    and the terms' frequencies outside boilerplate.
+    """
+    holders: list[float] = [*query.terms.frequencies]
+    bursts, coherences, substance = query.terms.snapshot.model.topicality.views
+    # Terms are numbered as they first appear.
+    fall, counts = math.exp(-recipe.lateness / max(len(query.counts), 1)), query.counts.copy()
+    for term, count in enumerate(counts):
+        if count:
+            counts[term] = count ** (1 - recipe.repetition) * fall**term
+            if (row := query.basis_rows[term]) >= 0:
+                counts[term] *= bursts[row] ** recipe.burst * coherences[row] ** recipe.coherence
+                holders[term] *= substance[row]
+    return counts, holders
 
 
 def rerank(query: Query, weights: Floats, pool: Ints, bm25: Floats, semantic_weight: float, recipe: Recipe) -> Reranked:
@@ -79,16 +84,28 @@ def rerank(query: Query, weights: Floats, pool: Ints, bm25: Floats, semantic_wei
         weights = np.zeros_like(every)
         weights[kept] = every[kept]
     fits, vectors = _read(query, weights, pool, recipe)
+    if query.completions:
+        weights = _best_completion(query, weights, fits)
     basis = snapshot.model.space.basis
     vector = np.zeros(basis.shape[1], np.float32) if query.vector is None else query.vector
     latent = basis, np.array(query.basis_rows, np.int32), vector, vectors, vectors @ vectors.T
     return Reranked(pool, fits, *blend(bm25, fits, weights, *latent, float(semantic_weight), recipe))
 
 
+def _best_completion(query: Query, weights: Floats, fits: Floats) -> Floats:
+    """Put each document's best completion in the last word's column of `fits`. Returns weights for that word alone."""
+    last = query.sequence[-1]
+    group, folded = [last, *query.completions], weights.copy()
+    folded[group] = 0
+    if heaviest := weights[group].max():
+        folded[last], fits[:, last] = heaviest, (fits[:, group] * weights[group]).max(axis=1) / heaviest
+    return folded
+
+
 def _read(query: Query, weights: Floats, pool: Ints, recipe: Recipe) -> tuple[Floats, Floats]:
     """How well each of the pool's documents holds the query, and its vector."""
     terms, snapshot = query.terms, query.terms.snapshot
-    asked = weights, np.array(query.sequence, np.int32), snapshot.mean_length
+    asked = weights, np.array(query.sequence, np.int32), np.array(query.completions, np.int32), snapshot.mean_length
     heaviest = snapshot.model.lexicon.searchable.heaviest
     read, gathered = [], []
     for segment, rows, _ in snapshot.by_segment(pool):
@@ -98,6 +115,7 @@ def _read(query: Query, weights: Floats, pool: Ints, recipe: Recipe) -> tuple[Fl
         gathered.append(gather_vectors(segment.vectors.values, segment.vectors.scales, segment.vectors.slots, rows))
     fits = joined(read)
     # What a synonym's phrase or a collocation adds is in the postings, but not in the forward list.
-    for term in query.concepts:
-        fits[:, term] = np.maximum(fits[:, term], terms.saturations(term, pool))
+    for term, text in enumerate(terms.texts if snapshot.model.lexicon.phrases else ()):
+        if weights[term] and (text[0] == CONCEPT or " " in text):
+            fits[:, term] = np.maximum(fits[:, term], terms.saturations(term, pool))
     return fits, joined(gathered)

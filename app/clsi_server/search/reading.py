@@ -18,10 +18,13 @@ REST = 0.5
 # The gain of an early word has fallen to a quarter at this position.
 OPENING = 12
 
+# A query that ends in a stop word means it, as `vitamin a` does, and only the phrase's gain can honour that.
+TRAILING = 3
+
 # Terms of letters are kin if they start with this many in common: a stemmer misses derivations and compounds.
 KIN_LETTERS = 5
 
-# Query terms mark their place modulo this, so that most tokens are passed over with one look.
+# The terms that count mark their place modulo this, so that most tokens are passed over with one look.
 _MARKS = 8192
 
 
@@ -64,6 +67,7 @@ def read_rows(
     kin: Ints,
     weights: Floats,
     sequence: Ints,
+    completions: Ints,
     mean_length: float,
     heaviest: float,
     recipe: Recipe,
@@ -71,21 +75,27 @@ def read_rows(
     """(rows, terms + 2): each term's saturated count, then the score for pairs and that for the verbatim query.
 
     Term t is at places[t] in the segment, and its kin are from kin[2t] up to kin[2t + 1]. `sequence` is the query's
-    terms in order, and `heaviest` the largest weight of a field. A tally holds the counts of the terms, and then
-    those of the pairs that each of them ends.
+    terms in order, `completions` those that may stand for its last, and `heaviest` the largest weight of a field.
+    A tally holds the counts of the terms, and then those of the pairs that each of them ends.
     """
     size = len(places)
     sought, marks = _sought(places, kin, weights)
-    firsts, gaps, values, needed = _pairs(sequence, weights, recipe.pairs)
+    firsts, gaps, values, needed = _pairs(sequence, completions, weights, recipe.pairs)
     phrase = np.empty(len(sequence), np.int32)
     for i in range(len(sequence)):
         phrase[i] = places[sequence[i]]
-    _prefetch_rows(row_offsets, text_fields, text_offsets, tokens, lengths, rows)
+    # The rows lie far apart, and waiting for each in turn would take longer than reading them.
+    for j in range(len(rows)):
+        prefetch(lengths, rows[j], 1)
+        prefetch(text_fields, row_offsets[rows[j]], 1)
+        prefetch(text_offsets, row_offsets[rows[j]], 3)
+    for j in range(len(rows)):
+        prefetch(tokens, text_offsets[row_offsets[rows[j]]], 96)
 
     fits = np.zeros((len(rows), size + 2), np.float32)
     tallies = np.zeros((4, 2 * size), np.float32)
     block, previous, passage, whole = tallies[0], tallies[1], tallies[2], tallies[3]
-    seen_at = np.zeros(size, np.int64)
+    seen_at, hits = np.zeros(size, np.int64), np.empty((LONG, 2), np.int64)
     position = 0
     for j in range(len(rows)):
         first_text, end_text = row_offsets[rows[j]], row_offsets[rows[j] + 1]
@@ -97,29 +107,34 @@ def read_rows(
             position += len(sequence)  # so that no pair spans two texts
             origin, held, low = position, 0, start
             while weight and low < end:
-                high = min(low + BLOCK - filled, end) if is_long else end
+                high = min(low + (BLOCK - filled if is_long else LONG), end)
+                # The marked tokens are set aside first, with no branch, so that their look-ups overlap.
+                marked = 0
                 for at in range(low, high):
                     word = np.uint32(tokens[np.uint64(at)])
-                    term = np.uint32(word_terms[word])
                     position += word >= joined
-                    if not marks[term % _MARKS]:
-                        continue
-                    for t in sought:
-                        if term == places[t]:
-                            block[t] += weight * (1 + recipe.opening / (1 + (position - origin - 1) / OPENING) ** 2)
-                            if word >= joined:
-                                if position - seen_at[firsts[t]] <= gaps[t]:
-                                    block[size + t] += weight
-                                seen_at[t], held = position, held + 1
-                        elif kin[2 * t] <= term < kin[2 * t + 1]:
-                            block[t] += weight * recipe.kin
+                    hits[np.uint64(marked), 0], hits[np.uint64(marked), 1] = word, position
+                    marked += marks[np.uint32(word_terms[word]) % _MARKS]
+                for hit in range(marked):
+                    word, place = hits[hit, 0], hits[hit, 1]
+                    term, t = word_terms[word], -1
+                    for k in range(len(sought)):
+                        other = np.uint32(sought[k])
+                        is_same, is_kin = term == places[other], (kin[2 * other] <= term) & (term < kin[2 * other + 1])
+                        block[other] += weight * recipe.kin * (is_kin > is_same)
+                        t = other if is_same else t
+                    if t >= 0:
+                        block[t] += weight * (1 + recipe.opening / (1 + (place - origin - 1) / OPENING) ** 2)
+                        if word >= joined:
+                            block[size + t] += weight * (place - seen_at[firsts[t]] <= gaps[t])
+                            seen_at[t], held = place, held + 1
                 filled, low = filled + high - low, high
                 if is_long and filled == BLOCK:
                     best, filled = _close_block(block, previous, passage, whole, values, best), 0
             is_all = position - origin == len(phrase)
             could = held >= needed > 0 and (is_all or len(phrase) > 1)
             if could and _has_phrase(tokens, start, end, word_terms, joined, phrase):
-                gain = recipe.phrase * min(weight, 1.0) * (len(phrase) > 1)
+                gain = recipe.phrase * min(weight, 1.0) * (len(phrase) > 1) * (1 if weights[sequence[-1]] else TRAILING)
                 gain += recipe.title * is_all * min(weight / heaviest, 1.0) ** 2
                 fits[j, size + 1] = max(fits[j, size + 1], gain)
         if is_long:
@@ -128,13 +143,12 @@ def read_rows(
         halfway = K1 * (1 - recipe.length + recipe.length * lengths[rows[j]] / mean_length)
         for slot in range(2 * size):
             count = whole[slot] + block[slot]
-            if count:
-                fit = count / (count + halfway)
-                if is_long:
-                    near = passage[slot] / (passage[slot] + K1)
-                    fit = near + (1 - near) * REST * fit
-                fits[j, min(slot, size)] += fit if slot < size else fit * values[slot]
-                block[slot] = previous[slot] = passage[slot] = whole[slot] = 0
+            fit = count / (count + halfway)
+            if is_long:
+                near = passage[slot] / (passage[slot] + K1)
+                fit = near + (1 - near) * REST * fit
+            fits[j, min(slot, size)] += fit if slot < size else fit * values[slot]
+            block[slot] = previous[slot] = passage[slot] = whole[slot] = 0
     return fits
 
 
@@ -152,7 +166,7 @@ def _sought(places: Ints, kin: Ints, weights: Floats) -> tuple[Ints, Bytes]:
 
 
 @inlined
-def _pairs(sequence: Ints, weights: Floats, pair_weight: float) -> tuple[Ints, Ints, Floats, int]:
+def _pairs(sequence: Ints, completions: Ints, weights: Floats, pair_weight: float) -> tuple[Ints, Ints, Floats, int]:
     """Each term pairs with the scoring term that first stands before it, at no more than their distance there.
 
     Returns that term and that distance (0 for none), the value of each slot of a tally, and how many words score.
@@ -163,11 +177,12 @@ def _pairs(sequence: Ints, weights: Floats, pair_weight: float) -> tuple[Ints, I
         values[t] = weights[t]
     last, scoring = -1, 0
     for i in range(len(sequence)):
-        t = sequence[i]
-        if weights[t] > 0:
-            if last >= 0 and not gaps[t] and sequence[last] != t:
+        for k in range(-1, len(completions) if i == len(sequence) - 1 else 0):
+            t = sequence[i] if k < 0 else completions[k]
+            if last >= 0 and weights[t] > 0 and not gaps[t] and sequence[last] != t:
                 firsts[t], gaps[t] = sequence[last], i - last
                 values[size + t] = pair_weight * (weights[t] + weights[sequence[last]]) / 2
+        if weights[sequence[i]] > 0:
             last, scoring = i, scoring + 1
     return firsts, gaps, values, scoring
 
@@ -194,16 +209,3 @@ def _close_block(block: Floats, previous: Floats, passage: Floats, whole: Floats
         whole[slot] += block[slot]
         previous[slot], block[slot] = block[slot], 0
     return max(score, best)
-
-
-@inlined
-def _prefetch_rows(
-    row_offsets: Offsets, text_fields: Ints, text_offsets: Offsets, tokens: Ints, lengths: Floats, rows: Ints
-) -> None:
-    """The rows lie far apart, and waiting for each in turn would take longer than reading them."""
-    for row in rows:
-        prefetch(lengths, row, 1)
-        prefetch(text_fields, row_offsets[row], 1)
-        prefetch(text_offsets, row_offsets[row], 1)
-    for row in rows:
-        prefetch(tokens, text_offsets[row_offsets[row]], 96)

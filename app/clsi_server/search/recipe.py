@@ -6,13 +6,13 @@ from typing import NamedTuple
 SEMANTIC_WEIGHT = 0.15
 
 # The pool that hybrid ranks in full: the best matches by BM25, and the closest neighbours above the floor.
-POOL = 48
+POOL = 36
 NEIGHBOURS = 16
 COSINE_FLOOR = 0.5
 
 # In choosing the pool, no document counts as more than this many times the mean length. A book would
 # otherwise never get in, however well one of its passages fits.
-LONGEST = 2.0
+LONGEST = 3.0
 
 
 class Recipe(NamedTuple):
@@ -38,8 +38,8 @@ class Recipe(NamedTuple):
 
     # What the pool's documents lend each other.
     temperature: float = 0.05  # of the softmax that picks the leaders
-    lead: float = 0.6  # what the leaders gain themselves
-    feedback: float = 0.33  # what the others gain by their cosine with the leaders
+    feedback: float = 0.33  # what each gains by its cosine with the leaders
+    lead: float = 0.3  # what the leaders gain besides, lest a cluster of lesser hits overtake them
     smoothing: float = 0.3  # what each gains of its nearest neighbours' scores
 
 

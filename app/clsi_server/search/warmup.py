@@ -23,7 +23,7 @@ _REQUESTS = [
 
 
 def warm_up() -> None:
-    settings = Settings(language="english", synonyms=[["warm kernels", "ready"]], refine=1)
+    settings = Settings(language="english", synonyms=[["warm kernels", "ready"]], refine=1, collocations=True)
     generation = build_generation([_batch(0, 6), _batch(4, 8)], settings, None, lambda *_: None)
     # Only a large collection has int8 vectors in lists, and kernels are compiled anew for those.
     centres = fit_centres(generation.segment.vectors.values.copy(), 2, np.random.default_rng(0))

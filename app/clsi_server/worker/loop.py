@@ -2,6 +2,7 @@
 
 import logging
 import os
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from contextlib import closing
 from clsi_server.config import Config
 from clsi_server.errors import Unavailable
 from clsi_server.service.attempts import Attempt, next_attempt
+from clsi_server.service.judging import tune
 from clsi_server.service.memory import give_back
 from clsi_server.service.rebuild import rebuild
 from clsi_server.service.schedule import Scheduler
@@ -21,7 +23,7 @@ from clsi_server.worker.executors import check_installed, executor_at
 log = logging.getLogger(__name__)
 
 # By a job's kind.
-JOBS: dict[str, Callable[[Attempt], None]] = {"rebuild": rebuild}
+JOBS: dict[str, Callable[[Attempt], None]] = {"rebuild": rebuild, "tune": tune}
 
 _NICENESS = 10
 _TICK_SECONDS = 0.025
@@ -33,6 +35,7 @@ def work(config: Config, stop: threading.Event) -> None:
     """Run jobs, at a lower priority than searches, until told to stop. A job under way is then handed back."""
     check_installed(config.dask_address)
     os.nice(_NICENESS)
+    _ensure_scratch(config)
     with closing(Storage(config)) as storage:
         storage.check_schema()
         scheduler, tidy_at, trouble = Scheduler(storage), 0.0, None
@@ -52,6 +55,14 @@ def work(config: Config, stop: threading.Event) -> None:
                     log.warning("worker waiting", extra={"cause": str(error.__cause__ or error)})
                 trouble = error.code
             _pause(storage, stop, signal, wait)
+
+
+def _ensure_scratch(config: Config) -> None:
+    """The language identifier unpacks itself into a temporary file, and the root file system may be read-only."""
+    try:
+        tempfile.gettempdir()
+    except FileNotFoundError:
+        tempfile.tempdir = str(config.data_dir)
 
 
 def _run(attempt: Attempt) -> None:

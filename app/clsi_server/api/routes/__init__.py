@@ -1,13 +1,15 @@
 """Every route. A new file's router joins this list."""
 
-from clsi_server.api.routes import collections, documents, jobs, keys, operation, search, settings
+from clsi_server.api.routes import collections, documents, exploring, jobs, judging, keys, operation, search, settings
 
 _ROUTERS = [
     documents.router,
     search.router,
+    exploring.router,
     settings.router,
     jobs.starting,
     jobs.router,
+    judging.router,
     collections.router,
     keys.router,
     operation.router,

@@ -1,0 +1,69 @@
+"""Finding collocations: pairs of terms that stand side by side far more often than chance would have them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import xlogy
+
+from clsi_server.arrays import Ints, Mask, Offsets, take_runs
+from clsi_server.index.batch import Batch
+from clsi_server.strings import Strings
+from clsi_server.text import STOP
+
+_SAMPLE_TOKENS = 2_000_000
+_FEWEST = 3
+# Dunning's G² at p = 0.001. In a large sample that passes mere habits too, so a pair must also be tightly bound.
+_SIGNIFICANT = 10.83
+_LEAST_NPMI = 0.4
+
+
+@dataclass(frozen=True)
+class Collocation:
+    terms: tuple[str, str]
+    words: tuple[str, str]  # as it first stands in the texts
+    count: int  # in the sample
+    score: float  # G²
+
+
+def find_collocations(
+    batch: Batch, terms: Strings, word_terms: Ints, field_weights: Ints, limit: int
+) -> list[Collocation]:
+    """The strongest first. A large batch is judged by texts spread evenly through it."""
+    words, follows = _sample(batch, field_weights)
+    tokens, stop = word_terms[words].astype(np.int64), terms.starting_with(STOP)
+    counts = (tokens < stop.start) | (tokens >= stop.stop)
+    starts = np.flatnonzero(follows[1:] & counts[:-1] & counts[1:] & (tokens[:-1] != tokens[1:]))
+    pairs, firsts, both = np.unique(tokens[starts] * len(terms) + tokens[starts + 1], True, return_counts=True)
+    left, right = np.divmod(pairs, max(len(terms), 1))
+    occurrences, total = np.bincount(tokens), len(tokens)
+    scores = _log_likelihood(both, occurrences[left], occurrences[right], total)
+    npmi = np.log(both * total / (occurrences[left] * occurrences[right])) / np.log(total / both)
+    kept = np.flatnonzero((both >= _FEWEST) & (scores >= _SIGNIFICANT) & (npmi >= _LEAST_NPMI))
+    found = []
+    for pair in kept[np.argsort(-scores[kept], kind="stable")[:limit]].tolist():
+        at = starts[firsts[pair]]
+        written = batch.words[words[at]], batch.words[words[at + 1]]
+        found.append(
+            Collocation((terms[left[pair]], terms[right[pair]]), written, int(both[pair]), float(scores[pair]))
+        )
+    return found
+
+
+def _sample(batch: Batch, field_weights: Ints) -> tuple[Ints, Mask]:
+    """Plain words of searched texts, and whether each follows another in its text."""
+    texts = np.flatnonzero(field_weights[batch.text_fields])[:: len(batch.tokens) // _SAMPLE_TOKENS + 1]
+    words, offsets = take_runs(batch.tokens, batch.text_offsets, texts)
+    plain = words >= batch.joined_words()
+    owners = np.repeat(np.arange(len(texts)), np.diff(offsets))[plain]
+    return words[plain], np.diff(owners, prepend=-1) == 0
+
+
+def _log_likelihood(both: Offsets, left: Offsets, right: Offsets, total: int) -> NDArray[np.float64]:
+    """G² of the two-by-two table of a pair's first and second term."""
+
+    def spread(*cells: Offsets | int) -> NDArray[np.float64]:
+        return np.asarray(sum(xlogy(cell, cell) for cell in cells), np.float64)
+
+    table = spread(both, left - both, right - both, total - left - right + both)
+    return 2 * (table - spread(left, total - left) - spread(right, total - right) + spread(total))
