@@ -1,6 +1,9 @@
 import pytest
 
+from tests.hosts import host, open_host
 from tests.object_store import ObjectStore
+
+__all__ = ["host", "open_host", "store"]
 
 
 @pytest.fixture(scope="session")

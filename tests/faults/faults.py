@@ -63,7 +63,7 @@ def delete_index_files(deployment, rng):
 def damage_index_files(deployment, rng):
     """Until a process looks at its files again, within a second, it reads the wrong bytes, and may die of them."""
     traffic = deployment.traffic
-    traffic.write_failures, traffic.read_failures, traffic.reads_may_lag = {0}, {0, 400, 500}, True
+    traffic.write_failures, traffic.read_failures, traffic.reads_may_lag = {0, 500}, {0, 400, 500}, True
     _spoil(deployment, rng, overwrite, lambda name: deployment.store.files.pipe(name, b"not an index"))
     time.sleep(1)
 
@@ -124,6 +124,7 @@ def strike(deployment, fault, rng):
             time.sleep(0.4)
         deployment.check_recovery()
     except Exception as error:
+        error.add_note(f"The fault was {fault.__name__}.")
         for server in deployment.servers:
             lines = [
                 line

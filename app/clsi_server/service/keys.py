@@ -55,12 +55,9 @@ def listing(storage: Storage) -> list[Key]:
 
 def revoke(storage: Storage, id: str) -> None:
     """It is refused at once on this host, and within a second on others."""
-    try:
-        with storage.database.writing() as connection:
-            if not keys.remove(connection, id):
-                raise NotFound("key_not_found", f"There is no key with the id {id[:20]!r}. GET /admin/keys lists them.")
-    finally:
-        storage.signals.send(KEYS)
+    with storage.signalling(KEYS) as connection:
+        if not keys.remove(connection, id):
+            raise NotFound("key_not_found", f"There is no key with the id {id[:20]!r}. GET /admin/keys lists them.")
 
 
 def _check_filter(role: Role, filter: Filter) -> None:

@@ -4,8 +4,6 @@ import mmap
 import os
 import secrets
 import struct
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import xxhash
@@ -37,14 +35,6 @@ class Signals:
     def send(self, *slots: int) -> None:
         for slot in (*slots, ANYTHING):
             self._put(slot, secrets.randbits(64))
-
-    @contextmanager
-    def changing(self, *names: str) -> Iterator[None]:
-        """Signal these collections after the block, even if it fails: a commit can succeed and its answer be lost."""
-        try:
-            yield
-        finally:
-            self.send(*map(slot_of, names))
 
     def announce(self, name: str, generation: str) -> None:
         """Say that a generation is serving, so that no process of this host answers from an older one again."""

@@ -2,7 +2,7 @@
 
 import resource
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 
 from sqlalchemy import Connection
 
@@ -11,7 +11,7 @@ from clsi_server.errors import Misconfigured, Unavailable
 from clsi_server.service import names
 from clsi_server.service.generations import Generations
 from clsi_server.service.segments import Segments
-from clsi_server.service.signals import Signals
+from clsi_server.service.signals import Signals, slot_of
 from clsi_server.store import collections, schema
 from clsi_server.store.database import Database
 
@@ -34,14 +34,16 @@ class Storage:
             ) from error
         _allow_open_files()
 
+    def changing(self, *collection_names: str, alone: bool = False) -> AbstractContextManager[Connection]:
+        """A transaction that changes these collections."""
+        return self.signalling(*(slot_of(names.checked(name)) for name in collection_names), alone=alone)
+
     @contextmanager
-    def changing(self, *collection_names: str, alone: bool = False) -> Iterator[Connection]:
-        """A transaction that changes these collections, and then tells the other processes."""
-        with (
-            self.signals.changing(*map(names.checked, collection_names)),
-            self.database.writing(alone=alone) as connection,
-        ):
+    def signalling(self, *slots: int, alone: bool = False) -> Iterator[Connection]:
+        """A transaction, and then a signal, even if the commit raises: it may have succeeded and its answer be lost."""
+        with ExitStack() as afterwards, self.database.writing(alone=alone) as connection:
             yield connection
+            afterwards.callback(self.signals.send, *slots)
 
     def check_schema(self) -> None:
         """Refuse a database of another version. One that is down is left to fail, and recover, request by request."""

@@ -21,7 +21,9 @@ from clsi_server.search.filter_syntax import Filter, parse
 from clsi_server.service import names
 from clsi_server.service.claims import claim
 from clsi_server.service.documents import filtered, missing
+from clsi_server.service.mapping import Stamp
 from clsi_server.service.process import Service
+from clsi_server.service.signals import slot_of
 from clsi_server.service.state import extended
 from clsi_server.settings import Settings
 from clsi_server.store import collections, documents
@@ -87,10 +89,16 @@ def delete_matching(service: Service, name: str, filter: Filter) -> Deleted:
     """Delete exactly the documents that pass at the revision before this write's."""
 
     def choose(connection: Connection, collection: Collection) -> list[str]:
-        if (now := extended(connection, service, state, collection)) is None:
-            raise _Outdated
-        parts = now.snapshot.by_segment(np.flatnonzero(filtered(now, filter)).astype(np.int32))
-        return [id for segment, rows, _ in parts for id in segment.batch.ids.take(rows).tolist()]
+        now = None
+        try:
+            if (now := extended(connection, service, state, collection)) is None:
+                raise _Outdated
+            parts = now.snapshot.by_segment(np.flatnonzero(filtered(now, filter)).astype(np.int32))
+            return [id for segment, rows, _ in parts for id in segment.batch.ids.take(rows).tolist()]
+        finally:
+            # A wrong search is soon over, but a wrong delete is for ever.
+            if any(map(Stamp.is_overwritten, (now or state).files)):
+                raise _Outdated
 
     if parse(filter)[0] is None:
         raise InvalidInput(
@@ -126,27 +134,37 @@ def _store(
     service: Service, name: str, read: Upload, options: UploadOptions, assumed: UploadOptions, model: Model | None
 ) -> int:
     """Commit the documents, and return the revision. With a model, keep their segment in a file."""
-    with service.signals.changing(name), ExitStack() as claimed:
+    with ExitStack() as afterwards:
         with service.database.writing() as connection:
-            collection = collections.lock(connection, name, create=True)
-            if _completed(options, collection) != assumed:
-                raise _Outdated
-            if (column_types := {**collection.column_types, **read.column_types}) != collection.column_types:
-                collections.update(connection, collection, column_types=column_types)
-            if not read.ids:
-                return collection.revision
+            collection = _lock(connection, name, read, options, assumed)
             bodies = _patched(service, connection, collection, read) if options.patch else read.bodies
             write = documents.next_write(collection, len(bodies))
             if model:
                 # A reader that sees the commit waits for the file, rather than split the text a second time.
-                claimed.enter_context(claim(service.segments.path(collection, write)))
-                building = service.builders.submit(
-                    _build, read.ids, bodies, None if options.patch else read.values, model
+                afterwards.enter_context(claim(service.segments.path(collection, write)))
+                values = None if options.patch else read.values
+                building = service.builders.submit(_build, read.ids, bodies, values, model)
+            if bodies:
+                collection = documents.put(
+                    connection, collection, write, read.ids, bodies, "large" if model else "small"
                 )
-            documents.put(connection, collection, write, read.ids, bodies, "large" if model else "small")
+            # Only once the file is there, so that searches go on from their snapshot until then.
+            afterwards.callback(service.signals.send, slot_of(name))
         if model:
             service.segments.save(collection, write, building.result())
-    return write.revision
+    return collection.revision
+
+
+def _lock(
+    connection: Connection, name: str, read: Upload, options: UploadOptions, assumed: UploadOptions
+) -> Collection:
+    """The collection, if it is still as the upload's reading assumed. It keeps the types of any new columns."""
+    collection = collections.lock(connection, name, create=True)
+    if _completed(options, collection) != assumed:
+        raise _Outdated
+    if (column_types := {**collection.column_types, **read.column_types}) != collection.column_types:
+        collections.update(connection, collection, column_types=column_types)
+    return collection
 
 
 def _patched(service: Service, connection: Connection, collection: Collection, read: Upload) -> list[bytes]:

@@ -23,13 +23,15 @@ def executor_at(dask_address: str | None) -> Iterator[Executor | None]:
     if dask_address is None:
         yield None
         return
+    import dask
     from distributed import Client
 
     try:
         client = Client(dask_address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise Unavailable("dask_unavailable", f"The cluster at CLSI_DASK_ADDRESS cannot be reached: {error}") from error
-    with client:
+    # Our tasks carry their data, and the warning about that is not one that an operator can act on.
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
         try:
             client.wait_for_workers(1, _CONNECT_SECONDS)
         except TimeoutError as error:

@@ -211,6 +211,24 @@ def test_a_file_written_over_during_a_rebuild_does_not_reach_the_next_generation
     assert host.exported() == sorted(notes(600), key=lambda note: note["id"])
 
 
+def test_a_delete_by_filter_does_not_trust_a_file_that_was_written_over_as_it_ran(host, monkeypatch):
+    host.add(notes(600))
+    (path,), filtered = host.files("*.segment"), writes.filtered
+    sound = path.read_bytes()
+
+    def spoil_then_filter(*arguments):
+        monkeypatch.setattr(writes, "filtered", filtered)
+        chosen = filtered(*arguments)
+        with path.open("r+b") as file:
+            file.write(sound.replace(b"n123n124", b"n321n124"))
+        return chosen
+
+    monkeypatch.setattr(writes, "filtered", spoil_then_filter)
+    writes.delete_matching(host, "c", "id = n123")
+
+    assert host.found("own123x own321x") == ["n321"]
+
+
 def test_a_process_that_cannot_read_the_rebuilt_generation_either_is_not_ready(open_host):
     worker, replica = open_host("worker"), open_host("replica")
     worker.add(notes(20))

@@ -1,0 +1,111 @@
+"""Replicas that share only Postgres and an object store, and rebuilds on a Dask cluster."""
+
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import pytest
+
+from clsi_server.errors import Unavailable
+from clsi_server.service import collections, jobs, sweeping
+from clsi_server.worker.executors import executor_at
+from tests.disks import overwrite
+from tests.hosts import notes
+from tests.servers import environment, eventually, free_port
+
+
+@pytest.fixture
+def open_replica(open_host, postgres, store, monkeypatch, tmp_path):
+    for name, value in store.variables.items():
+        monkeypatch.setenv(name, value)
+    shared = {"database_url": postgres.create_database(), "index_url": f"{store.url}-{tmp_path.name}"}
+    return lambda folder: open_host(folder, **shared)
+
+
+def test_a_new_replica_with_an_empty_disk_gives_the_same_hits_and_follows_rebuilds(open_replica, store):
+    first = open_replica("first")
+    first.add(notes(600))
+    first.rebuild()
+    first.add(notes(600, 500))
+    revision = first.add(notes(3, 2000))
+
+    second = open_replica("second")
+    assert (second.ranking(), second.catch_up("c").snapshot.revision) == (first.ranking(), revision)
+    second.check_ready()
+
+    first.rebuild()
+    sweeping.tidy(first)
+    eventually(lambda: not second.stats()["pending"])
+    sweeping.tidy(second)
+    assert second.ranking() == first.ranking()
+    assert len(store.generations(first.config.index_url)) == len(second.files("*.generation")) == 1
+
+
+def test_a_damaged_local_copy_is_fetched_again_and_not_rebuilt(open_replica):
+    host = open_replica("host")
+    host.add(notes(100))
+    host.rebuild()
+    before, (path,) = host.ranking(), host.files("*.generation")
+    sound = path.read_bytes()
+
+    overwrite(path)
+
+    eventually(lambda: path.read_bytes() == sound)
+    assert (host.ranking(), host.refresh("c").collection.stale, len(jobs.listing(host))) == (before, False, 1)
+
+
+def test_a_replica_that_starts_while_the_store_is_down_serves_keywords_and_then_all(open_replica, store):
+    first = open_replica("first")
+    first.add(notes(100))
+    first.rebuild()
+
+    store.stop()
+    try:
+        second = open_replica("second")
+        assert (second.search("own5x").mode, second.found("own5x")) == ("keyword", ["n5"])
+    finally:
+        store.start()
+
+    eventually(lambda: second.stats()["rank"], 60)
+    assert (second.ranking(), second.refresh("c").collection.stale) == (first.ranking(), False)
+
+
+@pytest.fixture
+def dask_address(tmp_path):
+    pytest.importorskip("distributed")
+    port = free_port()
+    address = f"tcp://127.0.0.1:{port}"
+    quiet = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    with ExitStack() as running:
+        for part in (["scheduler", f"--port={port}"], ["worker", address, "--no-nanny", "--nthreads=2"]):
+            command = [sys.executable, "-m", "dask", *part, *quiet]
+            process = running.enter_context(subprocess.Popen(command, cwd=tmp_path, env=environment()))
+            running.callback(process.kill)
+        yield address
+
+
+def test_a_rebuild_on_dask_gives_the_same_ranking_as_on_threads(dask_address, host):
+    from distributed import get_task_stream
+
+    for name in ("threads", "dask"):
+        collections.change_settings(host, name, {"clusters": 4, "refine": 1})
+        for start in range(0, 22_000, 11_000):
+            host.add(notes(11_000, start), name=name)
+        host.add(notes(10, 30_000), name=name)
+    host.rebuild("threads")
+
+    jobs.reindex(host, "dask")
+    attempt = host.claim()
+    with executor_at(dask_address) as attempt.executor, get_task_stream(attempt.executor._client) as stream:
+        jobs.get(host, host.run(attempt).id)
+
+    assert host.ranking(name="dask") == host.ranking(name="threads")
+    assert len(stream.data) > 4, "the clusters' factorisations, at least, ran there"
+
+
+def test_a_dask_cluster_that_is_not_there_is_named(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr("clsi_server.worker.executors._CONNECT_SECONDS", 0.2)
+
+    with pytest.raises(Unavailable, match="CLSI_DASK_ADDRESS"), executor_at(f"tcp://127.0.0.1:{free_port()}"):
+        pass
