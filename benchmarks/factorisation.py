@@ -36,20 +36,10 @@ def transformer(make: Callable[[int], CLSI | TruncatedSVD]) -> Method:
 
 
 def gensim(X: csr_matrix, rank: int) -> np.ndarray:
-    """Given the sparse matrix whole, gensim's quickest way in, and projected by scipy in place of gensim's own loop."""
+    """Given the sparse matrix whole and projected by scipy, which spares gensim its loops over documents."""
     from gensim.models import LsiModel  # needs the `peers` extra
 
     model = LsiModel(X.T, num_topics=rank, id2word=dict.fromkeys(range(X.shape[1]), ""), random_seed=0)
-    X @ model.projection.u
-    return model.projection.u
-
-
-def gensim_streamed(X: csr_matrix, rank: int) -> np.ndarray:
-    """Given a corpus, which gensim factorises 20,000 documents at a time. Projected by scipy."""
-    from gensim.matutils import Sparse2Corpus
-    from gensim.models import LsiModel
-
-    model = LsiModel(Sparse2Corpus(X.T), num_topics=rank, id2word=dict.fromkeys(range(X.shape[1]), ""), random_seed=0)
     X @ model.projection.u
     return model.projection.u
 
@@ -64,7 +54,6 @@ METHODS: dict[str, Method] = {
     "clsi-paper": transformer(lambda rank: CLSI(rank, refine=0)),
     "sklearn": transformer(lambda rank: TruncatedSVD(rank, random_state=0)),
     "gensim": gensim,
-    "gensim-streamed": gensim_streamed,
     "arpack": arpack,
 }
 

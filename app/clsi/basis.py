@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.allocation import check_allocation
-from clsi.arrays import Doubles, Floats, Ints, Matrix, Sparse, as_rows, rescaled, sample_rows, widen
+from clsi.arrays import Doubles, Floats, Ints, Matrix, Sparse, as_rows, rescaled, widen
 from clsi.blocks import fit_blocks, side_by_side
 from clsi.clustering import Clustering, centres_of, nearest_centres, pddp, spherical_kmeans
 from clsi.parallel import serial_blas
-from clsi.products import power
+from clsi.products import power, row_energy
+from clsi.sketch import heaviest_terms, sample_by_energy
 from clsi.svd import iterate, ritz, whiten
 
 # A refined fit starts on a sketch: a sample of the documents, cut down to their heaviest terms.
@@ -29,10 +30,12 @@ class Basis:
 
     Q: (m, k) orthonormal columns, by falling singular value.
     singular_values: (k,) those of Ã = QQᵀA. A refined fit of over 50,000 documents estimates them from a sample.
+    energy: ‖A‖_F², of which the squared singular values are the captured part.
     """
 
     Q: Floats
     singular_values: Doubles
+    energy: float
     clustering: Clustering
 
     @property
@@ -75,29 +78,30 @@ def fit_basis(
     count, labels = _read_clusters(clusters, n)
     plan = _Plan(rank, count, labels, allocation, clustering, seed, executor)
     _check(plan, refine)
-    if not rows.data.any():
+    energy = row_energy(rows)
+    if not energy.any():
         nothing = Clustering(np.zeros(n, np.int32), np.zeros((0, m), np.float32))
-        return Basis(np.zeros((m, 0), np.float32), np.zeros(0), nothing)
+        return Basis(np.zeros((m, 0), np.float32), np.zeros(0), 0.0, nothing)
     plan = replace(plan, rank=min(rank, n, m))
     if refine == 0:
-        basis = _fit_whole(rows, plan, 0)
+        basis = _fit_whole(rows, energy, plan, 0)
     else:
         steps = refine or (1 if n > 20_000 else 2)
-        basis = _fit_sketched(rows, plan, steps) or _fit_whole(rows, plan, steps)
-    return replace(basis, singular_values=basis.singular_values * scale)
+        basis = _fit_sketched(rows, energy, plan, steps) or _fit_whole(rows, energy, plan, steps)
+    return replace(basis, singular_values=basis.singular_values * scale, energy=basis.energy * scale**2)
 
 
-def _fit_whole(X: Sparse, plan: _Plan, steps: int) -> Basis:
+def _fit_whole(X: Sparse, energy: Doubles, plan: _Plan, steps: int) -> Basis:
     """Table 1 of the paper, and then any power steps."""
     clustering = _cluster(X, plan)
     blocks = fit_blocks(X, clustering.labels, plan.rank, plan.allocation, seed=plan.seed, executor=plan.executor)
     U = side_by_side(blocks, X.shape[1])
     for _ in range(steps):
         U = whiten(power(X, U, plan.executor))
-    return Basis(*ritz(X, U, plan.rank, plan.executor), clustering)
+    return Basis(*ritz(X, U, plan.rank, plan.executor), energy.sum(), clustering)
 
 
-def _fit_sketched(X: Sparse, plan: _Plan, steps: int) -> Basis | None:
+def _fit_sketched(X: Sparse, energy: Doubles, plan: _Plan, steps: int) -> Basis | None:
     """The same steps, roughly and on a sketch, for the power steps on all of A to finish.
 
     None if that yields fewer than k directions: the sketch may lack some that A has.
@@ -105,31 +109,22 @@ def _fit_sketched(X: Sparse, plan: _Plan, steps: int) -> Basis | None:
     (n, m), executor = X.shape, plan.executor
     rng = np.random.default_rng(plan.seed)
     width = plan.rank + _SPARE_COLUMNS
-    rows = sample_rows(n, _SKETCH_DOCUMENTS, rng)
-    S = X if len(rows) == n else X[rows]
-    terms = _heaviest_terms(S, max(min(_SKETCH_TERMS_A_DIMENSION * width, len(rows)), 4 * width))
+    S, rows = sample_by_energy(X, energy, _SKETCH_DOCUMENTS, rng)
+    terms = heaviest_terms(S, max(min(_SKETCH_TERMS_A_DIMENSION * width, len(rows)), 4 * width))
     S = S[:, terms]
     found = _cluster(S, plan if plan.labels is None else replace(plan, labels=plan.labels[rows]), **_ROUGH_KMEANS)
     blocks = fit_blocks(S, found.labels, width, plan.allocation, steps=1, seed=plan.seed, executor=executor)
     U = iterate(S, side_by_side(blocks, len(terms)), _SKETCH_STEPS, executor)
     U = iterate(X, widen(ritz(S, U, plan.rank, executor)[0], terms, m), steps, executor)
     # A new sample: on the one that the basis started from, its singular values would look too large.
-    Q, sigma = ritz(X if len(rows) == n else X[sample_rows(n, len(rows), rng)], U, plan.rank, executor)
+    Q, sigma = ritz(sample_by_energy(X, energy, _SKETCH_DOCUMENTS, rng)[0], U, plan.rank, executor)
     if len(sigma) < plan.rank:
         return None
     centres = widen(found.centres.T, terms, m).T
     labels = plan.labels
     if labels is None:
         labels = found.labels if len(rows) == n else nearest_centres(X, centres, executor)
-    return Basis(Q, sigma * np.sqrt(n / len(rows)), Clustering(labels, centres))
-
-
-def _heaviest_terms(X: Sparse, count: int) -> NDArray[np.intp]:
-    """The `count` terms with the most energy, or as many more as hold half of it, ascending."""
-    energy = np.bincount(X.indices, np.square(X.data), X.shape[1])
-    falling = np.sort(energy)[::-1]
-    count = max(count, int(np.searchsorted(np.cumsum(falling), energy.sum() / 2)) + 1)
-    return np.flatnonzero((energy >= falling[:count][-1]) & (energy > 0))
+    return Basis(Q, sigma, energy.sum(), Clustering(labels, centres))
 
 
 def _cluster(X: Sparse, plan: _Plan, **kmeans: int) -> Clustering:
@@ -163,8 +158,6 @@ def _check(plan: _Plan, refine: int | None) -> None:
     if plan.labels is not None and plan.clusters > plan.rank:
         raise ValueError(f"the labels name {plan.clusters} clusters, more than the rank {plan.rank}: raise the rank")
     check_allocation(plan.allocation)
-    if not isinstance(plan.allocation, str) and (len(plan.allocation), sum(plan.allocation)) != (
-        plan.clusters,
-        plan.rank,
-    ):
+    ranks = plan.allocation
+    if not isinstance(ranks, str) and (len(ranks) != plan.clusters or sum(ranks) != plan.rank):
         raise ValueError(f"the allocation {plan.allocation} must be {plan.clusters} ranks that sum to {plan.rank}")

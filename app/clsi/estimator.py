@@ -101,8 +101,7 @@ class CLSI(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
         rows = self._read(X)
         validate_data(self, X, reset=rows.shape[1] > self.n_features_in_, skip_check_array=True)
         rank = self._rank((len(self.labels_) + rows.shape[0], rows.shape[1]))
-        basis = update_basis(self.basis_, rows, rank, seed=self._seed(), executor=self.executor)
-        self._adopt(basis, self._energy + row_energy(rows).sum())
+        self._adopt(update_basis(self.basis_, rows, rank, seed=self._seed(), executor=self.executor))
         return self
 
     def transform(self, X: Matrix) -> Floats:
@@ -133,9 +132,6 @@ class CLSI(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
     def _fit(self, X: Matrix, labels: Sequence[object] | None) -> Sparse:
         self._validate_params()
         rows = self._read(X)
-        energy = row_energy(rows).sum()
-        if not energy:
-            raise ValueError("X is empty: every entry is zero, or too small for float32")
         rank = self._rank(rows.shape)
         basis = fit_basis(
             rows,
@@ -147,14 +143,16 @@ class CLSI(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  #
             seed=self._seed(),
             executor=self.executor,
         )
+        if not basis.energy:
+            raise ValueError("X is empty: every entry is zero, or too small for float32")
         validate_data(self, X, skip_check_array=True)
-        self._adopt(basis, energy)
+        self._adopt(basis)
         return rows
 
-    def _adopt(self, basis: Basis, energy: float) -> None:
-        self.basis_, self._energy = basis, energy
+    def _adopt(self, basis: Basis) -> None:
+        self.basis_ = basis
         self.singular_values_ = basis.singular_values
-        self.energy_ratio_ = basis.singular_values**2 / energy
+        self.energy_ratio_ = basis.singular_values**2 / basis.energy
         self.labels_ = basis.clustering.labels
         self.n_components_ = self._n_features_out = basis.Q.shape[1]
         self.n_clusters_ = basis.clusters

@@ -35,29 +35,29 @@ def update_basis(basis: Basis, X: Matrix, rank: int, *, seed: int = 0, executor:
     unit = float(basis.singular_values.max(initial=scale if rows.data.any() else 0)) or 1.0
     rows, old = with_data(rows, rows.data * np.float64(scale / unit)), (basis.singular_values / unit).astype(np.float32)
     B, terms = compact(rows)
+    energy = float(row_energy(B).sum())
     Y = project(rows[:, :m], basis.Q, executor)
 
-    V, sigma = _right_vectors(old, B.T.tocsr(), Y, rank, np.random.default_rng(seed), executor)
+    V, sigma = _right_vectors(old, B.T.tocsr(), Y, energy, rank, np.random.default_rng(seed), executor)
     Q = np.zeros((rows.shape[1], len(sigma)), np.float32)
     combine(basis.Q, old[:, None] * V[:k] / sigma, Q[:m], executor)
     Q[terms] += project_terms(B, V[k:] / sigma, executor)
     values = sigma.astype(np.float64)
     if len(values) and values[-1] < _FAINT * values[0]:
         Q, values = _orthonormalised(Q, values, executor)
-    return Basis(Q, values * unit, clustering)
+    return Basis(Q, values * unit, basis.energy + energy * unit**2, clustering)
 
 
 def _right_vectors(
-    old: Floats, Bt: Sparse, Y: Floats, rank: int, rng: np.random.Generator, executor: Executor | None
+    old: Floats, Bt: Sparse, Y: Floats, energy: float, rank: int, rng: np.random.Generator, executor: Executor | None
 ) -> tuple[Floats, Floats]:
     """V and σ of F, sought among FᵀQ and the leading directions of the part of B that Q misses.
 
-    old: (k,) the diagonal of Σ. Bt: the new documents, terms by documents. Y: (b, k) their projections.
+    old: (k,) the diagonal of Σ. Bt: the new documents, terms by documents. Y: (b, k) their projections. energy: ‖B‖_F².
     """
     b, k = Y.shape
     # A batch that holds much of the energy may replace as much of the basis.
-    new_energy = row_energy(Bt).sum()
-    share = new_energy / (new_energy + np.square(old).sum()) if new_energy else 0
+    share = energy / (energy + np.square(old).sum()) if energy else 0
     R = rng.standard_normal((b, min(max(rank - k, 0) + max(_NEW_DIRECTIONS, int(rank * share)), b)), np.float32)
     if R.shape[1] == b:
         R = np.eye(b, dtype=np.float32)

@@ -60,7 +60,8 @@ class Weighting:
     def query(self, terms: Ints, counts: Floats) -> Floats:
         """The weights of a query's distinct terms, from their positive counts. Not normalised: cosines ignore it."""
         local = _LOCAL["t" if self.scheme == "bm25" else self.scheme[0]]
-        return local(counts, lambda operation: operation.reduce(counts, initial=0)) * self.weights[terms]
+        weights: Floats = local(counts, lambda operation: operation.reduce(counts, initial=0)) * self.weights[terms]
+        return weights
 
 
 def fit_weighting(counts: Matrix, scheme: str = "bm25") -> Weighting:

@@ -106,12 +106,22 @@ def test_what_a_cluster_of_copies_cannot_give_goes_to_the_others():
     assert [block.U.shape[1] for block in blocks] == [9, 1]
 
 
-def test_documents_that_the_sample_misses_still_count_towards_the_rank():
-    terms = np.zeros(200_000, np.int32)
-    terms[:10] = np.arange(1, 11)
-    X = sparse.csr_array((np.ones(len(terms), np.float32), terms, np.arange(len(terms) + 1)))
+def crowd_and_ten_others(crowd_weight, other_weight):
+    """200,000 documents of one term each: ten have terms of their own, and the rest share 20."""
+    terms, weights = 10 + np.arange(200_000) % 20, np.full(200_000, crowd_weight, np.float32)
+    terms[:10], weights[:10] = np.arange(10), other_weight
+    return sparse.csr_array((weights, terms, np.arange(200_001)))
 
-    assert clsi.fit_basis(X, 20, 2).Q.shape == (11, 11)
+
+@pytest.mark.parametrize(("crowd_weight", "rank"), [(1, 30), (0, 10)])
+def test_rare_documents_count_towards_the_rank(crowd_weight, rank):
+    assert clsi.fit_basis(crowd_and_ten_others(crowd_weight, 1), 40, 2).Q.shape == (30, rank)
+
+
+def test_the_sample_never_misses_a_document_that_outweighs_the_crowd():
+    basis = clsi.fit_basis(crowd_and_ten_others(1, 1000), 12, 2)
+
+    np.testing.assert_allclose(basis.singular_values, [1000] * 10 + [100] * 2, rtol=0.03)
 
 
 @pytest.mark.parametrize("clusters", [3, np.arange(60_000) % 3], ids=["found", "given"])
