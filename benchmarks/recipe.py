@@ -30,7 +30,7 @@ DEFAULTS: Constants = RECIPE._asdict() | {"semantic_weight": SEMANTIC_WEIGHT}
 # The search starts from BM25 with the cosine, every other part off, and moves by these steps.
 # `phrase` and `title` are left out: they are for queries that judged sets do not have.
 STEPS = {
-    "burst": 0.25, "coherence": 0.1, "pairs": 0.1, "related": 0.1, "feedback": 0.15, "lead": 0.15, "smoothing": 0.15,
+    "burst": 0.25, "coherence": 0.1, "pairs": 0.1, "related": 0.1, "feedback": 0.15, "smoothing": 0.15,
     "length": 0.1, "novelty": 0.15, "opening": 0.25, "kin": 0.1, "lateness": 0.1, "repetition": 0.15,
     "temperature": 0.03,
 }  # fmt: skip
@@ -45,7 +45,7 @@ ABLATIONS: dict[str, Constants] = {
     **{f"no {name}": {name: 0.0} for name in STEPS if not START[name]},
     "b = 0.75": {"length": 0.75},
     "no phrase or title": {"phrase": 0.0, "title": 0.0},
-    "no lead, feedback or smoothing": {"lead": 0.0, "feedback": 0.0, "smoothing": 0.0},
+    "no feedback or smoothing": {"feedback": 0.0, "smoothing": 0.0},
     "semantic_weight = 0": {"semantic_weight": 0.0},
 }
 

@@ -17,7 +17,7 @@ _KEYWORD, _PAIRS, _VERBATIM, _RELATED, _COSINE, _FEEDBACK, _NEIGHBOURS = range(l
 
 # Of the softmax over BM25 that says which terms the leading hits already hold.
 COVERING_TEMPERATURE = 0.15
-# A document whose neighbours' weights sum to much less than this has none to speak of.
+# A document is its own neighbour with this weight, so one that has no others loses nothing by smoothing.
 ISOLATED = 1e-4
 
 # Products of unit vectors on this grid are exact in float32, so equal documents tie in whatever order BLAS sums.
@@ -145,7 +145,7 @@ def _lend(parts: Floats, own: Floats, gram: Floats, latent: float, recipe: Recip
     leaders, largest = _softmax(own, recipe.temperature)
     for i in range(len(own)):
         likeness = max(dot(gram, i, leaders), 0.0)
-        parts[i, _FEEDBACK] = latent * largest * (recipe.lead * leaders[i] + recipe.feedback * likeness)
+        parts[i, _FEEDBACK] = latent * largest * recipe.feedback * likeness
         own[i] += parts[i, _FEEDBACK]
     for i in range(len(own)):
         # Summing over the document itself too, and then taking it out, gives equal documents equal sums.
@@ -154,14 +154,14 @@ def _lend(parts: Floats, own: Floats, gram: Floats, latent: float, recipe: Recip
             closeness = _closeness(gram[i, j])
             lent, total = lent + closeness * own[j], total + closeness
         itself = _closeness(gram[i, i])
-        mean = max(lent - itself * own[i], 0.0) / (total - itself + ISOLATED)
+        mean = (max(lent - itself * own[i], 0.0) + ISOLATED * own[i]) / (total - itself + ISOLATED)
         parts[i, _NEIGHBOURS] = latent * recipe.smoothing * mean
 
 
 @inlined
 def _closeness(cosine: float) -> float:
     """cosine⁸ leaves the nearest few with nearly all the weight, and needs no sort."""
-    square = np.float64(max(cosine, np.float32(0))) ** 2
+    square = np.float64(cosine * (cosine > 0)) ** 2
     return float((square * square) ** 2)
 
 
@@ -182,4 +182,4 @@ def _scale(parts: Floats, bm25: Floats, level: float) -> tuple[Floats, float]:
     for i in range(len(parts)):
         if bm25[i] > 0:
             scores[i], least = bm25[i] * ratios[i], min(least, ratios[i])
-    return scores, least if least < np.inf else np.float32(0)
+    return scores, float(least) if least < np.inf else 0.0

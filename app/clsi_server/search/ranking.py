@@ -105,13 +105,13 @@ def _best_completion(query: Query, weights: Floats, fits: Floats) -> Floats:
 def _read(query: Query, weights: Floats, pool: Ints, recipe: Recipe) -> tuple[Floats, Floats]:
     """How well each of the pool's documents holds the query, and its vector."""
     terms, snapshot = query.terms, query.terms.snapshot
-    asked = weights, np.array(query.sequence, np.int32), np.array(query.completions, np.int32), snapshot.mean_length
-    heaviest = snapshot.model.lexicon.searchable.heaviest
+    sequence, completions = np.array(query.sequence, np.int32), np.array(query.completions, np.int32)
+    constants = snapshot.mean_length, snapshot.model.lexicon.searchable.heaviest, recipe
     read, gathered = [], []
     for segment, rows, _ in snapshot.by_segment(pool):
         kin = find_kin(segment.terms.data, segment.terms.offsets, terms.encoded.data, terms.encoded.offsets)
-        sought = terms.places_in(segment), kin
-        read.append(read_rows(*segment.forward, segment.lengths, rows, *sought, *asked, heaviest, recipe))
+        asked = terms.places_in(segment), kin, weights, sequence, completions
+        read.append(read_rows(*segment.forward, segment.lengths, rows, *asked, *constants))
         gathered.append(gather_vectors(segment.vectors.values, segment.vectors.scales, segment.vectors.slots, rows))
     fits = joined(read)
     # What a synonym's phrase or a collocation adds is in the postings, but not in the forward list.

@@ -44,7 +44,7 @@ def find_kin(data: Bytes, offsets: Offsets, wanted: Bytes, wanted_offsets: Offse
                 middle, order = (low + high) >> 1, 0
                 for step in range(size):
                     at = offsets[middle] + step
-                    order = np.int64(data[at]) - np.int64(wanted[start + step]) if at < offsets[middle + 1] else -1
+                    order = int(np.int64(data[at]) - np.int64(wanted[start + step])) if at < offsets[middle + 1] else -1
                     if order:
                         break
                 low, high = (middle + 1, high) if order < side else (low, middle)
@@ -112,7 +112,7 @@ def read_rows(
                 marked = 0
                 for at in range(low, high):
                     word = np.uint32(tokens[np.uint64(at)])
-                    position += word >= joined
+                    position += int(word >= joined)
                     hits[np.uint64(marked), 0], hits[np.uint64(marked), 1] = word, position
                     marked += marks[np.uint32(word_terms[word]) % _MARKS]
                 for hit in range(marked):
@@ -122,7 +122,7 @@ def read_rows(
                         other = np.uint32(sought[k])
                         is_same, is_kin = term == places[other], (kin[2 * other] <= term) & (term < kin[2 * other + 1])
                         block[other] += weight * recipe.kin * (is_kin > is_same)
-                        t = other if is_same else t
+                        t = int(sought[k]) if is_same else t
                     if t >= 0:
                         block[t] += weight * (1 + recipe.opening / (1 + (place - origin - 1) / OPENING) ** 2)
                         if word >= joined:

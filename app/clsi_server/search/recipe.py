@@ -19,14 +19,14 @@ class Recipe(NamedTuple):
     """A tuple of floats, so that kernels can take it. Each part is switched off by a 0."""
 
     # A query term's weight: idf, times these powers of its statistics, times a fall along the query.
-    burst: float = 0.7
+    burst: float = 0.75
     coherence: float = 0.17
     repetition: float = 0.25  # taken off the power of its count in the query
     lateness: float = 0.12
     novelty: float = 0.3  # how much more it weighs if the leading hits lack it
 
     # Its count in a document, which saturates as in BM25.
-    length: float = 0.6  # BM25's b
+    length: float = 0.55  # BM25's b
     opening: float = 0.4  # what an occurrence gains at the start of a text
     kin: float = 0.15  # what a word with the same first letters counts for
 
@@ -39,7 +39,6 @@ class Recipe(NamedTuple):
     # What the pool's documents lend each other.
     temperature: float = 0.05  # of the softmax that picks the leaders
     feedback: float = 0.33  # what each gains by its cosine with the leaders
-    lead: float = 0.3  # what the leaders gain besides, lest a cluster of lesser hits overtake them
     smoothing: float = 0.3  # what each gains of its nearest neighbours' scores
 
 

@@ -131,9 +131,10 @@ def test_blending_follows_the_formula(collection, q, a):
     parts = np.column_stack([(1 - a) * words / best, a * cosines])
     own, gram = parts.sum(axis=1), vectors @ vectors.T
     leaders = softmax(own, RECIPE.temperature)
-    feedback = latent * own.max() * (RECIPE.lead * leaders + RECIPE.feedback * np.maximum(gram @ leaders, 0))
-    closeness = np.maximum(gram, 0) ** 8 * (1 - np.eye(len(gram)))
-    neighbours = latent * RECIPE.smoothing * (closeness @ (own + feedback)) / (closeness.sum(axis=1) + ISOLATED)
+    feedback = latent * own.max() * RECIPE.feedback * np.maximum(gram @ leaders, 0)
+    closeness = np.maximum(gram, 0) ** 8
+    np.fill_diagonal(closeness, ISOLATED)
+    neighbours = latent * RECIPE.smoothing * (closeness @ (own + feedback)) / closeness.sum(axis=1)
     parts = np.column_stack([parts, feedback, neighbours])
     parts *= ((1 - a) * math.tanh(2 * best) + a * cosines.max() * first.sum()) / parts.sum(axis=1).max()
     # The kernel rounds vectors to 1/2048.
