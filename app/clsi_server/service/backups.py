@@ -143,7 +143,7 @@ def _insert(connection: Connection, lines: Iterator[_Line]) -> Contents:
             case _Documents():
                 ids, bodies = [id for id, _ in line.documents], [bytes(body) for _, body in line.documents]
                 write = documents.next_write(collection, len(ids))
-                collection = documents.put(connection, collection, write, ids, bodies, "large")
+                collection = documents.put(connection, collection, write, ids, bodies, large=True)
             case _End():
                 contents = line.contents
     return contents

@@ -60,11 +60,10 @@ def sweep(storage: Storage, place: Place, only: Collection | None = None) -> Non
 
 
 def _needed(connection: Connection, collection: Collection) -> set[str]:
+    """The tokens of the generation, and of the large writes since."""
     generation = collection.generation
-    tokens = {
-        write.token for write in documents.large_since(connection, collection, generation.revision if generation else 0)
-    }
-    return tokens | {generation.name.partition(".")[0]} if generation else tokens
+    tail = documents.large_since(connection, collection, generation.revision if generation else 0)
+    return {write.token for write in tail} | ({generation.name.partition(".")[0]} if generation else set())
 
 
 def _is_spare(entry: dict[str, Any], needed: set[str]) -> bool:

@@ -146,9 +146,9 @@ class View:
         try:
             state = published_state(self._storage, collection)
         except Unavailable as error:
-            lost = (before.lost if before else frozenset()) | (
-                {source} if isinstance(error, UnreadableIndex) else set()
-            )
+            lost = before.lost if before else frozenset()
+            if isinstance(error, UnreadableIndex):
+                lost |= {source}
             pause = _RETRY_SECONDS + min(10 * (time.monotonic() - started), 10)
             self.trouble = Trouble(source, error.message, time.monotonic() + pause, lost)
             if before is None or before.source != source:

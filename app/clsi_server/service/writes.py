@@ -63,13 +63,10 @@ def upload(
             known = collections.find(connection, names.checked(name))
         assumed = _completed(options, known)
         read = read_upload(body, content_type, content_encoding, assumed, service.config.limits)
-        try:
-            revision = _store(
-                service, name, read, options, assumed, _model(service, known) if _is_large(read) else None
-            )
-        except _Outdated:
-            continue
-        return Written(len(read.ids), read.ids, read.id_field, revision, read.warnings)
+        model = _model(service, known) if _is_large(read) else None
+        with suppress(_Outdated):
+            revision = _store(service, name, read, options, assumed, model)
+            return Written(len(read.ids), read.ids, read.id_field, revision, read.warnings)
 
 
 def delete(service: Service, name: str, id: str) -> Deleted:
@@ -113,9 +110,8 @@ def delete_matching(service: Service, name: str, filter: Filter) -> Deleted:
 def _completed(options: UploadOptions, collection: Collection | None) -> UploadOptions:
     if collection is None:
         return options
-    return replace(
-        options, id_field=options.id_field or collection.settings.id_field, column_types=collection.column_types
-    )
+    id_field = options.id_field or collection.settings.id_field
+    return replace(options, id_field=id_field, column_types=collection.column_types)
 
 
 def _is_large(read: Upload) -> bool:
@@ -127,7 +123,7 @@ def _model(service: Service, collection: Collection | None) -> Model:
     if collection is not None:
         with suppress(NotFound):
             return service.catch_up(collection.name).snapshot.model
-    return empty_generation(Settings.model_validate({})).model
+    return empty_generation(Settings()).model
 
 
 def _store(
@@ -145,9 +141,7 @@ def _store(
                 values = None if options.patch else read.values
                 building = service.builders.submit(_build, read.ids, bodies, values, model)
             if bodies:
-                collection = documents.put(
-                    connection, collection, write, read.ids, bodies, "large" if model else "small"
-                )
+                collection = documents.put(connection, collection, write, read.ids, bodies, large=bool(model))
             # Only once the file is there, so that searches go on from their snapshot until then.
             afterwards.callback(service.signals.send, slot_of(name))
         if model:

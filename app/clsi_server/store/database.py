@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 import filelock
@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from clsi_server.errors import Misconfigured, Unavailable
 
 _LOCK_SECONDS = 30
+_POSTGRES_CONNECTIONS = 12  # at most, for each process
 _WRITERS_LOCK = 0x434C5349
 
 _SQLITE_PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY"
@@ -30,27 +31,30 @@ class Database:
     def __init__(self, url: str | None, data_dir: Path) -> None:
         address = _parse(url) if url else sa.URL.create("sqlite", database=str(data_dir / "clsi.db"))
         self.label = address.set(query={}).render_as_string(hide_password=True)
-        self._writer = _OneWriter(f"{address.database}.lock") if address.drivername == "sqlite" else None
-        self._engine = _sqlite_engine(address) if self._writer else _postgres_engine(address)
+        self._sqlite = address.drivername == "sqlite"
+        self._engine = _sqlite_engine(address) if self._sqlite else _postgres_engine(address)
+        # Writers that wait for one another must leave connections for readers.
+        self._writers = threading.Semaphore(1 if self._sqlite else _POSTGRES_CONNECTIONS // 2)
+        self._file_lock = filelock.FileLock(f"{address.database}.lock", thread_local=False) if self._sqlite else None
 
     def reading(self) -> AbstractContextManager[sa.Connection]:
         """A transaction that sees the database at one moment."""
-        return self._transaction("BEGIN" if self._writer else _POSTGRES_READ, nullcontext())
+        return self._transaction("BEGIN" if self._sqlite else _POSTGRES_READ, nullcontext())
 
     def writing(self, *, alone: bool = False) -> AbstractContextManager[sa.Connection]:
         """A transaction that is committed and flushed when the block ends, and undone if it raises.
 
         With `alone`, no other writing transaction runs meanwhile. On SQLite none ever does.
         """
-        if self._writer:
-            return self._transaction("BEGIN IMMEDIATE", self._writer.turn())
+        if self._sqlite:
+            return self._transaction("BEGIN IMMEDIATE", self._turn())
         lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
-        return self._transaction(f"{_POSTGRES_WRITE}; SELECT {lock}({_WRITERS_LOCK})", nullcontext())
+        return self._transaction(f"{_POSTGRES_WRITE}; SELECT {lock}({_WRITERS_LOCK})", self._turn())
 
     def prepare(self) -> None:
         """Set what SQLite keeps in the file itself. Pages of 8 kB halve the time that an upload takes to store."""
-        if self._writer:
-            with self._transaction("PRAGMA page_size = 8192", self._writer.turn()) as connection:
+        if self._sqlite:
+            with self._transaction("PRAGMA page_size = 8192", self._turn()) as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
 
     def close(self) -> None:
@@ -71,37 +75,25 @@ class Database:
                 raise
             raise _outage(cause) from cause
 
-
-class _OneWriter:
-    """Lets one thread of one process write to a SQLite file at a time.
-
-    SQLite's own lock would do, but its waiters sleep for ever longer, and builds up to 3.51.2 can damage the file
-    when one process checkpoints as another writes. Checkpoints happen in a commit, and so under this lock.
-    """
-
-    def __init__(self, path: str) -> None:
-        self._threads = threading.Lock()
-        self._processes = filelock.FileLock(path, timeout=_LOCK_SECONDS, thread_local=False)
-
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        if not self._threads.acquire(timeout=_LOCK_SECONDS):
+    def _turn(self) -> Iterator[None]:
+        """Wait for a turn to write.
+
+        SQLite's own lock would do, but its waiters sleep for ever longer, and builds up to 3.51.2 can damage the file
+        when one process checkpoints as another writes. Checkpoints happen in a commit, and so under our lock.
+        """
+        if not self._writers.acquire(timeout=_LOCK_SECONDS):
             raise _busy()
-        try:
+        with ExitStack() as held:
+            held.callback(self._writers.release)
             try:
-                self._processes.acquire(poll_interval=0.001)
+                if self._file_lock:
+                    held.enter_context(self._file_lock.acquire(_LOCK_SECONDS, poll_interval=0.001))
             except filelock.Timeout as error:
                 raise _busy() from error
             except OSError as error:
-                raise Unavailable(
-                    "database_unavailable", f"The database cannot be locked: {error.strerror}."
-                ) from error
-            try:
-                yield
-            finally:
-                self._processes.release()
-        finally:
-            self._threads.release()
+                raise Unavailable("database_unavailable", f"SQLite cannot be locked: {error.strerror}.") from error
+            yield
 
 
 def is_postgres(connection: sa.Connection) -> bool:
@@ -135,7 +127,12 @@ def _postgres_engine(address: sa.URL) -> sa.Engine:
     # We send BEGIN ourselves. Nothing outlives a transaction, prepared statements included, so PgBouncer works.
     arguments = {"autocommit": True, "prepare_threshold": None, "client_encoding": "utf8"}
     return sa.create_engine(
-        address, connect_args=arguments, pool_size=4, max_overflow=8, pool_pre_ping=True, hide_parameters=True
+        address,
+        connect_args=arguments,
+        pool_size=4,
+        max_overflow=_POSTGRES_CONNECTIONS - 4,
+        pool_pre_ping=True,
+        hide_parameters=True,
     )
 
 

@@ -66,12 +66,13 @@ def put(
     write: Write,
     ids: Sequence[str],
     bodies: Sequence[bytes],
-    kind: Kind = "small",
+    *,
+    large: bool = False,
 ) -> Collection:
     """Add or replace documents with distinct ids. Returns the collection as the write leaves it."""
     store = _copy if is_postgres(connection) else _upsert
     store(connection, collection.number, write.revision, [id.encode() for id in ids], bodies)
-    return _log(connection, collection, write, kind)
+    return _log(connection, collection, write, "large" if large else "small")
 
 
 def delete(connection: sa.Connection, collection: Collection, ids: Sequence[str]) -> Write | None:

@@ -3,6 +3,7 @@
 import random
 import shutil
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -97,6 +98,18 @@ def test_a_writer_that_starts_first_and_commits_last_is_seen_by_every_replica(op
         rows.put(connection, collection, rows.next_write(collection, 1), ["late"], [b'{"id":"late"}'])
 
     eventually(lambda: reader.found() == quick.found() == ["late", "n0"])
+
+
+def test_writers_that_wait_for_a_lock_hold_up_no_reader(open_host, database_url):
+    holder, host = open_host(database_url=database_url), open_host(database_url=database_url)
+    host.add(notes(1))
+
+    with ThreadPoolExecutor(21) as threads, holder.database.writing(alone=True):
+        waiting = [threads.submit(host.add, notes(1, number)) for number in range(1, 21)]
+        time.sleep(0.3)
+        assert threads.submit(host.exported).result(10) == notes(1)
+
+    assert sorted(write.result() for write in waiting) == list(range(2, 22))
 
 
 def test_writers_that_race_to_create_and_swap_a_collection_lose_nothing(each_host):
