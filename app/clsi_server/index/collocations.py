@@ -31,23 +31,32 @@ def find_collocations(
 ) -> list[Collocation]:
     """The strongest first. A large batch is judged by texts spread evenly through it."""
     words, follows = _sample(batch, field_weights)
-    tokens, stop = word_terms[words].astype(np.int64), terms.starting_with(STOP)
+    found = []
+    for starts, score in strong_pairs(terms, word_terms[words], follows, limit):
+        left, right = words[starts[0] : starts[0] + 2].tolist()
+        pair = terms[word_terms[left]], terms[word_terms[right]]
+        found.append(Collocation(pair, (batch.words[left], batch.words[right]), len(starts), score))
+    return found
+
+
+def strong_pairs(terms: Strings, tokens: Ints, follows: Mask, limit: int) -> list[tuple[Offsets, float]]:
+    """Where each pair starts, and its G², the strongest first.
+
+    `tokens` has the term of each plain word in some texts, and `follows` whether it comes after another in its text.
+    """
+    stop = terms.starting_with(STOP)
     counts = (tokens < stop.start) | (tokens >= stop.stop)
     starts = np.flatnonzero(follows[1:] & counts[:-1] & counts[1:] & (tokens[:-1] != tokens[1:]))
-    pairs, firsts, both = np.unique(tokens[starts] * len(terms) + tokens[starts + 1], True, return_counts=True)
+    keys = tokens[starts].astype(np.int64) * len(terms) + tokens[starts + 1]
+    order = keys.argsort(kind="stable")
+    pairs, firsts, both = np.unique(keys[order], True, return_counts=True)
     left, right = np.divmod(pairs, max(len(terms), 1))
     occurrences, total = np.bincount(tokens), len(tokens)
     scores = _log_likelihood(both, occurrences[left], occurrences[right], total)
     npmi = np.log(both * total / (occurrences[left] * occurrences[right])) / np.log(total / both)
     kept = np.flatnonzero((both >= _FEWEST) & (scores >= _SIGNIFICANT) & (npmi >= _LEAST_NPMI))
-    found = []
-    for pair in kept[np.argsort(-scores[kept], kind="stable")[:limit]].tolist():
-        at = starts[firsts[pair]]
-        written = batch.words[words[at]], batch.words[words[at + 1]]
-        found.append(
-            Collocation((terms[left[pair]], terms[right[pair]]), written, int(both[pair]), float(scores[pair]))
-        )
-    return found
+    best = kept[np.argsort(-scores[kept], kind="stable")[:limit]].tolist()
+    return [(starts[order[firsts[pair] : firsts[pair] + both[pair]]], float(scores[pair])) for pair in best]
 
 
 def _sample(batch: Batch, field_weights: Ints) -> tuple[Ints, Mask]:

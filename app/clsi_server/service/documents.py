@@ -11,6 +11,7 @@ from clsi_server.formats import with_id
 from clsi_server.search.filter_syntax import Filter
 from clsi_server.search.filters import passing
 from clsi_server.service.queries import visible
+from clsi_server.service.scopes import in_topic
 from clsi_server.service.state import State
 
 _CHUNK_BYTES = 256 << 10
@@ -42,9 +43,9 @@ def page(state: State, limit: int, after: str | None = None) -> Page:
     return Page([msgspec.Raw(_labelled(state, row)) for row in rows[:limit]], last)
 
 
-def export(state: State, filter: Filter | None = None, within: Mask | None = None) -> Iterator[bytes]:
-    """NDJSON in id order, in chunks. A bad filter raises here, not at the first chunk."""
-    chosen = filtered(state, filter or "")
+def export(state: State, filter: Filter | None = None, topic: str | None = None) -> Iterator[bytes]:
+    """NDJSON in id order, in chunks. A bad filter or topic raises here, not at the first chunk."""
+    chosen, within = filtered(state, filter or ""), in_topic(state, topic)
     return _chunks(state, chosen if within is None else chosen & within)
 
 

@@ -7,15 +7,18 @@ from clsi_server.search.answer import Answer
 from clsi_server.search.filter_syntax import Filter, scans
 from clsi_server.search.filters import passing
 from clsi_server.search.request import Options, SearchRequest, SimilarRequest
+from clsi_server.service.scopes import in_topic
 from clsi_server.service.state import State
 
 
 def search(state: State, request: SearchRequest, confine: Filter | None = None) -> Answer:
-    return pipeline.search(state.snapshot, request, state.settings, visible=visible(state, confine))
+    within = in_topic(state, request.topic, confine)
+    return pipeline.search(state.snapshot, request, state.settings, visible=visible(state, confine), within=within)
 
 
 def similar(state: State, request: SimilarRequest, confine: Filter | None = None) -> Answer:
-    return pipeline.similar(state.snapshot, request, state.settings, visible=visible(state, confine))
+    within = in_topic(state, request.topic, confine)
+    return pipeline.similar(state.snapshot, request, state.settings, visible=visible(state, confine), within=within)
 
 
 def suggest(state: State, q: str, limit: int, confine: Filter | None = None) -> list[suggestions.Suggestion]:
@@ -24,7 +27,7 @@ def suggest(state: State, q: str, limit: int, confine: Filter | None = None) -> 
 
 def is_quick(state: State, request: Options, confine: Filter | None = None) -> bool:
     """Whether the search may run on the event loop."""
-    return pipeline.is_quick(state.snapshot, request) and not (confine and scans(confine))
+    return pipeline.is_quick(state.snapshot, request) and not request.topic and not (confine and scans(confine))
 
 
 def visible(state: State, confine: Filter | None) -> Mask | None:

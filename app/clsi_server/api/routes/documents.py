@@ -52,6 +52,7 @@ class PageQuery(Parameters):
 
 class ExportQuery(Parameters):
     filter: str | None = Field(None, description="Export only the documents that pass it.")
+    topic: str | None = Field(None, description="Export only one topic, by its id.")
 
 
 @router.post("/documents", "write", takes=_UPLOAD)
@@ -95,7 +96,7 @@ def delete_document(call: Call, id: str) -> Deleted:
 @router.get("/export", "write", lane="slow", answers={200: {_NDJSON: Any}})
 def export(state: State, query: ExportQuery) -> Response:
     """The documents at one revision, one a line, in id order."""
-    return StreamingResponse(documents.export(state, query.filter), media_type=_NDJSON)
+    return StreamingResponse(documents.export(state, query.filter, query.topic), media_type=_NDJSON)
 
 
 async def _upload(call: Call, options: UploadOptions) -> Written:

@@ -1,0 +1,42 @@
+"""The collocations of some documents, as people wrote them."""
+
+import re
+
+import msgspec
+import numpy as np
+
+from clsi_server.arrays import Ints
+from clsi_server.explore.reading import read_within
+from clsi_server.explore.sampling import sample
+from clsi_server.index import Snapshot
+from clsi_server.index.collocations import strong_pairs
+
+DOCUMENTS_READ = 20_000
+WORDS_READ = 4_000_000
+
+_CLAUSE_BREAK = re.compile(r"""[.,;:!?()\[\]"“”。、，]""")
+
+
+class Collocation(msgspec.Struct):
+    """`count` is how often the pair occurs in what was read, and `score` its log-likelihood ratio."""
+
+    text: str
+    count: int
+    score: float
+
+
+def list_collocations(snapshot: Snapshot, rows: Ints, limit: int) -> tuple[list[Collocation], bool]:
+    """The strongest pairs of terms in the rows, and whether only part of the text was read."""
+    reading = read_within(snapshot, sample(rows, DOCUMENTS_READ), WORDS_READ)
+    places = np.flatnonzero(reading.plain())
+    terms, tokens = reading.terms()
+    follows = np.diff(reading.text_offsets.searchsorted(places, side="right"), prepend=-1) == 0
+    found: list[Collocation] = []
+    for starts, score in strong_pairs(terms, tokens[places], follows, 3 * limit):
+        text = reading.spell(places[starts], places[starts + 1])
+        # The index has no punctuation, so only now does it show whether the two words belong together.
+        if not _CLAUSE_BREAK.search(text) and any(map(str.isalpha, text)):
+            found.append(Collocation(text, len(starts), round(score, 2)))
+        if len(found) == limit:
+            break
+    return found, reading.cut or len(rows) > DOCUMENTS_READ

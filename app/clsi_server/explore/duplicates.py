@@ -1,0 +1,166 @@
+"""Near-duplicates: documents that share nearly all their words.
+
+MinHash with banding (Broder; Indyk and Motwani) proposes pairs, and each is checked by the Jaccard similarity of the
+two sets of words. Being close in the latent space would only show a common subject.
+"""
+
+import math
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from clsi.compiled import inlined, kernel
+from clsi_server.arrays import Floats, Ints, Offsets, frozen, offsets_of
+from clsi_server.explore.reading import read
+from clsi_server.index import Snapshot
+
+DOCUMENTS_READ = 250_000
+WORDS_READ = 30_000_000
+IDS_LISTED = 100
+
+# One pass over the words takes this many hashes, which fill a few vector registers.
+_HASHES = 32
+_MOST_PASSES = 4
+_MISSED = 0.01
+
+# In a crowded bucket a document meets only this many of those before it, so the work stays linear.
+_RIVALS = 4
+
+Hashes = NDArray[np.uint32]
+
+
+class Group(msgspec.Struct):
+    """Each of the `size` documents is at least `similarity` alike to another of them."""
+
+    ids: list[str]
+    size: int
+    similarity: float
+
+
+def find_duplicates(snapshot: Snapshot, rows: Ints, threshold: float, limit: int) -> tuple[list[Group], int, bool]:
+    """The `limit` largest groups among the rows, how many groups there are, and whether some rows went unread."""
+    chosen = _affordable(snapshot, rows)
+    reading = read(snapshot, chosen, WORDS_READ)
+    roots, weakest = _join_alike(frozen(reading.shared_words()), frozen(reading.offsets), threshold)
+    sizes = np.bincount(roots, minlength=len(roots))
+    leaders = np.flatnonzero(sizes > 1)
+    members, starts = chosen[roots.argsort(kind="stable")], offsets_of(sizes)
+    groups = []
+    for leader in leaders[np.lexsort((-weakest[leaders], -sizes[leaders]))][:limit].tolist():
+        ids = map(snapshot.id, members[starts[leader] : starts[leader + 1]][:IDS_LISTED].tolist())
+        groups.append(Group(sorted(ids), int(sizes[leader]), round(float(weakest[leader]), 4)))
+    return groups, len(leaders), len(chosen) < len(rows)
+
+
+def _affordable(snapshot: Snapshot, rows: Ints) -> Ints:
+    """The rows, or as many as may be read. A random sample would part most pairs, so it takes whole vector lists."""
+    lists, words = np.zeros(snapshot.size, np.int32), np.zeros(snapshot.size, np.int64)
+    for segment, start in zip(snapshot.segments, snapshot.starts, strict=True):
+        vectors, batch, own = segment.vectors, segment.batch, slice(start, start + len(segment))
+        lists[own] = np.repeat(np.arange(len(vectors.offsets) - 1), np.diff(vectors.offsets))[vectors.slots]
+        words[own] = np.diff(batch.text_offsets[batch.row_offsets])
+    order = lists[rows].argsort(kind="stable")[:DOCUMENTS_READ]
+    return rows[np.sort(order[words[rows[order]].cumsum() <= WORDS_READ])]
+
+
+def _join_alike(words: Ints, offsets: Offsets, threshold: float) -> tuple[Ints, Floats]:
+    """Of each document, the first of its group; and of each such first, the weakest link that holds the group."""
+    rng, count = np.random.default_rng(0), len(offsets) - 1
+    # Drawn for the words in use alone, since the others may differ from process to process.
+    used = np.zeros(words.max(initial=0) + 1, np.bool_)
+    used[words] = True
+    hashes = np.zeros(len(used), np.uint32)
+    hashes[used] = rng.integers(2**32, size=np.count_nonzero(used), dtype=np.uint32)
+
+    roots, weakest = np.arange(count, dtype=np.int32), np.ones(count, np.float32)
+    worded, marks = np.flatnonzero(np.diff(offsets)), np.zeros(len(used), np.uint8)
+    width, passes = _banding(threshold)
+    for _ in range(passes):
+        factors = rng.integers(2**32, size=_HASHES, dtype=np.uint32) | np.uint32(1)
+        for keys in _band_keys(words, offsets, hashes, factors, width):
+            buckets = np.sort(keys[worded].astype(np.int64) << 31 | worded)
+            _join_buckets(buckets, words, offsets, threshold, marks, roots, weakest)
+    while not np.array_equal(roots[roots], roots):
+        roots = roots[roots]
+    return roots, weakest
+
+
+def _banding(threshold: float) -> tuple[int, int]:
+    """The widest bands, and the number of passes, that miss few enough of the pairs right at the threshold."""
+    for width in range(_HASHES // 2, 0, -1):
+        missed = (1 - threshold**width) ** (_HASHES // width)
+        passes = math.ceil(math.log(_MISSED) / math.log(missed)) if missed > _MISSED else 1
+        if passes <= _MOST_PASSES:
+            break
+    return width, passes
+
+
+@kernel
+def _band_keys(words: Ints, offsets: Offsets, hashes: Hashes, factors: Hashes, width: int) -> Hashes:
+    """(bands, documents): a hash of each `width` of a document's least hashes."""
+    keys = np.empty((_HASHES // width, len(offsets) - 1), np.uint32)
+    least = np.empty(len(factors), np.uint32)
+    for document in range(len(offsets) - 1):
+        for j in range(len(factors)):
+            least[j] = 0xFFFFFFFF
+        for place in range(offsets[document], offsets[document + 1]):
+            value = hashes[np.uint32(words[np.uintp(place)])]
+            for j in range(len(factors)):
+                least[j] = min(least[j], np.uint32(value * factors[j]))
+        for band in range(len(keys)):
+            key = 0
+            for j in range(band * width, (band + 1) * width):
+                key = (key + least[j]) * 0x2545F4914F6CDD1D
+            keys[band, document] = key >> 32
+    return keys
+
+
+@kernel
+def _join_buckets(
+    buckets: Offsets,
+    words: Ints,
+    offsets: Offsets,
+    threshold: float,
+    marks: NDArray[np.uint8],
+    roots: Ints,
+    weakest: Floats,
+) -> None:
+    """Join the groups of documents that share a bucket and pass the check. An entry is a key above a document."""
+    for i in range(len(buckets)):
+        for j in range(max(i - _RIVALS, 0), i):
+            if buckets[i] >> 31 != buckets[j] >> 31:
+                continue
+            a, b = buckets[i] & 0x7FFFFFFF, buckets[j] & 0x7FFFFFFF
+            one, other = _root(roots, a), _root(roots, b)
+            if one != other:
+                similarity = _jaccard(words[offsets[a] : offsets[a + 1]], words[offsets[b] : offsets[b + 1]], marks)
+                if similarity >= threshold:
+                    roots[max(one, other)] = min(one, other)
+                    weakest[min(one, other)] = min(weakest[one], weakest[other], similarity)
+
+
+@inlined
+def _root(roots: Ints, document: int) -> int:
+    while roots[document] != document:
+        roots[document] = roots[roots[document]]
+        document = roots[document]
+    return document
+
+
+@inlined
+def _jaccard(first: Ints, second: Ints, marks: NDArray[np.uint8]) -> float:
+    """`marks` has a zero for each word, before and after."""
+    either = both = 0
+    for word in first:
+        either += marks[word] == 0
+        marks[word] = 1
+    for word in second:
+        either += marks[word] == 0
+        both += marks[word] == 1
+        marks[word] = 2
+    for word in first:
+        marks[word] = 0
+    for word in second:
+        marks[word] = 0
+    return both / either

@@ -1,0 +1,77 @@
+"""A topic's id is the recipe for finding it again, so any process can use it and none has to remember it.
+
+The centres are learnt from the generation alone, its deleted documents included. Later writes then change who
+belongs to a topic, but never what its id means.
+"""
+
+import base64
+from collections.abc import Sequence
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from clsi_server.errors import Gone, InvalidInput, TooLarge
+from clsi_server.explore.topics import STARTS
+from clsi_server.index.model import Model
+from clsi_server.settings import Mode
+
+MOST_TOPICS = 100
+DEEPEST = 8
+LONGEST_ID = 4000
+
+
+class Query(msgspec.Struct, frozen=True, array_like=True):
+    """With the settings that decide its hits, since those can change without a rebuild."""
+
+    q: str
+    mode: Mode
+    semantic_weight: Annotated[float, Meta(ge=0, le=1)]
+
+
+class Narrowing(msgspec.Struct, frozen=True, array_like=True):
+    query: Query | None
+    filter: str
+    in_tail: bool = False  # most of its documents came after the generation, which so cannot teach their topics
+
+
+class Step(msgspec.Struct, frozen=True, array_like=True):
+    """Narrow the documents, divide them in `count` from the start `seed`, and keep one cell."""
+
+    narrowing: Narrowing | None
+    count: Annotated[int, Meta(ge=1, le=MOST_TOPICS)]
+    seed: Annotated[int, Meta(ge=0, lt=STARTS)]
+    cell: Annotated[int, Meta(ge=0, lt=MOST_TOPICS)]
+
+
+_Recipe = tuple[str, Annotated[list[Step], Meta(min_length=1, max_length=DEEPEST)]]
+_decode = msgspec.msgpack.Decoder(_Recipe).decode
+
+
+def write_id(model: Model, steps: Sequence[Step]) -> str:
+    if len(steps) > DEEPEST:
+        raise InvalidInput(
+            "invalid_topic", f"Topics split {DEEPEST} levels deep at most. Ask higher up for more of them."
+        )
+    id = base64.urlsafe_b64encode(msgspec.msgpack.encode([_mark(model), steps])).rstrip(b"=").decode()
+    if len(id) > LONGEST_ID:
+        raise TooLarge("topic_too_long", "A topic's id holds its q and filter. Shorten them to 2,500 bytes in all.")
+    return id
+
+
+def read_id(model: Model, id: str) -> list[Step]:
+    try:
+        if len(id) > LONGEST_ID:
+            raise ValueError(id)
+        mark, steps = _decode(base64.urlsafe_b64decode(id + "=="))
+    except (ValueError, msgspec.DecodeError):
+        raise InvalidInput("invalid_topic", f"{id[:80]!r} is not a topic's id. Pass one that /topics gave.") from None
+    if mark != _mark(model):
+        raise Gone(
+            "topic_expired", "This topic is from before the last rebuild, or another collection. Ask /topics again."
+        )
+    return list(steps)
+
+
+def _mark(model: Model) -> str:
+    return model.id[:8]

@@ -1,0 +1,145 @@
+"""Exploring a state. Each answer says how many documents were in scope, and whether it rests on a sample of them."""
+
+import msgspec
+import numpy as np
+
+from clsi_server.arrays import Ints
+from clsi_server.explore import request as asks
+from clsi_server.explore.collocations import Collocation, list_collocations
+from clsi_server.explore.duplicates import Group, find_duplicates
+from clsi_server.explore.layout import lay_out
+from clsi_server.explore.names import names_of
+from clsi_server.explore.related import RelatedTerms, related_terms
+from clsi_server.explore.sampling import sample, with_vectors
+from clsi_server.explore.terms import TermCluster, cluster_terms
+from clsi_server.explore.topic_ids import Step, write_id
+from clsi_server.explore.topics import COUNTED, Division, Found, divide, fill
+from clsi_server.explore.trees import Leaf
+from clsi_server.index import Snapshot
+from clsi_server.search.answer import Hit
+from clsi_server.search.fields import require_fields
+from clsi_server.search.projection import project_fields
+from clsi_server.service.scopes import Scope, scope_of
+from clsi_server.service.state import State
+
+
+class Explored(msgspec.Struct):
+    total: int
+    sampled: bool
+    revision: int
+
+
+class Topic(msgspec.Struct):
+    id: str
+    label: str
+    terms: list[str]
+    size: int
+    examples: list[Hit]
+
+
+class Topics(Explored):
+    """`unplaced` documents have no term of the latent space, and so no topic."""
+
+    topics: list[Topic]
+    unplaced: int
+
+
+class Point(msgspec.Struct):
+    """`topic` is an index into the map's topics."""
+
+    id: str
+    label: str
+    x: float
+    y: float
+    topic: int
+
+
+class Map(Explored):
+    points: list[Point]
+    topics: list[Topic]
+
+
+class TermClusters(Explored):
+    clusters: list[TermCluster]
+
+
+class Collocations(Explored):
+    collocations: list[Collocation]
+
+
+class Duplicates(Explored):
+    groups: list[Group]
+    total_groups: int
+
+
+def topics(state: State, request: asks.TopicsRequest) -> Topics:
+    scope = scope_of(state, request)
+    rows = scope.rows()
+    _, found = find_topics(scope, rows, request.count, request.examples)
+    shown = [_shown(state.snapshot, id, topic, request.fields) for id, topic in found.items()]
+    unplaced = max(len(rows) - sum(topic.size for topic in shown), 0)
+    return Topics(len(rows), len(rows) > COUNTED, state.snapshot.revision, shown, unplaced)
+
+
+def map_of(state: State, request: asks.MapRequest) -> Map:
+    snapshot, scope = state.snapshot, scope_of(state, request)
+    rows = scope.rows()
+    division, found = find_topics(scope, rows, request.count, 0)
+    numbers = {topic.cell: number for number, topic in enumerate(found.values())}
+    chosen = sample(rows, request.limit)
+    cells = division.assign(snapshot, chosen)
+    in_topic = np.isin(cells, list(numbers))
+    placed, vectors = with_vectors(snapshot, chosen[in_topic])
+    columns = leaves_of(snapshot, placed, request.label), lay_out(vectors).tolist(), cells[in_topic].tolist()
+    points = [
+        Point(leaf.id, leaf.label, round(x, 4), round(y, 4), numbers[cell])
+        for leaf, (x, y), cell in zip(*columns, strict=True)
+    ]
+    shown = [_shown(snapshot, id, topic, None) for id, topic in found.items()]
+    return Map(len(rows), len(rows) > request.limit, snapshot.revision, points, shown)
+
+
+def related(state: State, request: asks.RelatedRequest) -> RelatedTerms:
+    return related_terms(state.snapshot, request.term, request.limit)
+
+
+def term_clusters(state: State, request: asks.TermClustersRequest) -> TermClusters:
+    rows = scope_of(state, request).rows()
+    clusters, sampled = cluster_terms(state.snapshot, rows, request.count, request.limit)
+    return TermClusters(len(rows), sampled, state.snapshot.revision, clusters)
+
+
+def collocations(state: State, request: asks.CollocationsRequest) -> Collocations:
+    rows = scope_of(state, request).rows()
+    found, sampled = list_collocations(state.snapshot, rows, request.limit)
+    return Collocations(len(rows), sampled, state.snapshot.revision, found)
+
+
+def duplicates(state: State, request: asks.DuplicatesRequest) -> Duplicates:
+    rows = scope_of(state, request).rows()
+    groups, count, sampled = find_duplicates(state.snapshot, rows, request.threshold, request.limit)
+    return Duplicates(len(rows), sampled, state.snapshot.revision, groups, count)
+
+
+def find_topics(scope: Scope, rows: Ints, count: int, examples: int) -> tuple[Division, dict[str, Found]]:
+    """The topics by their ids, largest first."""
+    snapshot = scope.state.snapshot
+    division = divide(snapshot, scope.teaching_rows(), count)
+    return division, {
+        write_id(snapshot.model, [*scope.steps, Step(scope.narrowing, count, division.seed, topic.cell)]): topic
+        for topic in fill(snapshot, division, rows, examples)
+    }
+
+
+def _shown(snapshot: Snapshot, id: str, topic: Found, fields: list[str] | None) -> Topic:
+    examples = []
+    for row, cosine in zip(topic.typical.tolist(), topic.cosines.tolist(), strict=True):
+        body = snapshot.body(row) if fields is None else project_fields(snapshot.body(row), fields)
+        examples.append(Hit(snapshot.id(row), max(cosine, 0), cosine, msgspec.Raw(body)))
+    return Topic(id, topic.label, topic.terms, topic.size, examples)
+
+
+def leaves_of(snapshot: Snapshot, rows: Ints, field: str | None) -> list[Leaf]:
+    if field is not None:
+        require_fields(snapshot, [field], None, "label")
+    return list(map(Leaf, map(snapshot.id, rows.tolist()), names_of(snapshot, rows, field)))

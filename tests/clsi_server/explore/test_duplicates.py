@@ -1,0 +1,76 @@
+"""Near-duplicates, against a comparison of all pairs."""
+
+import random
+from itertools import combinations
+
+import pytest
+
+from clsi_server.explore.request import DuplicatesRequest
+from clsi_server.service import exploring
+from tests.calls import add, ok
+from tests.indexes import snapshot_of
+from tests.subjects import state_of
+
+
+def duplicates(snapshot, **parameters):
+    return exploring.duplicates(state_of(snapshot), DuplicatesRequest(**parameters))
+
+
+def pairs_of_texts(count, seed=0):
+    """Texts of one vocabulary, each with a copy in which up to half the words are changed."""
+    rng, texts = random.Random(seed), {}
+    for number in range(count):
+        words = [f"w{rng.randrange(3000)}" for _ in range(60)]
+        share = rng.random() / 2
+        texts[f"a{number}"] = words
+        texts[f"b{number}"] = [f"w{rng.randrange(6000)}" if rng.random() < share else word for word in words]
+    return texts
+
+
+@pytest.mark.parametrize("threshold", [0.5, 0.8, 0.95, 1])
+def test_groups_are_the_pairs_at_the_threshold_across_generation_and_tail(threshold):
+    texts = pairs_of_texts(150)
+    documents = [(id, {"text": " ".join(words)}) for id, words in texts.items()]
+    snapshot = snapshot_of(dict(documents[:101] + documents[200::2]), dict(documents[101:200] + documents[201::2]))
+    sets = {id: set(words) for id, words in sorted(texts.items())}
+    alike = {(a, b): len(sets[a] & sets[b]) / len(sets[a] | sets[b]) for a, b in combinations(sets, 2)}
+    expected = {pair for pair, similarity in alike.items() if similarity >= threshold}
+
+    answer = duplicates(snapshot, threshold=threshold, limit=1000)
+
+    found = {tuple(group.ids): group.similarity for group in answer.groups}
+    assert found.keys() <= expected
+    assert len(found) >= 0.99 * len(expected) > 0
+    assert found == pytest.approx({pair: alike[pair] for pair in found}, abs=1e-4)
+    assert list(found.values()) == sorted(found.values(), reverse=True)
+
+
+def test_duplicates_need_no_rebuild_and_ignore_ids_case_and_deleted_documents(client):
+    text = "The quick brown fox jumps over the lazy dog near the river bank"
+    copies = {"a-1": text, "b-2": text.upper(), "c-3": text + " today", "d-4": text, "e-5": "The fox and the dog"}
+    add(client, [{"id": id, "text": text} for id, text in copies.items()] + [{"id": "f-6"}, {"id": "g-7"}])
+    ok(client.delete("/documents/d-4"))
+
+    answer = ok(client.get("/duplicates"))
+
+    assert answer["groups"] == [{"ids": ["a-1", "b-2", "c-3"], "size": 3, "similarity": round(11 / 12, 4)}]
+    assert (answer["total"], answer["total_groups"], answer["sampled"]) == (6, 1, False)
+    assert ok(client.get("/duplicates", params={"threshold": 1}))["groups"][0]["ids"] == ["a-1", "b-2"]
+    assert ok(client.get("/duplicates", params={"q": '"today"'}))["groups"] == []
+
+
+def test_a_crowd_of_copies_is_one_group_with_a_bounded_list():
+    snapshot = snapshot_of({f"d{number}": {"text": "same words again"} for number in range(5000)})
+
+    (group,) = duplicates(snapshot).groups
+
+    assert (group.size, len(group.ids), group.similarity) == (5000, 100, 1)
+
+
+@pytest.mark.parametrize(("bound", "value"), [("DOCUMENTS_READ", 4), ("WORDS_READ", 12)])
+def test_past_a_bound_part_is_read_and_the_answer_says_so(monkeypatch, bound, value):
+    monkeypatch.setattr(f"clsi_server.explore.duplicates.{bound}", value)
+
+    answer = duplicates(snapshot_of({f"d{number}": {"text": "same words again"} for number in range(9)}))
+
+    assert (answer.sampled, answer.total, answer.groups[0].size) == (True, 9, 4)
