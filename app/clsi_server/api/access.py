@@ -49,11 +49,12 @@ async def admit(call: Call, needs: Needs) -> None:
         raise Unauthenticated("missing_key", "This needs a key. Add the header -H 'Authorization: Bearer KEY'.")
     keyring, secret = call.service.keyring, secret.strip()
     key = call.key = keyring.current(secret) or await call.process.lanes.ordinary.run(keyring.find, secret)
+    call.confine = key.filter
     if _RANKS["confined" if key.filter else key.role] < _RANKS[needs]:
         held = "is confined by a filter" if key.filter else f"has the role {key.role}"
         raise Forbidden("role_too_low", f"This key {held}. This route needs a key with the role {needs} and no filter.")
-    if call.collection is not None:
-        require_collection(call, call.collection)
+    if key.collections is not None and call.names_collection:
+        require_collection(call, call.name)
 
 
 def require_collection(call: Call, name: str) -> None:

@@ -2,11 +2,16 @@
 
 import asyncio
 import io
+import itertools
+import os
+import re
 import threading
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from time import perf_counter
 
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Message, Receive, Scope
 
 from clsi_server.api.errors import TooSlow
 from clsi_server.api.lanes import Lanes
@@ -19,6 +24,11 @@ from clsi_server.service import Service, State, names
 from clsi_server.service.keys import Key
 
 _SILENT_SECONDS = 60
+_REQUEST_ID = re.compile(rb"[\w.:=-]{1,100}")
+
+
+def _request_ids() -> Iterator[bytes]:
+    return map((os.urandom(6).hex().encode() + b"-%x").__mod__, itertools.count(1))
 
 
 @dataclass(frozen=True)
@@ -30,36 +40,30 @@ class Process:
     lanes: Lanes
     metrics: Metrics
     stopping: threading.Event
+    request_ids: Iterator[bytes] = field(default_factory=_request_ids)
 
 
 class Call:
     """A request: who makes it, on which collection, and what became of it."""
 
-    collection: str | None = None
+    name = names.DEFAULT  # the collection that a collection's route acts on
+    names_collection = False
     key: Key | None = None  # stays None for the owner of a keyless service
+    confine: Filter | None = None  # the key's filter
     route = OTHER_ROUTE
     changes = False  # whether the route is one that changes something
     status = 0
     held_bytes = 0
 
-    def __init__(self, process: Process, request_id: bytes, scope: Scope, receive: Receive, send: Send) -> None:
+    def __init__(self, process: Process, scope: Scope, receive: Receive) -> None:
+        self.started = perf_counter()
         self.process = process
         self.service = process.service
         self.scope = scope
+        self.receive = receive
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
-        self.request_id = request_id
-        self._receive = receive
-        self._send = send
-
-    @property
-    def name(self) -> str:
-        """The collection that a collection's route acts on."""
-        return names.DEFAULT if self.collection is None else self.collection
-
-    @property
-    def confine(self) -> Filter | None:
-        """The filter that the caller's key is confined to."""
-        return self.key.filter if self.key else None
+        given = self.headers.get(b"x-request-id")
+        self.request_id = given if given and _REQUEST_ID.fullmatch(given) else next(process.request_ids)
 
     @property
     def reach(self) -> list[str] | None:
@@ -84,7 +88,7 @@ class Call:
         if int(self.headers.get(b"content-length", 0)) > most_bytes:
             raise body_too_large(most_bytes)
         body = io.BytesIO()
-        more = _append(body, await self._receive())
+        more = _append(body, await self.receive())
         while True:
             if body.tell() > most_bytes:
                 raise body_too_large(most_bytes)
@@ -94,7 +98,7 @@ class Call:
                 return body.getvalue()
             try:
                 async with asyncio.timeout(_SILENT_SECONDS):
-                    more = _append(body, await self._receive())
+                    more = _append(body, await self.receive())
             except TimeoutError:
                 raise TooSlow(
                     "body_stalled", f"No more of the body came for {_SILENT_SECONDS} s. Send it again."
@@ -104,14 +108,8 @@ class Call:
         """Wait a little. False means that waiting on is pointless: the client has hung up, or we are stopping."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                return bool((await self._receive())["type"] != "http.disconnect")
+                return bool((await self.receive())["type"] != "http.disconnect")
         return not self.process.stopping.is_set()
-
-    async def send(self, message: Message) -> None:
-        if message["type"] == "http.response.start":
-            self.status = message["status"]
-            message["headers"] = [*message["headers"], (b"x-request-id", self.request_id)]
-        await self._send(message)
 
     def _hold(self, count: int) -> None:
         """Take room for bytes that have come, not for those announced: a client that stalls then holds little."""

@@ -15,6 +15,7 @@ from clsi_server.limits import Limits
 from clsi_server.search.sorting import split_sort
 from clsi_server.validation import refusal, unknown_name
 
+_PERCENT = ord("%")
 _JSON = re.compile(rb"application/([\w.-]+\+)?json\s*(;|$)", re.IGNORECASE)
 
 
@@ -28,17 +29,15 @@ class QueryReader:
     """Reads query strings into one model. A list may be comma-separated, or repeated."""
 
     def __init__(self, model: type[BaseModel]) -> None:
-        self.model = model
         self.lists = {name for name, field in model.model_fields.items() if _is_list(field.annotation)}
-        self._names = set(model.model_fields)
+        self._names = {name.encode(): name for name in model.model_fields}
+        self._validate = model.__pydantic_validator__.validate_python
 
     def read(self, query_string: bytes) -> BaseModel:
         values: dict[str, Any] = {}
         for pair in filter(None, query_string.split(b"&")):
             raw_name, _, raw_value = pair.partition(b"=")
-            name, value = _unquoted(raw_name), _unquoted(raw_value)
-            if name not in self._names:
-                raise unknown_name(name, self._names, "parameter")
+            name, value = self._names.get(raw_name) or self._other_name(raw_name), _unquoted(raw_value)
             if name in self.lists:
                 values.setdefault(name, []).extend(split_sort(value))
             elif name in values:
@@ -46,9 +45,15 @@ class QueryReader:
             else:
                 values[name] = value
         try:
-            return self.model.model_validate(values, strict=False)
+            parameters: BaseModel = self._validate(values, strict=False)
         except ValidationError as error:
-            raise refusal(error, self._names, "parameter") from None
+            raise refusal(error, self._names.values(), "parameter") from None
+        return parameters
+
+    def _other_name(self, raw: bytes) -> str:
+        if (name := _unquoted(raw)) not in self._names.values():
+            raise unknown_name(name, self._names.values(), "parameter")
+        return name
 
 
 async def read_body(call: Call, model: type[BaseModel], most_bytes: int) -> BaseModel:
@@ -70,12 +75,16 @@ def refuse_body(call: Call) -> None:
         )
 
 
-def check_lengths(parameters: BaseModel, limits: Limits) -> None:
+def check_lengths(parameters: dict[str, Any], limits: Limits) -> None:
     """Hold every route's `q` and `filter` to their limits."""
-    values = vars(parameters)
-    for name, code, limit in (("q", "query", limits.query_characters), ("filter", "filter", limits.filter_characters)):
-        if (value := values.get(name)) and (length := _length(value)) > limit:
-            raise TooLarge(f"{code}_too_long", f"{name!r} has {length:,} characters. Shorten it to {limit:,}.")
+    if (q := parameters.get("q")) and len(q) > limits.query_characters:
+        raise _too_long("query", len(q), limits.query_characters)
+    if (source := parameters.get("filter")) and _length(source) > limits.filter_characters:
+        raise _too_long("filter", _length(source), limits.filter_characters)
+
+
+def _too_long(noun: str, length: int, limit: int) -> TooLarge:
+    return TooLarge(f"{noun}_too_long", f"The {noun} has {length:,} characters. Shorten it to {limit:,}.")
 
 
 def _parse(model: type[BaseModel], body: bytes, encoding: str | None, most_bytes: int) -> BaseModel:
@@ -87,9 +96,10 @@ def _parse(model: type[BaseModel], body: bytes, encoding: str | None, most_bytes
 
 
 def _unquoted(raw: bytes) -> str:
-    raw = raw.replace(b"+", b" ")
+    # Most queries have only spaces to decode, and `unquote` is slow.
+    raw = raw.replace(b"+", b" ").replace(b"%20", b" ")
     try:
-        return (unquote_to_bytes(raw) if b"%" in raw else raw).decode()
+        return (unquote_to_bytes(raw) if _PERCENT in raw else raw).decode()
     except UnicodeDecodeError:
         raise InvalidInput(
             "invalid_parameter", f"{raw[:80].decode('latin-1')!r} in the query string is not percent-encoded UTF-8."

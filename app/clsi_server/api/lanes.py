@@ -23,6 +23,7 @@ class Lane:
         self._places = threads * _PLACES_A_THREAD
 
     async def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        await asyncio.sleep(0)  # `Gate.attempt` gives up here, before anything has been started.
         if not self._places:
             raise Busy("busy", f"Too many {self._name} are under way. Try again in a second.")
         self._places -= 1

@@ -24,11 +24,10 @@ from starlette.responses import Response
 from clsi_server.api.access import Needs, admit
 from clsi_server.api.call import Call
 from clsi_server.api.inputs import Parameters, QueryReader, check_lengths, read_body, refuse_body
-from clsi_server.service import names
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_encode = msgspec.json.Encoder(enc_hook=BaseModel.model_dump).encode
+encode = msgspec.json.Encoder(enc_hook=BaseModel.model_dump).encode
 
 
 class Options(TypedDict, total=False):
@@ -40,7 +39,7 @@ class Options(TypedDict, total=False):
 
 
 def json_response(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(_encode(value), status, headers, media_type="application/json")
+    return Response(encode(value), status, headers, media_type="application/json")
 
 
 class Endpoint:
@@ -57,20 +56,17 @@ class Endpoint:
         self.wants = {name: parameter.annotation for name, parameter in signature.parameters.items()}
         self.query = QueryReader(self.wants.get("query", Parameters))
         self._is_async = inspect.iscoroutinefunction(function)
+        self._names_collection = router.per_collection or "{name}" in path
         self._changes = method != "GET" and needs in ("write", "admin")
 
     async def answer(self, call: Call, path_values: dict[str, str]) -> Response:
-        call.route, call.changes = self.label, self._changes
-        call.collection = path_values.get("name", names.DEFAULT if self.router.per_collection else None)
-        await admit(call, self.needs)
-        arguments = await self._arguments(call, path_values)
-        if self._is_async:
-            return _as_response(await self.function(**arguments))
-        lane = getattr(call.process.lanes, self.options.get("lane", "ordinary"))
-        response: Response = await lane.run(lambda: _as_response(self.function(**arguments)))
-        return response
+        return _as_response(await self.result(call, path_values))
 
-    async def _arguments(self, call: Call, path_values: dict[str, str]) -> dict[str, Any]:
+    async def result(self, call: Call, path_values: dict[str, str]) -> object:
+        """Admit the caller, read the arguments, and run the function."""
+        call.route, call.changes = self.label, self._changes
+        call.name, call.names_collection = path_values.get("name", call.name), self._names_collection
+        await admit(call, self.needs)
         limits = call.process.config.limits
         given = self.query.read(b"" if "any_query" in self.options else call.scope["query_string"])
         found: dict[str, Any] = {"call": call, "query": given, **path_values}
@@ -78,12 +74,19 @@ class Endpoint:
             # Search keys are often public, so their holders get far less room.
             most_bytes = limits.body_bytes if self.needs in ("write", "admin") else limits.request_bytes
             given = found["body"] = await read_body(call, self.wants["body"], most_bytes)
-        elif "takes" not in self.options:
+        elif b"content-length" in call.headers and "takes" not in self.options:
             refuse_body(call)
-        check_lengths(given, limits)
+        check_lengths(given.__dict__, limits)
         if "state" in self.wants:
-            found["state"] = await call.state(vars(given).get("min_revision"))
-        return {name: found[name] for name in self.wants}
+            found["state"] = await call.state(given.__dict__.get("min_revision"))
+        arguments = map(found.__getitem__, self.wants)
+        if self._is_async:
+            return await self.function(*arguments)
+        lane = getattr(call.process.lanes, self.options.get("lane", "ordinary"))
+        return await lane.run(self._encoded, *arguments)
+
+    def _encoded(self, *arguments: object) -> Response:
+        return _as_response(self.function(*arguments))
 
 
 def _as_response(result: object) -> Response:
@@ -94,7 +97,8 @@ class Router:
     """The routes on one subject.
 
     Those `per_collection` act on `default`, and on any other collection under its prefix.
-    Those that are `direct` are also reached without FastAPI; their paths can have no parameters.
+    Those that are `direct` are also reached without FastAPI, and are first tried by `Gate.attempt`: they must change
+    nothing, return no `Response`, and have no parameters in their paths.
     """
 
     def __init__(self, tag: str, *, per_collection: bool = False, direct: bool = False) -> None:

@@ -5,14 +5,13 @@ import sys
 import threading
 
 import uvicorn
-from starlette.types import ASGIApp
 
 from clsi_server.api.app import create_app, routes
 from clsi_server.api.call import Process
 from clsi_server.api.gate import Cors, Gate
 from clsi_server.api.lanes import Lanes
 from clsi_server.api.metrics import Metrics
-from clsi_server.api.protocol import Protocol
+from clsi_server.api.protocol import ServerConfig
 from clsi_server.config import Config
 from clsi_server.errors import Misconfigured
 from clsi_server.service import Service
@@ -42,15 +41,15 @@ class Api:
         sys.setswitchinterval(_SWITCH_SECONDS)
         self._metrics.count_as(number)
         with Service(config) as service:
-            app: ASGIApp = Gate(create_app(), Process(config, service, Lanes(config), self._metrics, stop))
-            _Server(Cors(app, config.cors_origins) if config.cors_origins else app, stop).run([listener])
+            gate = Gate(create_app(), Process(config, service, Lanes(config), self._metrics, stop))
+            _Server(gate, config.cors_origins, stop).run([listener])
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, app: ASGIApp, stop: threading.Event) -> None:
-        config = uvicorn.Config(
-            app,
-            http=Protocol,
+    def __init__(self, gate: Gate, origins: list[str], stop: threading.Event) -> None:
+        config = ServerConfig(
+            Cors(gate, origins) if origins else gate,
+            gate,
             ws="none",
             lifespan="off",
             log_config=None,

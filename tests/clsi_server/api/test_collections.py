@@ -36,7 +36,7 @@ def test_a_bad_collection_name_is_refused(root, name):
 
 
 def test_an_empty_name_does_not_mean_default(root):
-    refused(root.get("/collections//search"), 400, "invalid_collection_name")
+    refused(root.get("/collections//search"), 404, "route_not_found")
 
 
 def test_nothing_of_a_dropped_collection_is_served_by_its_namesake(each_server, each_client, collection):

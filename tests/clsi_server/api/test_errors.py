@@ -1,9 +1,11 @@
+import http.client
 import json
 import socket
+import time
 
 import pytest
 
-from tests.calls import JSON, add, ok, refused
+from tests.calls import JSON, add, add_texts, ok, refused
 from tests.operations import operations
 
 
@@ -110,6 +112,47 @@ def test_endless_headers_are_cut_off(server):
     status, answer = raw(server, b"GET /search HTTP/1.1\r\nPadding: ".ljust(2**20 + 1, b"a"))
 
     assert (status, answer["error"]["code"]) == (413, "head_too_large")
+
+
+def search_requests(collection):
+    """Quick, slow and refused searches with and without bodies, each with its status and total."""
+    start = f"/collections/{collection}/search"
+    post = f"POST {start} HTTP/1.1\r\nContent-Type: application/json\r\n"
+    small, large = '{"q": "pear"}', '{"q": "pear"' + " " * 20_000 + "}"
+    return [
+        (f"GET {start}?q=apple HTTP/1.1\r\n\r\n", 200, 2),
+        (f"{post}Content-Length: {len(small)}\r\n\r\n{small}", 200, 1),
+        (f"GET {start}?filter=text+CONTAINS+red HTTP/1.1\r\n\r\n", 200, 1),
+        (f"GET {start}?limit=x HTTP/1.1\r\n\r\n", 400, None),
+        (f"{post}Content-Length: {len(large)}\r\n\r\n{large}", 200, 1),
+        (f"{post}Transfer-Encoding: chunked\r\n\r\n1\r\n{{\r\n1\r\n}}\r\n0\r\n\r\n", 200, 3),
+        (f"GET {start} HTTP/1.1\r\n\r\n", 200, 3),
+    ]
+
+
+def read_answer(stream):
+    status = int(stream.readline().split()[1])
+    headers = http.client.parse_headers(stream)
+    assert sorted(headers) == ["content-length", "content-type", "date", "x-request-id"]
+    return status, json.loads(stream.read(int(headers["content-length"]))).get("total")
+
+
+@pytest.mark.parametrize("sending", ["in turn", "in pieces", "pipelined"])
+def test_searches_on_one_connection_are_answered_in_order_however_they_come(server, client, collection, sending):
+    ok(client.patch("/settings", json={"mode": "keyword"}))
+    add_texts(client, a="red apple", b="green apple", c="pear")
+    requests, answers = search_requests(collection) * 2, []
+    with socket.create_connection(("127.0.0.1", server.port), 30) as connection, connection.makefile("rb") as stream:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if sending == "pipelined":
+            connection.sendall("".join(text for text, _, _ in requests).encode())
+        for text, _, _ in requests:
+            for piece in {"in turn": [text], "in pieces": [text[:9], text[9:-5], text[-5:]]}.get(sending, []):
+                connection.sendall(piece.encode())
+                time.sleep(0.002)
+            answers.append(read_answer(stream))
+
+    assert answers == [(status, total) for _, status, total in requests]
 
 
 def test_head_has_no_body_and_leaves_the_connection_usable(client):

@@ -15,7 +15,7 @@ def sample(root, name, **labels):
 
 def test_metrics_count_the_requests_of_all_processes(server, root):
     def counts():
-        route = "GET /suggest"
+        route = "GET /search"
         return [
             sample(root, "clsi_requests_total", route=route, status="200"),
             sample(root, "clsi_requests_total", route=route, status="400"),
@@ -26,8 +26,8 @@ def test_metrics_count_the_requests_of_all_processes(server, root):
     before = counts()
     for _ in range(12):
         with server.client() as connection:
-            connection.get("/suggest?q=a")
-    root.get("/suggest?nonsense=1")
+            connection.get("/search?q=a")
+    root.get("/search?nonsense=1")
 
     eventually(lambda: counts() == [count + more for count, more in zip(before, [12, 1, 13, 13], strict=True)])
 
