@@ -133,5 +133,5 @@ def _searched_texts(snapshot: Snapshot, rows: Ints) -> Offsets:
         starts, holders = batch.text_offsets[texts], np.full(len(texts), snapshot.segments.index(segment))
         columns = [np.repeat(order[where], counts), holders, texts, starts, batch.text_offsets[texts + 1] - starts]
         parts.append(np.stack(columns)[:, segment.field_weights[batch.text_fields[texts]] > 0])
-    table = np.concatenate(parts, axis=1)
-    return table.take(table[0].argsort(kind="stable"), axis=1)
+    table: Offsets = np.concatenate(parts, axis=1)
+    return np.take(table, np.argsort(table[0], kind="stable"), axis=1)

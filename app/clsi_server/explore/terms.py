@@ -57,13 +57,13 @@ class Uses:
         return self.reading.spell(places, places) if len(places) else None
 
     def spell_first(self, terms: NDArray[np.integer], count: int, documents: range | None = None) -> dict[int, str]:
-        """The first `count` of the terms that are fit to show: in use, and not a mere number or letter."""
+        """The first `count` of the terms that are fit to show: in use, and not a mere number or character."""
         shown: dict[int, str] = {}
         for term in terms[: 4 * count].tolist():
             if len(shown) == count:
                 break
             word = self.spell(term, documents)
-            if word and any(map(str.isalpha, word)) and not (len(word) == 1 and word.isascii()):
+            if word and len(word) > 1 and any(map(str.isalpha, word)):
                 shown[term] = word
         return shown
 
@@ -92,7 +92,8 @@ def describe(snapshot: Snapshot, groups: Sequence[Ints]) -> list[list[str]]:
     sizes = np.array([len(rows) for rows in samples])
     uses = Uses(read_within(snapshot, np.concatenate(samples), WORDS_READ))
     holders = uses.holders(np.repeat(np.arange(len(groups), dtype=np.int32), sizes), len(groups))
-    totals, usual, starts = holders.sum(axis=0), _usual_shares(snapshot), offsets_of(sizes).tolist()
+    usual, starts = _usual_shares(snapshot), offsets_of(sizes).tolist()
+    totals = np.bincount(holders.indices, holders.data)
     described = []
     for group, size in enumerate(sizes.tolist()):
         entries = slice(*holders.indptr[group : group + 2])
@@ -114,7 +115,7 @@ def leading_terms(snapshot: Snapshot, rows: Ints) -> tuple[Uses, Ints, Doubles]:
     terms = holders.indices
     weights = holders.data * np.log1p(1 / _usual_shares(snapshot)[terms]) * _topicality(snapshot, terms)
     order = np.argsort(-weights, kind="stable")
-    return uses, terms[order], weights[order]
+    return uses, terms[order], weights[order].astype(np.float64)
 
 
 def cluster_terms(snapshot: Snapshot, rows: Ints, count: int, limit: int) -> tuple[list[TermCluster], bool]:
@@ -140,4 +141,4 @@ def _usual_shares(snapshot: Snapshot) -> Doubles:
 def _topicality(snapshot: Snapshot, terms: Ints) -> Floats:
     """Enough to sink `results` and `obtained`, but not to lift a word of a few documents over one of most."""
     topicality = snapshot.model.topicality
-    return np.sqrt(topicality.bursts[terms] * topicality.coherences[terms]).clip(0.5, 1.5)
+    return np.asarray(np.sqrt(topicality.bursts[terms] * topicality.coherences[terms]).clip(0.5, 1.5), np.float32)

@@ -21,7 +21,7 @@ DEEPEST = 8
 LONGEST_ID = 4000
 
 
-class Query(msgspec.Struct, frozen=True, array_like=True):
+class Query(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     """With the settings that decide its hits, since those can change without a rebuild."""
 
     q: str
@@ -29,13 +29,13 @@ class Query(msgspec.Struct, frozen=True, array_like=True):
     semantic_weight: Annotated[float, Meta(ge=0, le=1)]
 
 
-class Narrowing(msgspec.Struct, frozen=True, array_like=True):
+class Narrowing(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     query: Query | None
     filter: str
     in_tail: bool = False  # most of its documents came after the generation, which so cannot teach their topics
 
 
-class Step(msgspec.Struct, frozen=True, array_like=True):
+class Step(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     """Narrow the documents, divide them in `count` from the start `seed`, and keep one cell."""
 
     narrowing: Narrowing | None

@@ -55,7 +55,8 @@ class Found:
     @property
     def label(self) -> str:
         """Codes such as G6 may tell a topic apart, but words tell a reader more."""
-        return ", ".join(sorted(self.terms, key=lambda term: any(map(str.isdigit, term)))[:_WORDS_IN_LABEL])
+        words = sorted(self.terms, key=lambda term: any(map(str.isdigit, term)))
+        return ", ".join(words[:_WORDS_IN_LABEL]) or "(no words)"
 
 
 def divide(snapshot: Snapshot, rows: Ints, count: int, seed: int | None = None) -> Division:

@@ -250,7 +250,11 @@ def test_every_route_answers_for_no_documents_for_one_and_for_wordless_ones(clie
         assert client.get("/dendrogram?format=svg&cut=0").status_code == 200
         return [len(ok(client.get(route))[listing]) for route, listing in ROUTES.items()]
 
+    ok(client.patch("/settings", json={"auto_reindex": False}))
     assert sizes() == [0] * 9
+    add_texts(client, a="Bread is not in the latent space before a rebuild")
+    assert sizes() == [0] * 9
+    assert ok(client.get("/topics", params={"q": "bread"}))["unplaced"] == 1
     add(client, [{"id": "a", "n": 1}, {"id": "b", "n": 2}])
     reindex(client)
     assert sizes() == [0] * 9
