@@ -1,7 +1,7 @@
 """uvicorn's HTTP/1.1, with a bound on a request's head, our error shape, and one write for each answer.
 
 A search is held back from uvicorn and first tried straight from the parser. A task, a timer and the ASGI messages
-would add a fifth to its cost.
+would cost over a tenth of the rate of searches.
 """
 
 import asyncio
