@@ -11,7 +11,7 @@ from tests.servers import eventually
 
 OPEN = {"/health", "/ready", "/openapi.json", "/docs", "/docs/{file}", "/", "/console/{file}"}
 CONFINED = r"(GET|POST) /(search|similar)|GET /suggest|GET /documents/.+"
-SEARCH = CONFINED + r"|GET /(terms/.+|topics|dendrogram|duplicates|map|stats)"
+SEARCH = CONFINED + r"|GET /(terms/.+|topics|dendrogram|duplicates|map|stats|fields)"
 WRITE = SEARCH + r"|\w+ /documents.*|GET /export"
 
 

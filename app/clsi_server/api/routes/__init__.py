@@ -1,6 +1,17 @@
 """Every route. A new file's router joins this list."""
 
-from clsi_server.api.routes import collections, documents, exploring, jobs, judging, keys, operation, search, settings
+from clsi_server.api.routes import (
+    collections,
+    console,
+    documents,
+    exploring,
+    jobs,
+    judging,
+    keys,
+    operation,
+    search,
+    settings,
+)
 
 _ROUTERS = [
     documents.router,
@@ -13,5 +24,6 @@ _ROUTERS = [
     collections.router,
     keys.router,
     operation.router,
+    console.router,
 ]
 ENDPOINTS = [endpoint for router in _ROUTERS for endpoint in router.endpoints]

@@ -1,5 +1,8 @@
 """Health, metrics, and the API's description of itself."""
 
+import re
+from base64 import b64encode
+from hashlib import sha256
 from importlib.resources import files
 
 import msgspec
@@ -8,6 +11,7 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_late
 from starlette.responses import FileResponse, Response
 
 from clsi_server.api.call import Call
+from clsi_server.api.pages import page_headers
 from clsi_server.api.routing import Router
 from clsi_server.errors import NotFound
 
@@ -50,7 +54,7 @@ def openapi_document() -> object:
 async def docs() -> Response:
     # Relative addresses also work behind a proxy that adds a prefix.
     script, style, icon = (f"docs/{name}" for name in _SWAGGER_FILES)
-    return get_swagger_ui_html(
+    page = get_swagger_ui_html(
         openapi_url="openapi.json",
         title="CLSI Search API",
         swagger_js_url=script,
@@ -58,6 +62,9 @@ async def docs() -> Response:
         swagger_favicon_url=icon,
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
     )
+    (inline,) = re.findall(rb"<script>(.*?)</script>", page.body, re.DOTALL)
+    page.headers.update(page_headers(f"script-src 'self' 'sha256-{b64encode(sha256(inline).digest()).decode()}'"))
+    return page
 
 
 @router.get("/docs/{file}", "anyone", hidden=True)

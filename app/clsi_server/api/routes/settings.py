@@ -7,6 +7,7 @@ from pydantic.json_schema import JsonSchemaValue
 
 from clsi_server.api.call import Call
 from clsi_server.api.routing import Router
+from clsi_server.search.profiles import Profiles, profile_fields
 from clsi_server.service import State, collections
 from clsi_server.settings import Settings
 
@@ -39,3 +40,9 @@ def change_settings(call: Call, body: SettingsChange) -> Settings:
 def stats(state: State) -> dict[str, Any]:
     """The collection's size, and what its last rebuild chose."""
     return collections.stats(state)
+
+
+@router.get("/fields", "search", lane="slow")
+def fields(state: State) -> Profiles:
+    """What each field holds, in a sample of up to 1,000 documents or 4 MB."""
+    return profile_fields(state.snapshot)

@@ -1,0 +1,99 @@
+// With no schema: which field is a document's title, which its text, and which are worth a facet or a sort.
+
+import { shown } from "./format.js";
+
+const TITLE_NAMES = [/^(title|headline)$/i, /^(name|heading)$/i, /(title|name)$/i, /^(subject|label|question)$/i];
+const MACHINE_NAME = /(^|[._ -])(id|objectid|uuid|url|uri|href|src|slug|permalink|thumbnail|_geo)($|[._ -])/i;
+const LINK = /^https?:\/\/\S+$/;
+const LONGEST_TITLE = 120;
+const LONGEST_LABEL = 60;
+const MOST_FACETS = 5;
+const MOST_LISTED_NUMBERS = 25;
+const LONG_LIST = 12; // values in a document, on average
+
+/** Ids and links say little to a reader. */
+export const isForMachines = (name) => MACHINE_NAME.test(name);
+
+function titleOrder(name) {
+  const place = TITLE_NAMES.findIndex((pattern) => pattern.test(name));
+  return (place < 0 ? TITLE_NAMES.length : place) + (name.includes(".") ? TITLE_NAMES.length : 0);
+}
+
+function chooseTitle(fields, examined, weights) {
+  const texts = fields.filter((field) => field.type === "text" && field.documents >= examined / 2);
+  const longest = Math.max(...texts.map((field) => field.length));
+  const weight = (field) => (Object.hasOwn(weights, field.name) ? weights[field.name] : 0);
+  return texts
+    .filter((field) => field.values === field.documents && field.distinct > field.values / 2)
+    .filter((field) => field.length <= LONGEST_TITLE)
+    .filter((field) => field.length < longest || titleOrder(field.name) < TITLE_NAMES.length)
+    .sort((a, b) => titleOrder(a.name) - titleOrder(b.name) || weight(b) - weight(a))[0]?.name;
+}
+
+/** Such a number is narrowed by a range rather than from a list. */
+export const isContinuous = (field) => field.type === "number" && field.distinct > MOST_LISTED_NUMBERS;
+
+const isLongList = (field) => field.values > LONG_LIST * field.documents;
+
+function chooseFacets(fields, examined) {
+  const repeats = (field) => field.distinct > 1 && field.distinct <= field.values * 0.6;
+  // Words before numbers, and then the fields that most documents have and that have few values.
+  const merit = (field) =>
+    (field.type === "text" && !isLongList(field)) + (2 * field.documents) / examined - field.distinct / field.values;
+  return fields
+    .filter((field) => field.documents >= examined / 4 && field.length <= LONGEST_LABEL && repeats(field))
+    .filter((field) => !isContinuous(field) || /year/i.test(field.name))
+    .sort((a, b) => merit(b) - merit(a))
+    .slice(0, MOST_FACETS);
+}
+
+/** From the answers of /fields and /stats. */
+export function chooseLayout({ fields, examined }, stats) {
+  const readable = fields.filter((field) => !isForMachines(field.name));
+  const title = chooseTitle(readable, examined, stats.searchable ?? {});
+  const short = fields.filter((field) => field.length <= LONGEST_LABEL || field.name === title);
+  const facets = chooseFacets(
+    readable.filter((field) => field.name !== title),
+    examined,
+  );
+  const names = (chosen) => chosen.map((field) => field.name);
+  return {
+    fields,
+    title,
+    facets: names(facets),
+    tags: names(facets.filter((field) => !isLongList(field))),
+    filterable: names(short),
+    sortable: names(short.filter((field) => field.values === field.documents && readable.includes(field))),
+  };
+}
+
+/** A document's values as text, by field path, as the service names them. */
+export function valuesOf(document) {
+  const found = new Map();
+  function visit(path, value) {
+    if (Array.isArray(value)) for (const item of value) visit(path, item);
+    else if (typeof value === "object" && value && !JSON.isRawJSON?.(value)) {
+      for (const [name, member] of Object.entries(value)) visit(path === null ? name : `${path}.${name}`, member);
+    } else if (value !== null && value !== "") {
+      if (!found.has(path)) found.set(path, []);
+      found.get(path).push(shown(value));
+    }
+  }
+  visit(null, document);
+  return found;
+}
+
+/** How one document is shown. It may lack the collection's title field, or hold no text at all. */
+export function summarise(id, document, layout) {
+  const values = valuesOf(document);
+  const first = (name) => values.get(name)?.[0];
+  const names = [...values.keys()].filter((name) => !isForMachines(name) && !LINK.test(first(name)));
+  const titleField = values.has(layout.title)
+    ? layout.title
+    : names.find((name) => titleOrder(name) < 2 && first(name).length <= LONGEST_TITLE);
+  const others = names.filter((name) => name !== titleField && !layout.facets.includes(name));
+  const textField = others
+    .filter((name) => /\p{L}/u.test(first(name)))
+    .sort((a, b) => first(b).length - first(a).length)[0];
+  return { values, titleField, textField, title: first(titleField) ?? id, text: first(textField) ?? "" };
+}

@@ -1,0 +1,137 @@
+// The small parts that views are made of.
+
+import { html, useId, useLayoutEffect, useRef, useState } from "../lib/html.js";
+import { submitted, useAction } from "../lib/load.js";
+import { Icon } from "./icon.js";
+import { Problem } from "./status.js";
+
+export const Heading = ({ title, about, children }) => html`
+  <header class="heading">
+    <div><h1>${title}</h1>${about && html`<p>${about}</p>`}</div>
+    ${children && html`<div class="row">${children}</div>`}
+  </header>`;
+
+/** An option is a value, or a pair of a value and its label. */
+export function Options({ options, value }) {
+  return options
+    .map((option) => (Array.isArray(option) ? option : [option, option]))
+    .map(([each, label]) => html`<option key=${each} value=${each} selected=${each === value}>${label}</option>`);
+}
+
+export function Select({ label, value, options, onChange }) {
+  const id = useId();
+  return html`
+    <span class="inline">
+      <label for=${id}>${label}</label>
+      <select id=${id} onChange=${(event) => onChange(event.target.value)}>
+        <${Options} options=${options} value=${value} />
+      </select>
+    </span>`;
+}
+
+/** Radio buttons that look like one control. */
+export function Segments({ label, value, options, onChange }) {
+  const name = useId();
+  return html`
+    <div class="segments" role="radiogroup" aria-label=${label}>
+      ${options.map(
+        ([each, text]) => html`
+        <label>
+          <input type="radio" name=${name} checked=${each === value} onChange=${() => onChange(each)} />${text}
+        </label>`,
+      )}
+    </div>`;
+}
+
+/** It shows its value while it moves, and reports it when let go. */
+export function Slider({ label, value, onChange, format = String, ...range }) {
+  const id = useId();
+  const [moving, setMoving] = useState();
+  function settle(event) {
+    setMoving(undefined);
+    onChange(event.target.valueAsNumber);
+  }
+  return html`
+    <span class="inline">
+      <label for=${id}>${label}</label>
+      <input id=${id} type="range" ...${range} value=${moving ?? value} onChange=${settle}
+        onInput=${(event) => setMoving(event.target.valueAsNumber)} />
+      <b class="reading">${format(moving ?? value)}</b>
+    </span>`;
+}
+
+/** An input that follows `value` when that changes, and is otherwise left to whoever is typing in it. */
+export function FreeInput({ value, ...attributes }) {
+  const input = useRef();
+  useLayoutEffect(() => {
+    input.current.value = value ?? "";
+  }, [value]);
+  return html`<input ref=${input} ...${attributes} />`;
+}
+
+/** A labelled control with a hint. Its child is a function of the control's attributes. */
+export function Field({ label, hint, children }) {
+  const id = useId();
+  return html`
+    <div class="field">
+      <label for=${id}>${label}</label>
+      ${children({ id, "aria-describedby": `${id}-hint` })}
+      <small id="${id}-hint">${hint}</small>
+    </div>`;
+}
+
+export const Bar = ({ share, colour }) => html`
+  <span class="bar" aria-hidden="true">
+    <span style=${{ width: `${100 * Math.max(share, 0)}%`, background: colour }} />
+  </span>`;
+
+export const Swatch = ({ colour }) => html`<span class="swatch" style=${{ background: colour }} />`;
+
+/** A button whose work may fail. */
+export function ActionButton({ act, icon, children }) {
+  const action = useAction(act);
+  return html`
+    <button type="button" aria-busy=${action.busy} onClick=${() => action.run()}>
+      ${icon && html`<${Icon} name=${icon} />`}${children}
+    </button>
+    <${Problem} error=${action.error} />`;
+}
+
+/** A button that asks first. `act` gets the values of the dialog's form. */
+export function DialogButton({ label, title, verb, act, danger, children, ...attributes }) {
+  const dialog = useRef();
+  const heading = useId();
+  const action = useAction(async (values) => {
+    await act(values);
+    dialog.current?.close();
+  });
+  return html`
+    <button type="button" class=${danger && "danger"} ...${attributes} onClick=${() => dialog.current.showModal()}>
+      ${label}
+    </button>
+    <dialog ref=${dialog} aria-labelledby=${heading}>
+      <form class="stack" onSubmit=${submitted(action.run)}>
+        <h2 id=${heading}>${title}</h2>
+        ${children}
+        <${Problem} error=${action.error} />
+        <div class="row end">
+          <button type="button" onClick=${() => dialog.current.close()}>Cancel</button>
+          <button class="primary ${danger ? "danger" : ""}" aria-busy=${action.busy}>${verb}</button>
+        </div>
+      </form>
+    </dialog>`;
+}
+
+/** Text to be copied, such as a command or a key. */
+export function Copyable({ text }) {
+  const code = useRef();
+  const action = useAction(async () => {
+    getSelection().selectAllChildren(code.current);
+    await navigator.clipboard.writeText(text); // Absent over plain HTTP, where the selection has to do.
+  });
+  return html`
+    <div class="copyable">
+      <pre ref=${code} tabindex="0">${text}</pre>
+      <button type="button" onClick=${action.run}>${action.done ? "Copied" : action.error ? "Selected" : "Copy"}</button>
+    </div>`;
+}

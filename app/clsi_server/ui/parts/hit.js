@@ -1,0 +1,60 @@
+// One hit: its title, a snippet, and the values that the facets count.
+
+import { Link, there } from "../lib/address.js";
+import { clipped } from "../lib/format.js";
+import { html } from "../lib/html.js";
+import { isForMachines, summarise } from "../lib/layout.js";
+
+const ESCAPES = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#x27;": "'" };
+const MOST_TAGS = 3; // of each field
+
+/** A highlight is taken apart rather than parsed as HTML, so even here nothing but text and marks can result. */
+function marked(snippet) {
+  const pieces = snippet.replaceAll("</mark> <mark>", " ").split(/<\/?mark>/);
+  return pieces.map((piece, at) => {
+    const text = piece.replace(/&(amp|lt|gt|quot|#x27);/g, (escape) => ESCAPES[escape]);
+    return at % 2 ? html`<mark>${text}</mark>` : text;
+  });
+}
+
+export const DocumentLink = ({ id, children, ...attributes }) =>
+  html`<${Link} href=${there("document", { id })} ...${attributes}>${children}<//>`;
+
+function Tags({ values, fields }) {
+  const tags = fields.flatMap((field) => (values.get(field) ?? []).slice(0, MOST_TAGS).map((value) => [field, value]));
+  // A bare 2 or true says nothing without its field's name.
+  const text = (field, value) => (/^([\d.,-]+|true|false)$/.test(value) ? `${field} ${value}` : clipped(value, 60));
+  return (
+    tags.length > 0 &&
+    html`
+    <p class="tags">${tags.map(([field, value]) => html`<span title=${field}>${text(field, value)}</span>`)}</p>`
+  );
+}
+
+/** `brief` leaves out the tags and the matches in other fields. */
+export function Hit({ hit, layout, figure, brief, children, ...attributes }) {
+  const { values, title, titleField, text, textField } = summarise(hit.id, hit.document, layout);
+  const highlights = new Map(Object.entries(hit.highlights ?? {}));
+  const show = (field, plain) => (highlights.has(field) ? marked(highlights.get(field)) : clipped(plain, 240));
+  const elsewhere = [...highlights].filter(
+    ([field, snippet]) =>
+      field !== titleField && field !== textField && !isForMachines(field) && /<mark>/.test(snippet),
+  );
+  return html`
+    <li class="hit" ...${attributes}>
+      <div class="hit-head">
+        <h3 dir="auto"><${DocumentLink} id=${hit.id}>${show(titleField, title)}<//></h3>
+        ${figure && html`<span class="figure" title="Score">${figure}</span>`}
+      </div>
+      ${text && html`<p class="snippet" dir="auto">${show(textField, text)}</p>`}
+      ${
+        !brief &&
+        elsewhere.slice(0, 2).map(
+          ([field, snippet]) => html`
+        <p class="elsewhere"><b>${field}</b> ${marked(snippet)}</p>`,
+        )
+      }
+      ${!brief && html`<${Tags} values=${values} fields=${layout.tags} />`}
+      ${children}
+    </li>`;
+}

@@ -1,0 +1,24 @@
+// A background job's state, and the polling that keeps it live.
+
+import { call } from "../lib/api.js";
+import { capitalised, percent } from "../lib/format.js";
+import { html } from "../lib/html.js";
+import { useLoad } from "../lib/load.js";
+
+export const isActive = (job) => job.status === "queued" || job.status === "running";
+
+/** A load of the latest jobs, newest first. */
+export function useJobs(query) {
+  const read = async (signal) => (await call("GET", "admin/jobs", { query, signal })).jobs;
+  return useLoad(read, [query], (jobs) => (jobs?.some(isActive) ? 250 : 2000));
+}
+
+export const cancel = (job) => call("DELETE", `admin/jobs/${encodeURIComponent(job.id)}`);
+
+export const JobStatus = ({ job }) => html`<span class="badge ${job.status}">${capitalised(job.status)}</span>`;
+
+export const JobProgress = ({ job }) => html`
+  <div class="job-progress">
+    <progress value=${job.progress} aria-label="Progress" />
+    <small>${job.status === "queued" ? "Waiting for a worker" : capitalised(job.stage ?? "starting")} · ${percent(job.progress)}</small>
+  </div>`;

@@ -1,0 +1,92 @@
+// The frame around every view: the collection, the navigation, and the view that the address names.
+
+import { Link, there, useAddress } from "../lib/address.js";
+import { keyStore, setKey } from "../lib/api.js";
+import { useCollection } from "../lib/collection.js";
+import { counted } from "../lib/format.js";
+import { html, useEffect, useRef } from "../lib/html.js";
+import { switchTheme } from "../lib/theme.js";
+import { VIEWS } from "../views/all.js";
+import { Welcome } from "../views/welcome.js";
+import { Icon } from "./icon.js";
+import { Loaded, Nothing } from "./status.js";
+import { Switcher } from "./switcher.js";
+
+function Navigation({ current, admin, confined }) {
+  const q = useAddress().get("q");
+  const nav = useRef();
+  useEffect(() => {
+    nav.current.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  }, [current]);
+  const allowed = VIEWS.filter((view) => view.group && (admin || !view.admin) && (!confined || view.group === "Find"));
+  const link = (view) => html`
+    <${Link} href=${there(view.name, view.group === "Find" ? { q } : {})} aria-current=${view === current ? "page" : null}>
+      <${Icon} name=${view.name} />${view.title}
+    <//>`;
+  return html`
+    <nav ref=${nav} aria-label="Views">
+      ${[...Map.groupBy(allowed, (view) => view.group)].map(
+        ([group, views]) => html`
+        <div role="group" aria-label=${group}><span class="eyebrow">${group}</span>${views.map(link)}</div>`,
+      )}
+    </nav>`;
+}
+
+const Tools = () => html`
+  <div class="tools">
+    <a href="docs" title="API reference"><${Icon} name="book" /><span>API reference</span></a>
+    <button onClick=${switchTheme} title="Light or dark"><${Icon} name="theme" /><span>Light or dark</span></button>
+    ${
+      keyStore.get().secret &&
+      html`
+      <button onClick=${() => setKey("")} title="Forget the key">
+        <${Icon} name="leave" /><span>Forget the key</span>
+      </button>`
+    }
+  </div>`;
+
+function Content({ view, collection }) {
+  const { documents, rank, pending } = collection.stats;
+  if (documents === 0 && view.needs) return html`<${Welcome} collection=${collection} />`;
+  if (rank === 0 && view.needs === "basis") {
+    return html`
+      <${Nothing} title="No latent space yet">
+        ${pending ? "This view appears when the first rebuild has ended. " : "The documents have no words to learn from. "}
+        <${Link} href=${there("index")}>See the index<//>
+      <//>`;
+  }
+  return html`<${view.component} collection=${collection} />`;
+}
+
+export function Shell({ name, collections }) {
+  const wanted = useAddress().get("view");
+  const view = VIEWS.find((each) => each.name === wanted) ?? VIEWS[0];
+  const load = useCollection(name);
+  const stats = load.data?.stats;
+  const main = useRef();
+  useEffect(() => {
+    document.title = `${view.title} · ${name} · CLSI Search`;
+    // The link that led here may be gone, and the keyboard's place with it.
+    if (document.activeElement === document.body) main.current.focus({ preventScroll: true });
+  }, [view, name]);
+
+  return html`
+    <div class="shell">
+      <button class="skip" onClick=${() => main.current.focus()}>Skip to the content</button>
+      <aside class="side">
+        <${Link} class="brand" href=${there("search")} aria-label="CLSI Search">
+          <img src="console/logo.svg" alt="" width="28" height="28" /><span>CLSI Search</span>
+        <//>
+        <${Switcher} name=${name} collections=${collections} view=${view.name} />
+        <p class="size">${stats?.documents >= 0 && counted(stats.documents, "document")}</p>
+        <${Navigation} current=${view} admin=${Boolean(collections)} confined=${stats?.confined} />
+        <${Tools} />
+      </aside>
+      <main ref=${main} tabindex="-1">
+        ${load.data && load.error && html`<p class="notice" role="alert">${load.error.message}</p>`}
+        <${Loaded} load=${load.data ? { data: load.data } : load}>
+          ${(collection) => html`<${Content} view=${view} collection=${collection} />`}
+        <//>
+      </main>
+    </div>`;
+}

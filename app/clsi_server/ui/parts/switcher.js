@@ -1,0 +1,39 @@
+// Choosing a collection, or making one.
+
+import { go, there } from "../lib/address.js";
+import { call } from "../lib/api.js";
+import { routeOf } from "../lib/collection.js";
+import { html } from "../lib/html.js";
+import { submitted } from "../lib/load.js";
+import { DialogButton, Field, FreeInput, Options } from "./controls.js";
+import { Icon } from "./icon.js";
+
+async function create(values) {
+  const collection = values.get("name").trim();
+  await call("PATCH", routeOf(collection, "/settings"), { body: {} });
+  go(there("upload", { collection }));
+}
+
+/** A key that may not list the collections has its holder type a name. */
+export function Switcher({ name, collections, view }) {
+  const open = (collection) => go(there(view === "document" ? "search" : view, { collection }));
+  if (!collections) {
+    return html`
+      <form class="switcher" onSubmit=${submitted((values) => open(values.get("name").trim()))}>
+        <${FreeInput} name="name" aria-label="Collection" title="A collection's name, then Enter" value=${name} />
+      </form>`;
+  }
+  const names = [...new Set([...collections.map((each) => each.name), name])];
+  return html`
+    <div class="switcher">
+      <select aria-label="Collection" onChange=${(event) => open(event.target.value)}>
+        <${Options} options=${names} value=${name} />
+      </select>
+      <${DialogButton} label=${html`<${Icon} name="plus" />`} aria-label="New collection" title="New collection"
+        verb="Create" act=${create}>
+        <${Field} label="Name" hint="Up to 64 letters, digits, _ and -.">
+          ${(field) => html`<input ...${field} name="name" pattern="[A-Za-z0-9][\\w\\-]{0,63}" required />`}
+        <//>
+      <//>
+    </div>`;
+}

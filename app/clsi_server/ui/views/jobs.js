@@ -1,0 +1,44 @@
+// The background jobs of every collection.
+
+import { capitalised, duration, time } from "../lib/format.js";
+import { html } from "../lib/html.js";
+import { ActionButton, Copyable, Heading } from "../parts/controls.js";
+import { JobProgress, JobStatus, cancel, isActive, useJobs } from "../parts/job.js";
+import { Loaded, Nothing } from "../parts/status.js";
+
+function Outcome({ job }) {
+  if (isActive(job)) {
+    return html`<div class="row"><${JobProgress} job=${job} /><${ActionButton} act=${() => cancel(job)}>Cancel<//></div>`;
+  }
+  if (job.error) return job.error;
+  const took = job.started_at && `Took ${duration(new Date(job.finished_at) - new Date(job.started_at))}`;
+  if (!job.result) return took;
+  return html`<details><summary>${took}</summary><${Copyable} text=${JSON.stringify(job.result, null, 2)} /></details>`;
+}
+
+export function Jobs() {
+  return html`
+    <${Heading} title="Jobs" about="Background work in every collection, newest first." />
+    <${Loaded} load=${useJobs({ limit: 50 })}>
+      ${(jobs) =>
+        !jobs.length
+          ? html`<${Nothing} title="No jobs yet">Rebuilds start by themselves as documents change.<//>`
+          : html`
+        <div class="card">
+          <table class="records">
+            <thead><tr><th>Job</th><th>Status</th><th>Queued</th><th>Outcome</th></tr></thead>
+            <tbody>
+              ${jobs.map(
+                (job) => html`
+                <tr key=${job.id}>
+                  <td>${capitalised(job.kind)} <b>${job.collection}</b></td>
+                  <td><${JobStatus} job=${job} /></td>
+                  <td>${time(job.created_at)}</td>
+                  <td><${Outcome} job=${job} /></td>
+                </tr>`,
+              )}
+            </tbody>
+          </table>
+        </div>`}
+    <//>`;
+}

@@ -1,0 +1,127 @@
+// Search as you type, with facets, sorting and pages.
+
+import { Link, change, here, useAddress, wholeNumber } from "../lib/address.js";
+import { counted, duration, number } from "../lib/format.js";
+import { html } from "../lib/html.js";
+import { useLoad } from "../lib/load.js";
+import { choicesOf, scopeOf } from "../lib/scope.js";
+import { Segments, Select } from "../parts/controls.js";
+import { Facets, facetFields } from "../parts/facets.js";
+import { Hit } from "../parts/hit.js";
+import { Narrowings, QueryBox } from "../parts/query-box.js";
+import { OtherViews } from "../parts/scope-bar.js";
+import { Loaded, Nothing } from "../parts/status.js";
+
+const PAGE = 10;
+const LAST_PAGE = 10_000 / PAGE;
+const MODES = [
+  ["hybrid", "Hybrid"],
+  ["semantic", "Semantic"],
+  ["keyword", "Keyword"],
+];
+
+async function find(collection, address, page, signal) {
+  const common = { mode: address.get("mode") ?? undefined, prefix: true };
+  const sort = address.getAll("sort");
+  const facets = facetFields(address, collection.layout);
+  const paging = { limit: PAGE, offset: (page - 1) * PAGE };
+  // A narrowed field's values are counted without its own choices, so that more of them can be ticked.
+  const narrowed = [...new Set(choicesOf(address).map(({ field }) => field))];
+  const answers = await Promise.all([
+    collection.search({ ...scopeOf(address), ...common, ...paging, sort, facets, highlight: true }, signal),
+    ...narrowed.map((field) =>
+      collection.search({ ...scopeOf(address, field), ...common, limit: 0, facets: [field] }, signal),
+    ),
+  ]);
+  const facetsByField = new Map(answers.flatMap((answer) => Object.entries(answer.facets ?? {})));
+  return { ...answers[0], facets: facetsByField, ranked: Boolean(address.get("q")?.trim()) };
+}
+
+function Suggestions({ collection, q }) {
+  const load = useLoad(
+    async (signal) => {
+      const answer = q.trim() && q.length < 200 ? await collection.get("/suggest", { q, limit: 6 }, signal) : {};
+      return (answer.suggestions ?? []).filter(({ text }) => text !== q.trim());
+    },
+    [q],
+  );
+  return html`
+    <div class="suggestions" role="group" aria-label="Suggestions">
+      ${load.data?.map(({ text }) => html`<${Link} class="chip" href=${here({ q: text, page: "" })}>${text}<//>`)}
+    </div>`;
+}
+
+function Pages({ page, total }) {
+  const last = Math.min(Math.ceil(total / PAGE), LAST_PAGE);
+  if (last <= 1 && page === 1) return null;
+  const step = (to, text, possible) =>
+    possible
+      ? html`<${Link} class="button" href=${here({ page: to > 1 ? to : "" })}>${text}<//>`
+      : html`<button disabled>${text}</button>`;
+  return html`
+    <nav class="pages" aria-label="Pages">
+      ${step(Math.min(page - 1, last), "Previous", page > 1)}
+      <span>Page ${number(page)} of ${number(Math.max(last, 1))}</span>
+      ${step(page + 1, "Next", page < last)}
+    </nav>`;
+}
+
+function Results({ collection, answer, page }) {
+  const corrections = Object.entries(answer.corrections ?? {});
+  return html`
+    <div class="summary">
+      <p role="status">
+        <b>${answer.total_exact ? "" : "At least "}${counted(answer.total, answer.ranked ? "hit" : "document")}</b>
+        ${` in ${duration(answer.took_ms)}`}
+        ${corrections.map(([typed, word]) => html` · searched for <b>${word}</b> in place of ${typed}`)}
+      </p>
+      ${answer.total > 1 && !collection.stats.confined && html`<${OtherViews} />`}
+    </div>
+    ${
+      answer.total === 0
+        ? html`<${Nothing} title="Nothing matches">Try other words, another mode, or fewer filters.<//>`
+        : html`
+        <ol class="hits card">
+          ${answer.hits.map(
+            (hit) => html`
+            <${Hit} key=${hit.id} hit=${hit} layout=${collection.layout}
+              figure=${answer.ranked && hit.score.toFixed(2)} />`,
+          )}
+        </ol>`
+    }
+    <${Pages} page=${page} total=${answer.total} />`;
+}
+
+export function Search({ collection }) {
+  const address = useAddress();
+  const { layout, stats, version } = collection;
+  const page = wholeNumber(address, "page", 1, 1, LAST_PAGE);
+  const load = useLoad((signal) => find(collection, address, page, signal), [`${address}`, version, layout.facets]);
+  const sorts = layout.sortable.flatMap((name) => [
+    [`${name}:asc`, `${name} ↑`],
+    [`${name}:desc`, `${name} ↓`],
+  ]);
+  return html`
+    <h1 class="unseen">Search</h1>
+    <div class="toolbar large">
+      <${QueryBox} label="Search ${collection.name}" focused />
+      <${Segments} label="Mode" options=${MODES} value=${address.get("mode") ?? load.data?.mode}
+        onChange=${(mode) => change({ mode, page: "" })} />
+      <${Select} label="Sort" options=${[["", "Best first"], ...sorts]} value=${address.get("sort") ?? ""}
+        onChange=${(sort) => change({ sort, page: "" })} />
+    </div>
+    <${Suggestions} collection=${collection} q=${address.get("q") ?? ""} />
+    ${
+      stats.rank === 0 &&
+      stats.pending > 0 &&
+      html`
+      <p class="notice">Searches go by keywords until the first rebuild has ended.</p>`
+    }
+    <div class="search">
+      <${Facets} layout=${layout} facets=${load.data?.facets} />
+      <section class="stack" aria-label="Results">
+        <${Narrowings} />
+        <${Loaded} load=${load}>${(answer) => html`<${Results} collection=${collection} answer=${answer} page=${page} />`}<//>
+      </section>
+    </div>`;
+}
