@@ -12,14 +12,17 @@ from statistics import fmean
 import msgspec
 import numpy as np
 
-from benchmarks.corpora import Judged, read_judged
+from benchmarks.corpora import Document, Judged, read_judged
 from benchmarks.relevance import systems
+from benchmarks.relevance.__main__ import as_prose
 from benchmarks.tables import markdown_table
 from clsi_server.index import Snapshot, build_batch, build_generation
+from clsi_server.search import matching
 from clsi_server.search.matches import Plan, find_matches
 from clsi_server.search.metrics import ndcg
 from clsi_server.search.query import parse
 from clsi_server.search.recipe import RECIPE, SEMANTIC_WEIGHT, Recipe
+from clsi_server.search.request import SearchRequest
 from clsi_server.search.syntax import read_pieces
 from clsi_server.settings import Settings
 
@@ -50,14 +53,17 @@ ABLATIONS: dict[str, Constants] = {
 }
 
 
+def index(documents: list[Document]) -> Snapshot:
+    batch = build_batch([each["id"] for each in documents], [msgspec.json.encode(each) for each in documents])
+    return Snapshot.of(build_generation([batch], Settings(), None, lambda *_: None), 0)
+
+
 class Collection:
     """A judged collection, indexed with default settings, and its parsed queries."""
 
     def __init__(self, judged: Judged) -> None:
-        ids = [document["id"] for document in judged.documents]
-        batch = build_batch(ids, [msgspec.json.encode(document) for document in judged.documents])
-        self.snapshot = Snapshot.of(build_generation([batch], Settings(), None, lambda *_: None), 0)
-        self.judged, self.ids = judged, batch.ids.tolist()
+        self.judged, self.snapshot = judged, index(judged.documents)
+        self.ids = self.snapshot.generation.segment.batch.ids.tolist()
         pieces = [read_pieces(text, operators=False) for text in judged.queries.values()]
         self.queries = [parse(self.snapshot, each, typos=True) for each in pieces]
         self.baseline = systems.keyword_baselines(judged, "en")["BM25"]
@@ -86,6 +92,22 @@ class Collection:
                 results += [ndcg(ranked, judged, depth) for depth in DEPTHS]
             self.tried[key] = fmean(results) / self.baseline
         return self.tried[key]
+
+
+def floor_table(collections: list[Collection]) -> str:
+    """How often a document that shares no word with the query is relevant, by its cosine."""
+    found, relevant = np.zeros(10), np.zeros(10)
+    for each in collections:
+        for query, text in as_prose(each.judged).queries.items():
+            by_words = matching(each.snapshot, SearchRequest(q=text, mode="keyword", match="any"), Settings())
+            near = matching(each.snapshot, SearchRequest(q=text, mode="semantic"), Settings())
+            wordless = ~np.isin(near.rows, by_words.rows)
+            tenths = np.minimum(near.scores[wordless] * 10, 9).astype(int)
+            grades = [each.judged.judgments[query].get(each.ids[row], 0) > 0 for row in near.rows[wordless].tolist()]
+            found += np.bincount(tenths, minlength=10)
+            relevant += np.bincount(tenths, grades, 10)
+    rows = [[f"{t / 10}", f"{found[t]:,.0f}", f"{relevant[t] / found[t]:.1%}"] for t in np.flatnonzero(found)]
+    return markdown_table(["cosine from", "documents with no word of the query", "relevant"], rows)
 
 
 def choose(collections: list[Collection]) -> Constants:
@@ -119,6 +141,7 @@ def main() -> None:
             held_out.append(each.ratio(chosen))
     rows = [[name, *(f"{ratio:.3f}" for ratio in [*ratios, np.mean(ratios)])] for name, ratios in results.items()]
     print(markdown_table(["ratio to BM25", *(each.judged.name for each in collections), "mean"], rows))
+    print(f"\n{floor_table(collections)}")
 
 
 if __name__ == "__main__":

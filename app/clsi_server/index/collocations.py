@@ -1,7 +1,5 @@
 """Finding collocations: pairs of terms that stand side by side far more often than chance would have them."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
@@ -18,25 +16,14 @@ _SIGNIFICANT = 10.83
 _LEAST_NPMI = 0.4
 
 
-@dataclass(frozen=True)
-class Collocation:
-    terms: tuple[str, str]
-    words: tuple[str, str]  # as it first stands in the texts
-    count: int  # in the sample
-    score: float  # G²
-
-
 def find_collocations(
     batch: Batch, terms: Strings, word_terms: Ints, field_weights: Ints, limit: int
-) -> list[Collocation]:
-    """The strongest first. A large batch is judged by texts spread evenly through it."""
+) -> list[tuple[str, str]]:
+    """Pairs of terms, the strongest first. A large batch is judged by texts spread evenly through it."""
     words, follows = _sample(batch, field_weights)
-    found = []
-    for starts, score in strong_pairs(terms, word_terms[words], follows, limit):
-        left, right = words[starts[0] : starts[0] + 2].tolist()
-        pair = terms[word_terms[left]], terms[word_terms[right]]
-        found.append(Collocation(pair, (batch.words[left], batch.words[right]), len(starts), score))
-    return found
+    tokens = word_terms[words]
+    firsts = [starts[0] for starts, _ in strong_pairs(terms, tokens, follows, limit)]
+    return [(terms[tokens[at]], terms[tokens[at + 1]]) for at in firsts]
 
 
 def strong_pairs(terms: Strings, tokens: Ints, follows: Mask, limit: int) -> list[tuple[Offsets, float]]:

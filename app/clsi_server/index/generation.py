@@ -68,7 +68,7 @@ def _build(
     counted = count_terms(batch, lexicon)
     if settings.collocations:
         found = find_collocations(batch, counted.terms, counted.word_terms, counted.field_weights, _COLLOCATIONS)
-        lexicon = replace(lexicon, phrases=(*lexicon.phrases, *((each.terms, " ".join(each.terms)) for each in found)))
+        lexicon = replace(lexicon, phrases=(*lexicon.phrases, *((pair, " ".join(pair)) for pair in found)))
         counted = count_terms(batch, lexicon)
     # Inverting is bound by memory and the steps after it are partly serial, so they overlap well.
     with ThreadPoolExecutor(1) as aside:

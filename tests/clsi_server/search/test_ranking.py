@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from benchmarks.corpora import read_judged
-from clsi_server.index.collocations import find_collocations
 from clsi_server.search import search
 from clsi_server.search.evaluation import Judgments, evaluate
 from clsi_server.search.request import SearchRequest
@@ -180,11 +179,8 @@ def test_talks_about_a_word_come_before_those_that_list_it():
 def test_collocations_are_found_and_become_terms_on_request():
     texts = [f"{each['text']} neural networks of the {n}" for n, each in enumerate(topical_documents(60).values())]
     plain, joined = of_texts(texts), of_texts(texts, collocations=True)
-    segment = plain.generation.segment
 
-    best = find_collocations(segment.batch, segment.terms, segment.word_terms, segment.field_weights, 5)[0]
-
-    assert (best.words, best.count) == (("neural", "networks"), 60)
+    assert joined.model.lexicon.phrases[0] == (("neural", "network"), "neural network")
     assert plain.model.space.terms.index("neural network") < 0 <= joined.model.space.terms.index("neural network")
     assert "neural network" in ask(joined, "neural networks", explain=True).hits[0].explain.terms
 
