@@ -46,7 +46,7 @@ def whitened(vectors: Floats, population: Floats) -> Doubles:
 
 def grow(vectors: Floats | Doubles, metric: Metric, p: float, linkage: Linkage, cut: float | None) -> Tree:
     """For `mahalanobis` the vectors must be `whitened`. `p` is Minkowski's power."""
-    # Importing these takes a fifth of a second, which every start would otherwise pay.
+    # Imported here, so that a process that grows no tree pays neither the time nor the memory.
     from scipy.cluster import hierarchy
     from scipy.spatial.distance import pdist
 
