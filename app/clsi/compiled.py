@@ -8,10 +8,12 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.experimental import structref
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., object])
+Value = TypeVar("Value")
 
 # Reordering sums lets loops vectorise. Full fastmath would also assume that there is no NaN or infinity.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
@@ -26,6 +28,21 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A small step of a kernel's inner loop, compiled into the kernel that calls it."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+class _Struct(types.StructRef):
+    def preprocess_fields(self, fields: Any) -> Any:
+        return tuple((name, types.unliteral(kind)) for name, kind in fields)
+
+
+structref.register(_Struct)
+structref.define_boxing(_Struct, structref.StructRefProxy)
+
+
+def struct(layout: type[Value]) -> type[Value]:
+    """Let kernels make and read this dataclass. Python only holds it, and passes it back at the cost of one pointer."""
+    structref.define_constructor(layout, _Struct, list(layout.__annotations__))
+    return layout
 
 
 def dot(matrix: NDArray[Any], row: int, vector: NDArray[Any]) -> float:
@@ -110,6 +127,17 @@ def _define_bits_above(_: Any, array: Any, start: Any, floor: Any) -> Any:
 def _define_count_bits(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
 
+
+def _define_read_only(_: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        context.nrt.incref(builder, array, arguments[0])
+        return arguments[0]
+
+    return array.copy(readonly=True)(array), generate
+
+
+# The same array, typed as mapped ones are, so that the kernels that it is passed to need no second compilation.
+read_only: Callable[[NDArray[Any]], NDArray[Any]] = intrinsic(_define_read_only)
 
 # Bit i says whether array[start + i] > floor, for 64 items, which must all exist. It takes a few instructions.
 bits_above: Callable[[NDArray[Any], int, Any], int] = intrinsic(_define_bits_above)

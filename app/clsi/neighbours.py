@@ -20,6 +20,7 @@ NEGLIGIBLE = 1e-5
 _SAMPLE_PER_LIST = 24
 _ITERATIONS = 4
 _BLOCK = 1024
+_RUN = 256
 _LAST_KEY = 2**63 - 1
 
 
@@ -28,7 +29,7 @@ class Vectors:
     """n unit (or zero) vectors, stored list by list. A row is a vector's number; a slot is where it is stored."""
 
     values: NDArray[Any]  # (n, k) by slot: float32 where exact, else int8
-    scales: Floats  # (n,) by slot: the vector is scale · values
+    scales: Floats  # (n,) by slot: the vector is scale · values; 0 for a zero vector
     rows: Ints  # (n,) by slot
     slots: Ints  # (n,) by row
     offsets: Ints  # (lists + 1,) the first slot of each list
@@ -43,30 +44,6 @@ class Vectors:
         vectors: Floats = self.values[slots] * self.scales[slots, None]
         return vectors
 
-    def cosines(self, query: Floats, rows: Ints) -> Floats:
-        """The cosines of a unit query, (k,), with the given rows."""
-        return _cosines(self.values, self.scales, self.slots.take(rows), self._checked(query))
-
-    def scan(
-        self, query: Floats, nearness: Floats, allowed: Mask, *, floor: float, least_lists: int, least_vectors: int
-    ) -> tuple[Ints, Floats]:
-        """The allowed rows whose cosine with a unit query is above the floor, and those cosines, in no order.
-
-        `nearness` has the query's cosine with each list's centre. The scan takes the nearest list, then the next,
-        until it has seen both `least_lists` of them and `least_vectors` allowed vectors.
-        """
-        if len(allowed) != len(self.rows):
-            raise ValueError(f"the mask has {len(allowed)} entries for {len(self.rows)} vectors")
-        if len(nearness) != len(self.offsets) - 1:
-            raise ValueError(f"there are {len(self.offsets) - 1} lists, not {len(nearness)}")
-        stored = self.values, self.scales, self.rows, self.offsets
-        return _scan(*stored, self._checked(query), nearness, allowed, floor, least_lists, least_vectors)
-
-    def _checked(self, query: Floats) -> Floats:
-        if len(query) != self.values.shape[1]:
-            raise ValueError(f"the query has {len(query)} dimensions and the vectors have {self.values.shape[1]}")
-        return query
-
 
 @dataclass(frozen=True, eq=False)
 class Centres:
@@ -75,18 +52,12 @@ class Centres:
     units: Floats
 
     @cached_property
-    def _quantised(self) -> tuple[NDArray[np.int8], Floats, Ints]:
-        values, scales = _quantise(self.units.copy())
-        values.setflags(write=False)
-        scales.setflags(write=False)
-        return values, scales, np.arange(len(values), dtype=np.int32)
+    def quantised(self) -> tuple[NDArray[np.int8], Floats]:
+        """The values and scales that `nearness` takes."""
+        return _quantise(self.units.copy())
 
     def __len__(self) -> int:
         return len(self.units)
-
-    def nearness(self, query: Floats) -> Floats:
-        """Each list's cosine with a unit query."""
-        return _cosines(*self._quantised, query) if len(self) else np.ones(1, np.float32)
 
 
 def to_unit(projections: Floats, lengths: Floats) -> Floats:
@@ -125,7 +96,7 @@ class Encoded:
 def encode(units: Floats, centres: Centres) -> Encoded:
     """Quantise unit vectors, (n, k), and find the nearest centre of each. With no centres they stay exact."""
     if not len(centres):
-        return Encoded(units, np.ones(len(units), np.float32), np.zeros(len(units), np.int32))
+        return Encoded(units, units.any(axis=1).astype(np.float32), np.zeros(len(units), np.int32))
     return Encoded(*_quantise(units), _nearest(units, centres.units))
 
 
@@ -146,15 +117,9 @@ def arrange(blocks: Sequence[Encoded], lists: int) -> Vectors:
     return Vectors(values, scales, rows, slots, offsets)
 
 
-def top(rows: Ints, scores: Floats, count: int) -> NDArray[np.intp]:
-    """Indices of the `count` highest scores, best first; of equal scores, the lowest row first."""
-    indices, keys = _contenders(rows, scores, count)
-    return indices[keys.argsort()[:count]]
-
-
 @kernel
-def _contenders(rows: Ints, scores: Floats, count: int) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
-    """A few more entries than the best `count`, each with a key that sorts the best first."""
+def top(rows: Ints, scores: Floats, count: int) -> Ints:
+    """Indices of the `count` highest scores, best first; of equal scores, the lowest row first."""
     keys, bits = np.empty(len(rows), np.int64), scores.view(np.int32)
     for i in range(len(rows)):
         keys[i] = _key(bits[i], rows[i])
@@ -167,12 +132,40 @@ def _contenders(rows: Ints, scores: Floats, count: int) -> tuple[NDArray[np.intp
     bound = bests[0]
     for best in bests:
         bound = max(bound, best)
-    indices, kept = np.empty(len(keys), np.intp), np.uintp(0)
-    for i in range(len(keys)):
+    indices, kept = np.empty(len(keys), np.int32), 0
+    for i in range(len(keys) if count else 0):
         key = keys[i]
-        indices[kept], keys[kept] = i, key
-        kept += np.uintp(key <= bound)
-    return indices[:kept], keys[:kept]
+        indices[np.uintp(kept)], keys[np.uintp(kept)] = i, key
+        kept += key <= bound
+    return _sorted_by(keys[:kept], indices[:kept])[:count]
+
+
+@inlined
+def _sorted_by(keys: NDArray[np.int64], items: Ints) -> Ints:
+    """The items in the order of their distinct keys. Both arrays are overwritten."""
+    size = len(keys)
+    spare_keys, spare = np.empty(size, np.int64), np.empty(size, np.int32)
+    # Runs are sorted by counting smaller keys, which vectorises and has no branch to mispredict, and then merged.
+    for start in range(0, size, _RUN):
+        run = keys[start : start + _RUN]
+        for i in range(len(run)):
+            key, place = run[i], start
+            for j in range(len(run)):
+                place += run[j] < key
+            spare_keys[np.uintp(place)], spare[np.uintp(place)] = key, items[start + i]
+    width = _RUN
+    while width < size:
+        keys, items, spare_keys, spare = spare_keys, spare, keys, items
+        for start in range(0, size, 2 * width):
+            middle, end = min(start + width, size), min(start + 2 * width, size)
+            a, b = start, middle
+            for at in range(start, end):
+                left = b == end or (a < middle and keys[a] < keys[b])
+                source = a if left else b
+                spare_keys[at], spare[at] = keys[source], items[source]
+                a, b = a + left, b + (not left)
+        width *= 2
+    return spare
 
 
 @inlined
@@ -213,7 +206,10 @@ def _quantise(units: Floats) -> tuple[NDArray[np.int8], Floats]:
 
 
 @kernel
-def _cosines(values: NDArray[Any], scales: Floats, slots: Ints, query: Floats) -> Floats:
+def cosines_at(values: NDArray[Any], scales: Floats, slots: Ints, query: Floats) -> Floats:
+    """The cosines of a unit query, (k,), with the `Vectors` in these slots."""
+    if len(query) != values.shape[1]:
+        raise ValueError("the query and the vectors differ in dimension")
     encoded, unit = operand(values, query)
     cosines = np.empty(len(slots), np.float32)
     for i in range(len(slots)):
@@ -225,25 +221,25 @@ def _cosines(values: NDArray[Any], scales: Floats, slots: Ints, query: Floats) -
 
 
 @kernel
-def _scan(
-    values: NDArray[Any],
-    scales: Floats,
-    rows: Ints,
-    offsets: Ints,
-    query: Floats,
-    nearness: Floats,
-    allowed: Mask,
-    floor: float,
-    least_lists: int,
-    least_vectors: int,
-) -> tuple[Ints, Floats]:
+def nearness(values: NDArray[np.int8], scales: Floats, query: Floats) -> Floats:
+    """Each list's cosine with a unit query, from `Centres.quantised`."""
+    if not len(values):
+        return np.ones(1, np.float32)
+    return cosines_at(values, scales, np.arange(len(values), dtype=np.int32), query)
+
+
+@kernel
+def scan_lists(rows: Ints, offsets: Ints, nearness: Floats, allowed: Mask, least_lists: int, least_slots: int) -> Ints:
+    """The slots of allowed rows in the nearest list, then the next, until enough lists and slots have been seen."""
+    if len(allowed) != len(rows) or len(nearness) != len(offsets) - 1:
+        raise ValueError("the mask or the lists do not belong to these vectors")
     keys, bits = np.empty(len(nearness), np.int64), nearness.view(np.int32)
     for i in range(len(keys)):
         keys[i] = _key(bits[i], i)
-    # The allowed slots come first, with no branch on the mask: a filter would make it unpredictable.
+    # There is no branch on the mask: a filter would make it unpredictable.
     slots, count = np.empty(len(rows) + 1, np.int32), 0
     for seen in range(len(keys)):
-        if seen >= least_lists and count >= least_vectors:
+        if seen >= least_lists and count >= least_slots:
             break
         # Few lists are read, so picking each in turn is quicker than sorting them all.
         nearest = _LAST_KEY
@@ -254,10 +250,4 @@ def _scan(
         for slot in range(offsets[nearest], offsets[nearest + 1]):
             slots[np.uintp(count)] = slot
             count += allowed[np.uint32(rows[np.uintp(slot)])]
-    cosines = _cosines(values, scales, slots[:count], query)
-    found, kept = np.empty(count, np.int32), np.uintp(0)
-    for i in range(count):
-        cosine = cosines[i]
-        found[kept], cosines[kept] = rows[np.uint32(slots[i])], cosine
-        kept += np.uintp(cosine > floor)
-    return found[:kept], cosines[:kept]
+    return slots[:count]

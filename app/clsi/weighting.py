@@ -59,9 +59,13 @@ class Weighting:
 
     def query(self, terms: Ints, counts: Floats) -> Floats:
         """The weights of a query's distinct terms, from their positive counts. Not normalised: cosines ignore it."""
-        local = _LOCAL["t" if self.scheme == "bm25" else self.scheme[0]]
-        weights: Floats = local(counts, lambda operation: operation.reduce(counts, initial=0)) * self.weights[terms]
-        return weights
+        return self.local(counts) * self.weights[terms]
+
+    def local(self, counts: Floats) -> Floats:
+        """The part of `query` that depends on the counts alone."""
+        if self.scheme == "bm25":
+            return counts
+        return _LOCAL[self.scheme[0]](counts, lambda operation: operation.reduce(counts, initial=0))
 
 
 def fit_weighting(counts: Matrix, scheme: str = "bm25") -> Weighting:

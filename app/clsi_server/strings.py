@@ -82,7 +82,7 @@ class Strings:
 
     def find(self, wanted: "Strings") -> Ints:
         """Where each wanted string stands, or -1."""
-        return _locate(self.data, self.offsets, wanted.data, wanted.offsets, True)
+        return locate(self.data, self.offsets, wanted.data, wanted.offsets, True)
 
     def index(self, text: str) -> int:
         """Where the string stands, or -1."""
@@ -98,7 +98,7 @@ class Strings:
 
     def _bounds(self, pieces: list[bytes]) -> list[int]:
         wanted = Strings.of_bytes(pieces)
-        bounds: list[int] = _locate(self.data, self.offsets, wanted.data, wanted.offsets, False).tolist()
+        bounds: list[int] = locate(self.data, self.offsets, wanted.data, wanted.offsets, False).tolist()
         return bounds
 
 
@@ -113,7 +113,8 @@ def compare(left: Bytes, left_offsets: Offsets, i: int, right: Bytes, right_offs
 
 
 @kernel
-def _locate(data: Bytes, offsets: Offsets, wanted: Bytes, wanted_offsets: Offsets, exact: bool) -> Ints:
+def locate(data: Bytes, offsets: Offsets, wanted: Bytes, wanted_offsets: Offsets, exact: bool) -> Ints:
+    """Where each wanted string would stand in a sorted table; if `exact`, -1 for one that is not there."""
     size = len(offsets) - 1
     places = np.empty(len(wanted_offsets) - 1, np.int32)
     ascending = 0

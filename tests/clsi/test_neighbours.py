@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from clsi.neighbours import Centres, arrange, encode, fit_centres, sample_size, to_unit, top
+from clsi.neighbours import Centres, arrange, cosines_at, encode, fit_centres, nearness, scan_lists, sample_size, to_unit, top
 
 NO_CENTRES = Centres(np.empty((0, 24), np.float32))
 
@@ -22,7 +22,12 @@ def mask(values):
     return values
 
 
-@pytest.mark.parametrize("size", [0, 1, 7, 500])
+def scan(vectors, centres, query, allowed, least_lists, least_slots):
+    lists = nearness(*centres.quantised, query)
+    return vectors.rows[scan_lists(vectors.rows, vectors.offsets, lists, allowed, least_lists, least_slots)]
+
+
+@pytest.mark.parametrize("size", [0, 1, 7, 500, 3000])
 @pytest.mark.parametrize("count", [0, 1, 10, 1000])
 def test_top_agrees_with_a_sort_and_breaks_ties_by_row(size, count):
     rng = np.random.default_rng(size)
@@ -44,18 +49,16 @@ def test_cosines_agree_with_numpy(lists, tolerance):
     vectors = stored(units, fit_centres(units, lists, np.random.default_rng(0)) if lists else NO_CENTRES)
     rows = np.arange(1000, dtype=np.int32)[::-1].copy()
 
-    np.testing.assert_allclose(vectors.cosines(units[0], rows), units[rows] @ units[0], atol=tolerance)
+    np.testing.assert_allclose(cosines_at(vectors.values, vectors.scales, vectors.slots[rows], units[0]), units[rows] @ units[0], atol=tolerance)
     np.testing.assert_allclose(vectors.take(rows), units[rows], atol=tolerance)
 
 
-def test_a_full_scan_returns_the_allowed_rows_above_the_floor():
+def test_a_full_scan_returns_the_allowed_rows():
     units, allowed = clumped(500), mask(np.arange(500) % 3 > 0)
-    lists = NO_CENTRES.nearness(units[0])
 
-    rows, cosines = stored(units, NO_CENTRES).scan(units[0], lists, allowed, floor=0.2, least_lists=1, least_vectors=0)
+    rows = scan(stored(units, NO_CENTRES), NO_CENTRES, units[0], allowed, 1, 0)
 
-    assert sorted(rows) == np.flatnonzero(allowed & (units @ units[0] > 0.2)).tolist()
-    np.testing.assert_allclose(cosines, units[rows] @ units[0], atol=1e-6)
+    assert sorted(rows) == np.flatnonzero(allowed).tolist()
 
 
 def test_a_few_lists_hold_nearly_all_of_the_ten_nearest():
@@ -65,8 +68,7 @@ def test_a_few_lists_hold_nearly_all_of_the_ten_nearest():
     vectors, everything, found = stored(units, centres), mask([True] * len(units)), 0
 
     for query in units[:50]:
-        lists = centres.nearness(query)
-        rows, _ = vectors.scan(query, lists, everything, floor=-1.0, least_lists=12, least_vectors=0)
+        rows = scan(vectors, centres, query, everything, 12, 0)
         assert len(rows) < len(units) / 4
         found += len(set(rows) & set(np.argsort(-units @ query)[:10]))
 
@@ -79,16 +81,15 @@ def test_a_scan_goes_on_until_it_reaches_allowed_vectors_far_from_the_query():
     farthest = np.argsort(units @ units[0])[:5]
     allowed = mask(np.isin(np.arange(len(units)), farthest))
 
-    lists = centres.nearness(units[0])
-    rows, _ = stored(units, centres).scan(units[0], lists, allowed, floor=-2.0, least_lists=2, least_vectors=5)
+    rows = scan(stored(units, centres), centres, units[0], allowed, 2, 5)
 
     assert sorted(rows) == sorted(farthest)
 
 
 def test_a_query_or_mask_of_the_wrong_size_is_refused():
-    vectors, query, lists = stored(clumped(10), NO_CENTRES), clumped(1)[0], np.zeros(1, np.int32)
+    vectors, query = stored(clumped(10), NO_CENTRES), clumped(1)[0]
 
-    with pytest.raises(ValueError, match="3 dimensions"):
-        vectors.cosines(query[:3], lists)
-    with pytest.raises(ValueError, match="mask has 1 entries"):
-        vectors.scan(query, lists, mask([True]), floor=0.0, least_lists=1, least_vectors=0)
+    with pytest.raises(ValueError, match="dimension"):
+        cosines_at(vectors.values, vectors.scales, vectors.slots.copy(), query[:3])
+    with pytest.raises(ValueError, match="mask"):
+        scan(vectors, NO_CENTRES, query, mask([True]), 1, 0)

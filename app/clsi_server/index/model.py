@@ -6,10 +6,9 @@ import numpy as np
 
 from clsi import Weighting, project
 from clsi.arrays import Sparse
-from clsi.compiled import kernel
-from clsi.neighbours import NEGLIGIBLE, Centres, to_unit
+from clsi.neighbours import Centres, to_unit
 from clsi.products import row_energy
-from clsi_server.arrays import Floats, Ints, frozen
+from clsi_server.arrays import Floats
 from clsi_server.index.counts import Lexicon
 from clsi_server.index.topicality import Topicality
 from clsi_server.strings import Strings
@@ -34,10 +33,6 @@ class Space:
         shares = np.einsum("ij,ij->i", projections, projections) / np.where(energies > 0, energies, 1)
         return to_unit(projections, np.sqrt(energies)), shares
 
-    def project_query(self, terms: Ints, counts: Floats) -> tuple[Floats, float]:
-        """Q_Uᵀq at unit length, and the share of ‖q‖² that the basis captures: 0 where there is no projection."""
-        return _project_query(frozen(self.basis), terms, self.weighting.query(terms, counts))
-
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -49,20 +44,3 @@ class Model:
     clusters: int
     energies: Floats  # (rank,) the share of ‖A‖² that the first 1, 2, … columns of the basis capture
     topicality: Topicality
-
-
-@kernel
-def _project_query(basis: Floats, terms: Ints, weights: Floats) -> tuple[Floats, float]:
-    vector = np.zeros(basis.shape[1], np.float32)
-    energy, captured = 0.0, 0.0
-    for i in range(len(terms)):
-        energy += weights[i] * weights[i]
-        for j in range(len(vector)):
-            vector[j] += weights[i] * basis[terms[i], j]
-    for j in range(len(vector)):
-        captured += vector[j] * vector[j]
-    if captured <= NEGLIGIBLE**2 * energy:
-        return vector, 0.0
-    for j in range(len(vector)):
-        vector[j] /= np.float32(np.sqrt(captured))
-    return vector, captured / energy

@@ -50,6 +50,10 @@ class Segment:
         return int(self.batch.bodies.lengths().max(initial=0))
 
     @cached_property
+    def has_spaced_id(self) -> bool:
+        return bool((self.batch.ids.data == ord(" ")).any())
+
+    @cached_property
     def term_words(self) -> Ints:
         """(terms, 2) the first and the last plain word of each term. Words are sorted, so its others lie near."""
         words = np.arange(self.batch.joined_words(), len(self.word_terms), dtype=np.int32)
@@ -57,11 +61,6 @@ class Segment:
         np.minimum.at(first, self.word_terms[words], words)
         np.maximum.at(last, self.word_terms[words], words)
         return np.stack([first, last], axis=1)
-
-    @cached_property
-    def scoring(self) -> tuple[Offsets, Ints, NDArray[np.uint16], Floats]:
-        """What a kernel needs for BM25, as arguments."""
-        return self.postings.offsets, self.postings.rows, self.postings.counts, self.lengths
 
     @cached_property
     def forward(self) -> tuple[Offsets, Ints, Ints, Offsets, Ints, Ints, int]:

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from clsi.neighbours import top
 from clsi_server.arrays import Floats, Ints, Mask, frozen
 from clsi_server.index.generation import Generation
 from clsi_server.index.merge import merge_batches
 from clsi_server.index.model import Model
+from clsi_server.index.packed import Packed, best, pack
 from clsi_server.index.segment import Segment, build_segment
 from clsi_server.strings import Strings
 
@@ -102,6 +102,20 @@ class Snapshot:
         return list(accumulate(map(len, self.segments[:-1]), initial=0))
 
     @cached_property
+    def packed(self) -> Packed:
+        return pack(self.model, self.segments, self.shadowed, self.live, self.documents, self.mean_length)
+
+    @cached_property
+    def stored(self) -> tuple[list[memoryview], list[memoryview]]:
+        """Each segment's ids, and its bodies, as bytes."""
+        batches = [segment.batch for segment in self.segments]
+        return [batch.ids.data.data for batch in batches], [batch.bodies.data.data for batch in batches]
+
+    @cached_property
+    def has_spaced_id(self) -> bool:
+        return any(segment.has_spaced_id for segment in self.segments)
+
+    @cached_property
     def longest_body(self) -> int:
         """In bytes."""
         return max(segment.longest_body for segment in self.segments)
@@ -177,22 +191,8 @@ class Snapshot:
         return np.concatenate([np.empty((0, self.model.space.rank), np.float32), *parts])
 
     def best(self, rows: Ints, scores: Floats, count: int) -> Ints:
-        """Indices of the `count` highest scores, best first; ties go by id. The rows may come in any order."""
-        if len(self.segments) == 1:
-            return top(rows, scores, count)
-        # Only within a segment is the order of rows that of ids, so look one further for ties.
-        leaders = top(rows, scores, count + 1)
-        leading = scores.take(leaders).tolist()
-        if len(set(leading)) == len(leading):
-            return leaders[:count]
-        rivals = np.flatnonzero(scores >= leading[-1])
-        owners = np.searchsorted(self.starts, rows[rivals], side="right")
-        groups = [rivals[owners == owner] for owner in np.flatnonzero(np.bincount(owners))]
-        finalists = np.concatenate([group[top(rows[group], scores[group], count)] for group in groups])
-        keys = zip(
-            (-scores[finalists]).tolist(), map(self.id, rows[finalists].tolist()), finalists.tolist(), strict=True
-        )
-        return np.array([at for *_, at in sorted(keys)[:count]], np.int32)
+        """Indices of the `count` highest scores, best first; ties go by id. The rows must come segment by segment."""
+        return best(self.packed, rows, scores, count)
 
     def in_id_order(self, mask: Mask, after: str | None = None) -> Iterator[int]:
         """The rows of a mask by id, from the first id past `after`."""

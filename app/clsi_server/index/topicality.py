@@ -1,7 +1,6 @@
 """Which terms name a subject. Idf cannot tell `whistlers` from `furthermore`; how they are spread can."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,11 +27,6 @@ class Topicality:
     bursts: Floats  # occurrences in a document that holds it
     coherences: Floats  # how far those documents lean the same way in the latent space
     substance: Floats  # the share of its holders that count for its idf
-
-    @cached_property
-    def views(self) -> tuple[memoryview, memoryview, memoryview]:
-        """The same, in the form that is quickest to index."""
-        return self.bursts.data, self.coherences.data, self.substance.data
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,18 +25,16 @@ _GRID = np.float32(2048)
 
 
 @kernel
-def gather_vectors(values: NDArray[Any], scales: Floats, slots: Ints, rows: Ints) -> Floats:
-    """(rows, k) the rows' unit vectors, rounded to the grid."""
+def gather_vectors(values: NDArray[Any], scales: Floats, slots: Ints, rows: Ints, vectors: Floats) -> None:
+    """Fill in (rows, k) the rows' unit vectors, rounded to the grid."""
     rank = values.shape[1]
     for row in rows:
         prefetch(values, slots[row] * rank, rank)
         prefetch(scales, slots[row], 1)
-    vectors = np.empty((len(rows), rank), np.float32)
     for i in range(len(rows)):
         stored, scale = values[slots[rows[i]]], scales[slots[rows[i]]] * _GRID
         for j in range(rank):
             vectors[i, j] = np.rint(stored[j] * scale) / _GRID
-    return vectors
 
 
 @kernel
@@ -69,7 +67,7 @@ def blend(
     for i in range(size):
         parts[i, _PAIRS], parts[i, _VERBATIM] = fits[i, terms], fits[i, terms + 1]
         best_words = max(best_words, _total(parts, i))
-        parts[i, _COSINE] = max(dot(vectors, i, query), 0.0)
+        parts[i, _COSINE] = max(dot(vectors, i, query), 0.0)  # an empty query gives 0
         best_cosine = max(best_cosine, parts[i, _COSINE])
 
     own = np.empty(size, np.float32)

@@ -7,6 +7,7 @@ from clsi_server.errors import NotFound
 from clsi_server.index import Snapshot
 from clsi_server.search.query import Query, parse
 from clsi_server.search.ranking import term_weights
+from clsi_server.search.recipe import RECIPE
 from clsi_server.search.syntax import Piece, read_pieces
 from clsi_server.text import JOINED, Word
 
@@ -39,9 +40,10 @@ def like_document(snapshot: Snapshot, document_id: str, visible: Mask | None) ->
 
 
 def _narrowed(query: Query, least_holders: int) -> Query:
-    weights, frequencies = term_weights(query).tolist(), query.terms.frequencies
+    weights = term_weights(query.terms.snapshot.packed, query.asked(), False, RECIPE).tolist()
+    frequencies = query.terms.frequencies.tolist()
     useful = [term for term, weight in enumerate(weights) if weight and frequencies[term] >= least_holders]
     kept = set(sorted(useful, key=lambda term: -weights[term])[:_KEYWORDS])
-    query.counts = [count if term in kept else 0 for term, count in enumerate(query.counts)]
+    query.counts[[term for term in range(len(weights)) if term not in kept]] = 0
     query.clauses = [[term] for term in sorted(kept)]
     return query

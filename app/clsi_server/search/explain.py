@@ -5,29 +5,37 @@ import numpy as np
 from clsi_server.arrays import Floats, Ints
 from clsi_server.search.answer import Explanation, Hit
 from clsi_server.search.blending import PARTS
-from clsi_server.search.matches import Matches
+from clsi_server.search.matches import Matches, Plan
 from clsi_server.search.query import Query
+from clsi_server.search.ranking import rerank, term_weights
+from clsi_server.search.recipe import LONGEST
+from clsi_server.search.scoring import UNCAPPED
 from clsi_server.text import CONCEPT, STOP
 
 _LINKS = 5
 
 
-def explain(hits: list[Hit], rows: Ints, query: Query, matches: Matches, mode: str) -> None:
+def explain(hits: list[Hit], rows: Ints, query: Query, matches: Matches, plan: Plan) -> None:
     """Give each hit, of which `rows` are the rows, its explanation."""
-    names = _names(query)
-    reranked = matches.reranked
-    pool = {} if reranked is None else {row: at for at, row in enumerate(reranked.rows.tolist())}
-    shares = _bm25_shares(query, matches.weights, rows)
+    names, packed, asked = _names(query), query.terms.snapshot.packed, query.asked()
+    weights = term_weights(packed, asked, plan.mode == "hybrid", plan.recipe)
+    longest = LONGEST if plan.mode == "hybrid" else UNCAPPED
+    shares = _bm25_shares(query, weights, longest, rows)
+    pool = {}
+    if matches.pool is not None and len(matches.pool):
+        bm25, weight = query.terms.score_rows(weights, matches.pool, longest), float(plan.semantic_weight)
+        _, _, all_parts, final, fits = rerank(packed, asked, weights, matches.pool, bm25, weight, plan.recipe)
+        pool = dict(zip(matches.pool.tolist(), zip(all_parts, final * fits[:, : len(final)], strict=True), strict=True))
     for hit, row, share in zip(hits, rows.tolist(), shares, strict=True):
         if query.everything:
             parts = {"everything": hit.score}
-        elif mode == "semantic":
+        elif plan.mode == "semantic":
             parts = {"cosine": hit.score}
         elif row == query.named:
             parts = {"id": hit.score}
-        elif reranked is not None and row in pool:
-            parts = dict(zip(PARTS, _scaled(reranked.parts[pool[row]], hit.score), strict=True))
-            share = reranked.weights * reranked.fits[pool[row], : len(share)]
+        elif row in pool:
+            values, share = pool[row]
+            parts = dict(zip(PARTS, _scaled(values, hit.score), strict=True))
         else:
             parts = {"keyword": hit.score}
         terms = sorted(zip(names, _scaled(share, parts.get("keyword", 0)), strict=True), key=lambda pair: -pair[1])
@@ -46,13 +54,14 @@ def _names(query: Query) -> list[str]:
     return [written.get(term, text.lstrip(STOP + CONCEPT)) for term, text in enumerate(query.terms.texts)]
 
 
-def _bm25_shares(query: Query, weights: Floats | None, rows: Ints) -> Floats:
+def _bm25_shares(query: Query, weights: Floats, longest: float, rows: Ints) -> Floats:
     """(rows, terms) what each term adds to each row's BM25."""
     shares = np.zeros((len(rows), len(query.counts)), np.float32)
-    if weights is not None and len(rows):
-        order = rows.argsort()
-        for term in np.flatnonzero(weights).tolist():
-            shares[order, term] = weights[term] * query.terms.saturations(term, rows[order])
+    order = rows.argsort()
+    for term in np.flatnonzero(weights).tolist():
+        only = np.zeros_like(weights)
+        only[term] = weights[term]
+        shares[order, term] = query.terms.score_rows(only, rows[order], longest)
     return shares
 
 

@@ -11,7 +11,7 @@ from clsi.compiled import inlined, kernel
 from clsi_server.arrays import Ints, Offsets
 from clsi_server.index import Segment
 from clsi_server.index.counts import Lexicon
-from clsi_server.search.postings import phrase_at
+from clsi_server.search.holders import phrase_at
 from clsi_server.search.query import Query
 from clsi_server.strings import Strings
 from clsi_server.text import STOP

@@ -106,7 +106,7 @@ def _read(snapshot: Snapshot, request: SearchRequest, plan: Plan, visible: Mask 
     pieces = read_pieces(text, operators=not prose)
     unfinished = request.prefix and not request.q[-1:].isspace()
     # An id is known to the collection, though it is no word.
-    named = snapshot.row_of(text, text.lower(), text.upper()) if text else -1
+    named = snapshot.row_of(text, text.lower(), text.upper()) if text and (" " not in text or snapshot.has_spaced_id) else -1
     named = named if named >= 0 and plan.visible[named] else -1
     typos = request.typos and named < 0
     query = parse(snapshot, pieces, visible, typos=typos, complete_from=plan.allowed if unfinished else None)
@@ -131,7 +131,7 @@ def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, st
         page = snapshot.best(rows, scores, end)[request.offset :]
     hits = render(query, rows.take(page), scores.take(page), request)
     if request.explain:
-        explain(hits, rows.take(page), query, matches, plan.mode)
+        explain(hits, rows.take(page), query, matches, plan)
     took = round((perf_counter() - started) * 1000, 3)
     corrections = query.corrections or None
     return Answer(hits, matches.total, matches.exact, plan.mode, snapshot.revision, took, facets, corrections)

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from clsi.neighbours import top
-from clsi_server.arrays import Floats, Mask
+from clsi_server.arrays import Floats, Ints, Mask
 from clsi_server.index import Snapshot
 from clsi_server.index.counts import Lexicon
-from clsi_server.search.postings import count_holders
+from clsi_server.search.asked import Asked
+from clsi_server.search.holders import count_in, flattened
+from clsi_server.search.semantic import project
 from clsi_server.search.syntax import Piece
 from clsi_server.search.terms import Terms
 from clsi_server.search.typos import correct
@@ -22,25 +24,45 @@ _CORRECTIONS = 8
 # What a term counts for that only says again what its words, which count too, have said.
 _RESTATED = 0.3
 
+NO_VECTOR = np.empty(0, np.float32)
+_NO_TERMS = np.empty(0, np.int32)
+
 
 @dataclass(slots=True)
 class Query:
     """A term is named by its index in `terms`."""
 
     terms: Terms
-    counts: list[float]  # of each term in q; 0 for one that does not score, such as a stop word
+    counts: Floats  # of each term in q; 0 for one that does not score, such as a stop word
     words: list[str]  # the plain words in order, stop words too
     sequence: list[int]  # the term of each of those words
     clauses: list[list[int]]  # what "every word" asks for: one term of each
     phrases: list[list[int]]
     excluded: list[list[int]]  # phrases, of one word or more
     completions: list[int]  # of the last word, which together count as that word
-    basis_rows: list[int] = field(default_factory=list)  # of each term, or -1 if it is not part of q
+    basis_rows: Ints = field(init=False)  # of each term, or -1 if it is not part of q
     corrections: dict[str, str] = field(default_factory=dict)
     vector: Floats | None = None  # Q_Uᵀq at unit length
-    captured: float = 0.0  # the share of ‖q‖² in that projection
     everything: bool = False  # the text was blank, or only excluded
     named: int = -1  # the row whose id is the whole text
+
+    def asked(self) -> Asked:
+        terms = self.terms
+        added = _NO_TERMS
+        if terms.snapshot.model.lexicon.phrases:
+            added = np.array([at for at, text in enumerate(terms.texts) if text[0] == CONCEPT or " " in text], np.int32)
+        return Asked(
+            terms.places,
+            terms.kin,
+            terms.frequencies,
+            self.counts,
+            np.array(self.sequence, np.int32),
+            flattened(self.clauses),
+            np.array(self.completions, np.int32) if self.completions else _NO_TERMS,
+            added,
+            self.basis_rows,
+            NO_VECTOR if self.vector is None else self.vector,
+        )
 
 
 @dataclass(slots=True)
@@ -79,7 +101,7 @@ def parse(
     if complete_from is not None and runs and not (pieces[-1].required or pieces[-1].excluded):
         completions = _complete(snapshot, runs[-1].positions[-1].word, complete_from)
     query = _number(snapshot, runs, completions, visible)
-    if typos and 0 in query.terms.frequencies and (corrections := _correct(query, runs, visible)):
+    if typos and 0 in query.terms.frequencies.tolist() and (corrections := _correct(query, runs, visible)):
         runs = [_analyse(_corrected(piece, corrections), lexicon) for piece in pieces]
         query = _number(snapshot, runs, completions, visible)
         query.corrections = corrections
@@ -163,7 +185,7 @@ def _number(snapshot: Snapshot, runs: list[_Run], completions: list[str], visibl
     completing = [term for term in completing if not counts[term]]
     for term in completing:
         counts[term] = 1
-    return Query(terms, counts, words, sequence, clauses, phrases, excluded, completing)
+    return Query(terms, np.array(counts, np.float32), words, sequence, clauses, phrases, excluded, completing)
 
 
 def _complete(snapshot: Snapshot, prefix: str, allowed: Mask) -> list[str]:
@@ -175,7 +197,7 @@ def _complete(snapshot: Snapshot, prefix: str, allowed: Mask) -> list[str]:
         terms = np.unique(np.concatenate([segment.word_terms[span.start : span.stop] for span in spans]))
         totals = np.zeros(len(terms), np.int64)
         mask = allowed[start : start + len(segment)]
-        count_holders(segment.postings.offsets, segment.postings.rows, terms, mask, masked or shadowed > 0, totals)
+        count_in(segment.postings.offsets, segment.postings.rows, terms, mask, masked or shadowed > 0, totals)
         leaders = top(terms, totals.astype(np.float32), _COMPLETIONS)
         for term, total in zip(terms[leaders].tolist(), totals[leaders].tolist(), strict=True):
             if total and (text := segment.terms[term])[0] != STOP:
@@ -203,23 +225,11 @@ def _corrected(piece: Piece, corrections: dict[str, str]) -> Piece:
 
 
 def _project(query: Query) -> None:
-    """q holds the terms that the space has and that a live document still holds."""
-    terms = query.terms
-    generation = terms.snapshot.generation
-    counts = query.counts
+    terms, counts = query.terms, query.counts
     if query.completions:
         # Completions share one word's count, by how common each is.
-        counts, total = counts.copy(), sum(terms.frequencies[term] for term in query.completions)
-        for term in query.completions:
-            counts[term] = terms.frequencies[term] / total
-    basis_rows = generation.segment.basis_rows.data
-    query.basis_rows = [
-        basis_rows[place] if count and frequency and place >= 0 else -1
-        for place, count, frequency in zip(terms.places[0].tolist(), counts, terms.frequencies, strict=True)
-    ]
-    held = [(row, count) for row, count in zip(query.basis_rows, counts, strict=True) if row >= 0]
-    if held:
-        rows, amounts = zip(*held, strict=True)
-        space = generation.model.space
-        vector, query.captured = space.project_query(np.array(rows, np.int32), np.array(amounts, np.float32))
-        query.vector = vector if query.captured else None
+        counts, frequencies = counts.copy(), terms.frequencies[query.completions]
+        counts[query.completions] = frequencies / max(frequencies.sum(), 1)
+    local = terms.snapshot.model.space.weighting.local(counts)
+    query.basis_rows, vector = project(terms.snapshot.packed, terms.places, terms.frequencies, counts, local)
+    query.vector = vector if len(vector) else None

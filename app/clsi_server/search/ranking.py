@@ -1,18 +1,18 @@
 """The scores of `keyword` and `hybrid`. docs/ranking.md has the formula."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from clsi.compiled import inlined, kernel
 from clsi.neighbours import top
-from clsi_server.arrays import Floats, Ints, joined
+from clsi_server.arrays import Floats, Ints
+from clsi_server.index.packed import Packed, cuts
+from clsi_server.search.asked import Asked
 from clsi_server.search.blending import blend, gather_vectors
-from clsi_server.search.query import Query
-from clsi_server.search.reading import find_kin, read_rows
-from clsi_server.search.recipe import Recipe
-from clsi_server.text import CONCEPT
+from clsi_server.search.reading import read_rows
+from clsi_server.search.recipe import LONGEST, Recipe
+from clsi_server.search.scoring import score_rows
 
 # A completion counts for a little less than the word as typed, and a rare one for less than the commonest.
 _COMPLETION = 0.8
@@ -22,100 +22,106 @@ _POPULARITY = 0.1
 _MOST_TERMS = 64
 
 
-@dataclass(slots=True)
-class Reranked:
-    rows: Ints  # the pool, ascending
-    fits: Floats  # (rows, terms + 2) from `read_rows`
-    scores: Floats  # in [0, 1]
-    keyword_scale: float  # a match outside the pool scores this times its BM25, and so stays below the leaders
-    parts: Floats  # (rows, PARTS) which add up to the scores
-    weights: Floats  # of the terms in the keyword part
-
-
-def term_weights(query: Query, recipe: Recipe | None = None) -> Floats:
-    """Each term's weight as a share of the whole query's, so that BM25 lies in [0, 1]. With no recipe, count × idf.
+@kernel
+def term_weights(packed: Packed, asked: Asked, hybrid: bool, recipe: Recipe) -> Floats:
+    """Each term's weight as a share of the whole query's, so that BM25 lies in [0, 1]. Unless hybrid, count × idf.
 
     A word that no document holds keeps its share: the best hit then fits the query badly, and its score says so.
     """
-    documents, frequencies = query.terms.snapshot.documents, query.terms.frequencies
-
-    def idf(frequency: float) -> float:
-        return math.log1p((documents - frequency + 0.5) / (frequency + 0.5))
-
-    counts, holders = (query.counts, frequencies) if recipe is None else _emphasised(query, recipe)
-    weights = [count and count * idf(frequency or 1) for count, frequency in zip(counts, holders, strict=True)]
-    total = sum(weights)
-    if query.completions:
-        last = query.sequence[-1]
-        shared = idf(min(sum(frequencies[term] for term in (last, *query.completions)), documents))
-        total -= sum(weights[term] for term in (last, *query.completions)) - shared
-        weights[last] = shared * (query.counts[last] > 0)
-        commonest = max(frequencies[term] for term in query.completions) or 1
-        for term in query.completions:
-            weights[term] = _COMPLETION * shared * (frequencies[term] / commonest) ** _POPULARITY
-    return np.array(
-        [weight / total if weight and held else 0 for weight, held in zip(weights, frequencies, strict=True)],
-        np.float32,
-    )
-
-
-def _emphasised(query: Query, recipe: Recipe) -> tuple[list[float], Sequence[float]]:
-    """The query's counts, raised for terms that name a subject and lowered for those repeated or coming late;
-    and the terms' frequencies outside boilerplate.
-    """
-    holders: list[float] = [*query.terms.frequencies]
-    bursts, coherences, substance = query.terms.snapshot.model.topicality.views
-    # Terms are numbered as they first appear.
-    fall, counts = math.exp(-recipe.lateness / max(len(query.counts), 1)), query.counts.copy()
-    for term, count in enumerate(counts):
+    size, frequencies = len(asked.counts), asked.frequencies
+    weights, total = np.zeros(size, np.float32), 0.0
+    for term in range(size):
+        count, holders, row = float(asked.counts[term]), float(frequencies[term]), asked.basis_rows[term]
+        if hybrid and count:
+            # Raised for terms that name a subject, and lowered for those repeated or numbered late.
+            count = count ** (1 - recipe.repetition) * math.exp(-recipe.lateness * term / size)
+            if row >= 0:
+                count *= packed.bursts[row] ** recipe.burst * packed.coherences[row] ** recipe.coherence
+                holders *= packed.substance[row]
         if count:
-            counts[term] = count ** (1 - recipe.repetition) * fall**term
-            if (row := query.basis_rows[term]) >= 0:
-                counts[term] *= bursts[row] ** recipe.burst * coherences[row] ** recipe.coherence
-                holders[term] *= substance[row]
-    return counts, holders
+            weights[term] = count * _idf(packed.documents, holders if holders else 1.0)
+            total += weights[term]
+    if len(asked.completions):
+        last, commonest = asked.sequence[-1], 1
+        together = frequencies[last]
+        for term in asked.completions:
+            together, commonest = together + frequencies[term], max(commonest, frequencies[term])
+        shared = _idf(packed.documents, float(min(together, packed.documents)))
+        total += shared - weights[last]
+        weights[last] = shared * (asked.counts[last] > 0)
+        for term in asked.completions:
+            total -= weights[term]
+            weights[term] = _COMPLETION * shared * (frequencies[term] / commonest) ** _POPULARITY
+    for term in range(size):
+        weights[term] = weights[term] / total if weights[term] and frequencies[term] else 0
+    return weights
 
 
-def rerank(query: Query, weights: Floats, pool: Ints, bm25: Floats, semantic_weight: float, recipe: Recipe) -> Reranked:
-    """Score the pool's rows, which ascend, given their BM25 under `weights`."""
-    snapshot = query.terms.snapshot
-    if len(weights) > _MOST_TERMS:
-        kept, every = top(np.arange(len(weights), dtype=np.int32), weights, _MOST_TERMS), weights
-        weights = np.zeros_like(every)
-        weights[kept] = every[kept]
-    fits, vectors = _read(query, weights, pool, recipe)
-    if query.completions:
-        weights = _best_completion(query, weights, fits)
-    basis = snapshot.model.space.basis
-    vector = np.zeros(basis.shape[1], np.float32) if query.vector is None else query.vector
-    latent = basis, np.array(query.basis_rows, np.int32), vector, vectors, vectors @ vectors.T
-    return Reranked(pool, fits, *blend(bm25, fits, weights, *latent, float(semantic_weight), recipe))
+@inlined
+def _idf(documents: int, holders: float) -> float:
+    return math.log1p((documents - holders + 0.5) / (holders + 0.5))
 
 
-def _best_completion(query: Query, weights: Floats, fits: Floats) -> Floats:
-    """Put each document's best completion in the last word's column of `fits`. Returns weights for that word alone."""
-    last = query.sequence[-1]
-    group, folded = [last, *query.completions], weights.copy()
-    folded[group] = 0
-    if heaviest := weights[group].max():
-        folded[last], fits[:, last] = heaviest, (fits[:, group] * weights[group]).max(axis=1) / heaviest
-    return folded
+@kernel
+def rerank(
+    packed: Packed, asked: Asked, weights: Floats, pool: Ints, bm25: Floats, semantic_weight: float, recipe: Recipe
+) -> tuple[Floats, float, Floats, Floats, Floats]:
+    """Score the pool's rows, which ascend, given their BM25 under `weights`.
 
-
-def _read(query: Query, weights: Floats, pool: Ints, recipe: Recipe) -> tuple[Floats, Floats]:
-    """How well each of the pool's documents holds the query, and its vector."""
-    terms, snapshot = query.terms, query.terms.snapshot
-    sequence, completions = np.array(query.sequence, np.int32), np.array(query.completions, np.int32)
-    constants = snapshot.mean_length, snapshot.model.lexicon.searchable.heaviest, recipe
-    read, gathered = [], []
-    for segment, rows, _ in snapshot.by_segment(pool):
-        kin = find_kin(segment.terms.data, segment.terms.offsets, terms.encoded.data, terms.encoded.offsets)
-        asked = terms.places_in(segment), kin, weights, sequence, completions
-        read.append(read_rows(*segment.forward, segment.lengths, rows, *asked, *constants))
-        gathered.append(gather_vectors(segment.vectors.values, segment.vectors.scales, segment.vectors.slots, rows))
-    fits = joined(read)
+    Returns what `blend` does, and then the (rows, terms + 2) fits of `read_rows`.
+    """
+    weights = _heaviest(weights)
+    fits = np.zeros((len(pool), len(weights) + 2), np.float32)
+    vectors = np.zeros((len(pool), packed.basis.shape[1]), np.float32)
+    bounds, local = cuts(packed.starts, pool), np.empty(len(pool), np.int32)
+    for at, part in enumerate(packed.parts):
+        low, high = bounds[at], bounds[at + 1]
+        if low == high:
+            continue
+        for i in range(low, high):
+            local[i] = pool[i] - packed.starts[at]
+        rows = local[low:high]
+        if len(part.coarse):
+            gather_vectors(part.coarse, part.scales, part.slots, rows, vectors[low:high])
+        else:
+            gather_vectors(part.exact, part.scales, part.slots, rows, vectors[low:high])
+        sought = asked.places[at], asked.kin[at], weights, asked.sequence, asked.completions
+        read_rows(part, rows, *sought, packed.mean_length, packed.heaviest, recipe, fits[low:high])
     # What a synonym's phrase or a collocation adds is in the postings, but not in the forward list.
-    for term, text in enumerate(terms.texts if snapshot.model.lexicon.phrases else ()):
-        if weights[term] and (text[0] == CONCEPT or " " in text):
-            fits[:, term] = np.maximum(fits[:, term], terms.saturations(term, pool))
-    return fits, joined(gathered)
+    for term in asked.added:
+        only = np.zeros(len(weights), np.float32)
+        only[term] = weights[term] > 0
+        for i, fit in enumerate(score_rows(packed, asked.places, only, LONGEST, pool)):
+            fits[i, term] = max(fits[i, term], fit)
+    if len(asked.completions):
+        _take_best_completion(asked.sequence[-1], asked.completions, weights, fits)
+    latent = packed.basis, asked.basis_rows, asked.vector, vectors, np.dot(vectors, vectors.T)
+    scores, keyword_scale, parts, final = blend(bm25, fits, weights, *latent, semantic_weight, recipe)
+    return scores, keyword_scale, parts, final, fits
+
+
+@inlined
+def _heaviest(weights: Floats) -> Floats:
+    """A copy, with 0 for all but the heaviest."""
+    if len(weights) <= _MOST_TERMS:
+        return weights.copy()
+    kept = np.zeros(len(weights), np.float32)
+    for term in top(np.arange(len(weights), dtype=np.int32), weights, _MOST_TERMS):
+        kept[term] = weights[term]
+    return kept
+
+
+@inlined
+def _take_best_completion(last: int, completions: Ints, weights: Floats, fits: Floats) -> None:
+    """Put each document's best completion in the last word's column of `fits`, and leave weight on that word alone."""
+    heaviest = weights[last]
+    for term in completions:
+        heaviest = max(heaviest, weights[term])
+    for i in range(len(fits) if heaviest else 0):
+        fit = fits[i, last] * weights[last]
+        for term in completions:
+            fit = max(fit, fits[i, term] * weights[term])
+        fits[i, last] = fit / heaviest
+    for term in completions:
+        weights[term] = 0
+    weights[last] = heaviest

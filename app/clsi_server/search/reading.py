@@ -5,9 +5,10 @@ import numpy as np
 from clsi.compiled import inlined, kernel, prefetch
 from clsi_server.arrays import Bytes, Floats, Ints, Offsets
 from clsi_server.index.counts import COUNT_UNIT
-from clsi_server.search.postings import phrase_at
+from clsi_server.index.packed import Part
+from clsi_server.search.holders import phrase_at
 from clsi_server.search.recipe import Recipe
-from clsi_server.search.terms import K1
+from clsi_server.search.scoring import K1
 
 # A document of more tokens than this is scored by its best passage: two blocks in a row.
 LONG = 1000
@@ -29,9 +30,8 @@ _MARKS = 8192
 
 
 @kernel
-def find_kin(data: Bytes, offsets: Offsets, wanted: Bytes, wanted_offsets: Offsets) -> Ints:
-    """Where the kin of each wanted term start and end, in turn, in a sorted table of terms. Codes have none."""
-    kin = np.zeros(2 * len(wanted_offsets) - 2, np.int32)
+def find_kin(data: Bytes, offsets: Offsets, wanted: Bytes, wanted_offsets: Offsets, kin: Ints) -> None:
+    """Fill in where the kin of each wanted term start and end, in turn, in a sorted table of terms. Codes have none."""
     for t in range(len(wanted_offsets) - 1):
         start, letters, size, plain = wanted_offsets[t], 0, 0, True
         for at in range(start, wanted_offsets[t + 1]):
@@ -49,19 +49,11 @@ def find_kin(data: Bytes, offsets: Offsets, wanted: Bytes, wanted_offsets: Offse
                         break
                 low, high = (middle + 1, high) if order < side else (low, middle)
             kin[2 * t + side] = low
-    return kin
 
 
 @kernel
 def read_rows(
-    row_offsets: Offsets,
-    text_fields: Ints,
-    field_weights: Ints,
-    text_offsets: Offsets,
-    tokens: Ints,
-    word_terms: Ints,
-    joined: int,
-    lengths: Floats,
+    part: Part,
     rows: Ints,
     places: Ints,
     kin: Ints,
@@ -71,13 +63,16 @@ def read_rows(
     mean_length: float,
     heaviest: float,
     recipe: Recipe,
-) -> Floats:
-    """(rows, terms + 2): each term's saturated count, then the score for pairs and that for the verbatim query.
+    fits: Floats,
+) -> None:
+    """Fill in (rows, terms + 2) zeros: each term's saturated count, the score for pairs, and that for the whole query.
 
     Term t is at places[t] in the segment, and its kin are from kin[2t] up to kin[2t + 1]. `sequence` is the query's
     terms in order, `completions` those that may stand for its last, and `heaviest` the largest weight of a field.
     A tally holds the counts of the terms, and then those of the pairs that each of them ends.
     """
+    row_offsets, text_fields, text_offsets, tokens = part.row_offsets, part.text_fields, part.text_offsets, part.tokens
+    field_weights, word_terms, joined, lengths = part.field_weights, part.word_terms, part.joined, part.lengths
     size = len(places)
     sought, marks = _sought(places, kin, weights)
     firsts, gaps, values, needed = _pairs(sequence, completions, weights, recipe.pairs)
@@ -92,7 +87,6 @@ def read_rows(
     for j in range(len(rows)):
         prefetch(tokens, text_offsets[row_offsets[rows[j]]], 96)
 
-    fits = np.zeros((len(rows), size + 2), np.float32)
     tallies = np.zeros((4, 2 * size), np.float32)
     block, previous, passage, whole = tallies[0], tallies[1], tallies[2], tallies[3]
     seen_at, hits = np.zeros(size, np.int64), np.empty((LONG, 2), np.int64)
@@ -149,7 +143,6 @@ def read_rows(
                 fit = near + (1 - near) * REST * fit
             fits[j, min(slot, size)] += fit if slot < size else fit * values[slot]
             block[slot] = previous[slot] = passage[slot] = whole[slot] = 0
-    return fits
 
 
 @inlined

@@ -1,59 +1,84 @@
 """Cosines in the latent space, across a snapshot's segments."""
 
-from dataclasses import dataclass
+import math
 
 import numpy as np
 
-from clsi_server.arrays import Floats, Ints, Mask, joined
-from clsi_server.index import Snapshot
-from clsi_server.search.postings import rows_of
+from clsi.compiled import inlined, kernel
+from clsi.neighbours import NEGLIGIBLE, cosines_at, nearness, scan_lists
+from clsi_server.arrays import Floats, Ints, Mask, Offsets
+from clsi_server.index.packed import Packed, Part
+from clsi_server.search.masks import count_true, rows_of
 
 # With this few documents to choose from, scanning them all costs no more than choosing lists.
 _FEW = 2000
 
 
-@dataclass(slots=True)
-class Scanned:
-    rows: Ints  # in no order
-    cosines: Floats
-    complete: bool  # no allowed vector went unscanned
+@kernel
+def project(packed: Packed, places: Ints, frequencies: Offsets, counts: Floats, local: Floats) -> tuple[Ints, Floats]:
+    """Each term's row of the basis, or -1 if it is not part of q; and Q_Uᵀq at unit length, empty if it has none.
 
-
-def scan(snapshot: Snapshot, vector: Floats, allowed: Mask, floor: float, probes: int | None) -> Scanned:
-    """The allowed documents with a cosine above the floor, from about `probes` lists, or from all if None.
-
-    A filter thins the lists out, so more of them are read. The scan stops by the number of vectors that passed,
-    so it reaches them however far from the query they lie.
+    q holds the terms that count, that the space has, and that a live document still holds.
     """
-    lists = snapshot.model.centres.nearness(vector)
-    share = 1.0 if probes is None else min(probes / len(lists), 1.0)
-    rows, cosines, complete = [], [], True
-    for segment, start in zip(snapshot.segments, snapshot.starts, strict=True):
-        size = len(segment)
-        mask = allowed[start : start + size]
-        passing = size if allowed is snapshot.live else int(np.count_nonzero(mask))
-        wanted = max(round(share * (passing * size) ** 0.5), _FEW if passing <= _FEW else 0)
-        if wanted >= passing and len(lists) > 1:
-            found = rows_of(mask, passing)
-            scores = segment.vectors.cosines(vector, found)
-            found, scores = found[scores > floor], scores[scores > floor]
+    basis = packed.basis
+    basis_rows, vector = np.empty(len(counts), np.int32), np.zeros(basis.shape[1], np.float32)
+    energy, captured = 0.0, 0.0
+    for i in range(len(counts)):
+        row = packed.parts[0].basis_rows[places[0, i]] if counts[i] and frequencies[i] and places[0, i] >= 0 else -1
+        basis_rows[i] = row
+        if row >= 0:
+            weight = local[i] * packed.global_weights[row]
+            energy += weight * weight
+            for j in range(len(vector)):
+                vector[j] += weight * basis[row, j]
+    for j in range(len(vector)):
+        captured += vector[j] * vector[j]
+    if captured <= NEGLIGIBLE**2 * energy:
+        return basis_rows, vector[:0]
+    for j in range(len(vector)):
+        vector[j] /= np.float32(math.sqrt(captured))
+    return basis_rows, vector
+
+
+@kernel
+def scan(packed: Packed, vector: Floats, allowed: Mask, floor: float, probes: int) -> tuple[Ints, Floats, bool]:
+    """The allowed rows with a cosine above the floor, part by part; those cosines; and whether all were scanned.
+
+    It reads about `probes` lists. A filter thins the lists out, so more of them are read. The scan stops by the
+    number of vectors that passed, so it reaches them however far from the query they lie.
+    """
+    lists = nearness(packed.centres, packed.centre_scales, vector)
+    share = min(probes / len(lists), 1.0)
+    rows, cosines = np.empty(len(allowed) + 1, np.int32), np.empty(len(allowed) + 1, np.float32)
+    filled, complete = 0, True
+    for at, part in enumerate(packed.parts):
+        first = packed.starts[at]
+        mask = allowed[first : packed.starts[at + 1]]
+        passing = count_true(mask)
+        wanted = passing if passing <= _FEW else round(share * math.sqrt(passing * len(mask)))
+        if wanted >= passing:
+            slots = rows_of(mask, passing)
+            for i in range(len(slots)):
+                slots[i] = part.slots[slots[i]]
         else:
-            least = round(share * len(lists))
-            found, scores = segment.vectors.scan(
-                vector, lists, mask, floor=floor, least_lists=least, least_vectors=wanted
-            )
-            complete &= wanted >= passing
-        rows.append(found + start if start else found)
-        cosines.append(scores)
-    return Scanned(joined(rows), joined(cosines), complete)
+            slots = scan_lists(part.slot_rows, part.list_offsets, lists, mask, min(probes, len(lists)), wanted)
+            complete &= len(slots) == passing
+        slot_rows = part.slot_rows
+        for i, cosine in enumerate(_cosines(part, slots, vector)):
+            rows[np.uint64(filled)], cosines[np.uint64(filled)] = first + slot_rows[np.uint32(slots[i])], cosine
+            filled += cosine > floor
+    return rows[:filled], cosines[:filled], complete
 
 
-def cosines_of(snapshot: Snapshot, vector: Floats, rows: Ints) -> Floats:
-    """The cosines of rows in any order; 0 for a document with no projection."""
-    if len(snapshot.segments) == 1:
-        return snapshot.segments[0].vectors.cosines(vector, rows)
-    order = rows.argsort()
-    cosines = np.empty(len(rows), np.float32)
-    for segment, local, where in snapshot.by_segment(rows[order]):
-        cosines[order[where]] = segment.vectors.cosines(vector, local)
-    return cosines
+@inlined
+def _cosines(part: Part, slots: Ints, vector: Floats) -> Floats:
+    if len(part.coarse):
+        return cosines_at(part.coarse, part.scales, slots, vector)
+    return cosines_at(part.exact, part.scales, slots, vector)
+
+
+@kernel
+def cosine_of(part: Part, row: int, vector: Floats) -> float:
+    """NaN where the query or the part's row has no projection."""
+    slots = np.full(1, part.slots[row], np.int32)
+    return _cosines(part, slots, vector)[0] if len(vector) and part.scales[slots[0]] else math.nan

@@ -12,7 +12,7 @@ from clsi.compiled import kernel
 from clsi.neighbours import top
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.index import Segment, Snapshot
-from clsi_server.search.postings import holders_of_all
+from clsi_server.search.holders import of_all_in
 from clsi_server.search.query import parse
 from clsi_server.search.syntax import read_pieces
 from clsi_server.search.words import beginning_with, find_use
@@ -125,7 +125,7 @@ def _count(segment: Segment, span: range, mask: Mask, after: int) -> tuple[Ints,
     entries = int((postings.offsets[terms + 1] - postings.offsets[terms]).sum())
     if entries < _POSTINGS_A_ROW * np.count_nonzero(mask):
         any_term = np.array([len(terms), *range(len(terms))], np.int32)
-        rows = holders_of_all(postings.offsets, postings.rows, terms.copy(), any_term, mask)
+        rows = of_all_in(postings.offsets, postings.rows, terms.copy(), any_term, mask)
     else:
         rows = np.flatnonzero(mask).astype(np.int32)
     return _count_holders(*segment.forward, rows, span.start, span.stop, after)

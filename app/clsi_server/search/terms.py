@@ -1,19 +1,17 @@
 """A few terms, looked up in every segment of a snapshot."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from clsi_server.arrays import Floats, Ints, Mask, frozen, joined
-from clsi_server.index import Segment, Snapshot
-from clsi_server.index.counts import COUNT_UNIT
-from clsi_server.search import postings
-from clsi_server.strings import Strings
-
-K1, B = 1.2, 0.75
-_BASE = np.float32(COUNT_UNIT * K1 * (1 - B))
+from clsi.compiled import kernel, read_only
+from clsi_server.arrays import Floats, Ints, Mask, Offsets, frozen
+from clsi_server.index import Snapshot
+from clsi_server.index.packed import Packed
+from clsi_server.search import holders, scoring
+from clsi_server.search.reading import find_kin
+from clsi_server.strings import locate
 
 
 @dataclass(slots=True)
@@ -22,73 +20,29 @@ class Terms:
 
     snapshot: Snapshot
     texts: list[str]
-    encoded: Strings  # the same
-    places: list[Ints]  # for each segment, where it has each term, or -1
-    frequencies: list[int]  # how many live documents hold each term
-    longest: float = math.inf  # BM25 takes a longer document to be this many times the mean length
+    places: Ints  # (segments, terms) where each segment has each term, or -1
+    kin: Ints  # (segments, 2 · terms) from `find_kin`
+    frequencies: Offsets  # how many live documents hold each term
 
     @staticmethod
     def look_up(snapshot: Snapshot, texts: list[str], visible: Mask | None = None) -> "Terms":
         """A term that no visible document holds is unknown, with a frequency of 0, whoever else holds it."""
-        wanted = Strings.of(texts)
-        terms = Terms(snapshot, texts, wanted, [segment.terms.find(wanted) for segment in snapshot.segments], [])
-        terms.frequencies = terms.count_holders(None)
+        terms = Terms(snapshot, texts, *_look_up(snapshot.packed, b"\xff".join(map(str.encode, texts)), len(texts)))
         if visible is not None:
-            seen = terms.count_holders(visible)
-            terms.frequencies = [
-                count if any_seen else 0 for count, any_seen in zip(terms.frequencies, seen, strict=True)
-            ]
+            terms.frequencies *= terms.count_holders(visible) > 0
         return terms
 
-    def count_holders(self, allowed: Mask | None) -> list[int]:
-        """How many allowed documents, or how many live ones, hold each term."""
-        totals = np.zeros(len(self.texts), np.int64)
-        parts = self._parts(self.snapshot.live if allowed is None else frozen(allowed))
-        for (segment, _, places, mask), shadowed in zip(parts, self.snapshot.shadowed, strict=True):
-            masked = allowed is not None or shadowed > 0
-            postings.count_holders(segment.postings.offsets, segment.postings.rows, places, mask, masked, totals)
-        counts: list[int] = totals.tolist()
-        return counts
+    def count_holders(self, allowed: Mask) -> Offsets:
+        """How many allowed documents hold each term."""
+        return _count_holders(self.snapshot.packed, self.places, frozen(allowed), True)
 
-    def score_holders(self, weights: Floats, allowed: Mask, depth: int | None) -> tuple[Ints, Floats, int]:
-        """The allowed rows that hold a term of positive weight, Σ weight · saturation for each, and their number.
-
-        Rows that cannot be among the `depth` best may be left out.
-        """
-        rows, scores, total = [], [], 0
-        constants, depth = self.bm25_constants(), len(allowed) if depth is None else depth
-        for segment, start, places, mask in self._parts(allowed):
-            found, scored, count = postings.score_holders(*segment.scoring, places, weights, *constants, mask, depth)
-            rows.append(found + start if start else found)
-            scores.append(scored)
-            total += count
-        return joined(rows), joined(scores), total
-
-    def score_rows(self, weights: Floats, rows: Ints) -> Floats:
-        """Σ weight · saturation for the given rows."""
-        scores = np.empty(len(rows), np.float32)
-        for segment, local, where in self.snapshot.by_segment(rows):
-            places = self.places_in(segment)
-            scores[where] = postings.score_rows(*segment.scoring, places, weights, *self.bm25_constants(), local)
-        return scores
-
-    def saturations(self, term: int, rows: Ints) -> Floats:
-        """One term's saturated count in the given rows."""
-        weights = np.zeros(len(self.texts), np.float32)
-        weights[term] = 1
-        return self.score_rows(weights, rows)
+    def score_rows(self, weights: Floats, rows: Ints, longest: float) -> Floats:
+        """The BM25 of the given rows."""
+        return scoring.score_rows(self.snapshot.packed, self.places, weights, longest, rows)
 
     def holders_of_all(self, clauses: Sequence[Sequence[int]], allowed: Mask) -> Ints:
         """The allowed rows that hold a term of every clause."""
-        frequency = self.frequencies.__getitem__
-        flat = []
-        for clause in sorted(clauses, key=lambda clause: sum(map(frequency, clause))):
-            flat += len(clause), *clause
-        encoded, rows = np.array(flat, np.int32), []
-        for segment, start, places, mask in self._parts(allowed):
-            found = postings.holders_of_all(segment.postings.offsets, segment.postings.rows, places, encoded, mask)
-            rows.append(found + start if start else found)
-        return joined(rows)
+        return holders.of_all(self.snapshot.packed, self.places, holders.flattened(clauses), allowed)
 
     def holders_of_phrase(self, phrase: Sequence[int], allowed: Mask) -> Ints:
         """The allowed rows that have these terms side by side."""
@@ -97,19 +51,36 @@ class Terms:
             return rows
         found = [rows[:0]]
         for segment, local, where in self.snapshot.by_segment(rows):
-            places = self.places_in(segment).take(phrase)
-            held = postings.holders_of_phrase(*segment.forward, segment.term_words, places, local)
+            places = self.places[self.snapshot.segments.index(segment)].take(phrase)
+            held = holders.of_phrase(*segment.forward, segment.term_words, places, local)
             found.append(held + (rows[where.start] - local[0]))
         return np.concatenate(found)
 
-    def places_in(self, segment: Segment) -> Ints:
-        return self.places[self.snapshot.segments.index(segment)]
 
-    def bm25_constants(self) -> tuple[np.float32, np.float32, np.float32]:
-        """`base`, `slope` and `longest` for `postings.saturation`, for counts in sixteenths."""
-        mean = self.snapshot.mean_length
-        return _BASE, np.float32(COUNT_UNIT * K1 * B / mean), np.float32(self.longest * mean)
+@kernel
+def _look_up(packed: Packed, joined: bytes, size: int) -> tuple[Ints, Ints, Offsets]:
+    """`joined` has the terms' UTF-8 with the byte 0xFF, which no UTF-8 holds, between them."""
+    written, bounds = np.empty(len(joined), np.uint8), np.zeros(size + 1, np.int64)
+    term, filled = 1, 0
+    for byte in joined:
+        if byte == 0xFF:
+            bounds[term], term = filled, term + 1
+        else:
+            written[filled], filled = byte, filled + 1
+    bounds[size] = filled
+    data, offsets, parts = read_only(written), read_only(bounds), len(packed.parts)
+    places, kin = np.empty((parts, size), np.int32), np.zeros((parts, 2 * size), np.int32)
+    for at, part in enumerate(packed.parts):
+        for term, place in enumerate(locate(part.terms, part.term_offsets, data, offsets, size > 0)):
+            places[at, term] = place
+        find_kin(part.terms, part.term_offsets, data, offsets, kin[at])
+    return places, kin, _count_holders(packed, places, packed.live, size < 0)
 
-    def _parts(self, allowed: Mask) -> Iterator[tuple[Segment, int, Ints, Mask]]:
-        for segment, start, places in zip(self.snapshot.segments, self.snapshot.starts, self.places, strict=True):
-            yield segment, start, places, allowed[start : start + len(segment)]
+
+@kernel
+def _count_holders(packed: Packed, places: Ints, allowed: Mask, filtered: bool) -> Offsets:
+    totals = np.zeros(places.shape[1], np.int64)
+    for at, part in enumerate(packed.parts):
+        mask = allowed[packed.starts[at] : packed.starts[at + 1]]
+        holders.count_in(part.offsets, part.rows, places[at], mask, filtered or packed.shadowed[at] > 0, totals)
+    return totals

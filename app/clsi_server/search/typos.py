@@ -40,7 +40,7 @@ def correct(snapshot: Snapshot, word: str, visible: Mask | None) -> str | None:
 def _commonest(snapshot: Snapshot, words: list[str], visible: Mask | None) -> str | None:
     """Postings count a term's documents. The share of them that hold this very word is estimated from the first few."""
     terms = Terms.look_up(snapshot, snapshot.model.lexicon.analyser.terms(words))
-    frequencies = terms.frequencies if visible is None else terms.count_holders(visible)
+    frequencies = (terms.frequencies if visible is None else terms.count_holders(visible)).tolist()
     allowed = snapshot.live if visible is None else visible
     best, most = None, 0.0
     for frequency, word in sorted(zip(frequencies, words, strict=True), key=lambda pair: -pair[0]):

@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from itertools import pairwise
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -11,7 +13,7 @@ from clsi_server.search import ranking
 from clsi_server.search.blending import COVERING_TEMPERATURE, ISOLATED
 from clsi_server.search.query import parse
 from clsi_server.search.reading import BLOCK, LONG, OPENING, REST, TRAILING
-from clsi_server.search.recipe import RECIPE, SEMANTIC_WEIGHT
+from clsi_server.search.recipe import LONGEST, RECIPE, SEMANTIC_WEIGHT
 from clsi_server.search.syntax import read_pieces
 from tests.indexes import snapshot_of
 
@@ -42,9 +44,11 @@ def collection():
 
 def rerank(snapshot, q, semantic_weight=SEMANTIC_WEIGHT):
     query = parse(snapshot, read_pieces(q, operators=False))
-    weights, rows = ranking.term_weights(query, RECIPE), np.arange(snapshot.size, dtype=np.int32)
-    bm25 = query.terms.score_rows(weights, rows)
-    return query, weights, bm25, ranking.rerank(query, weights, rows, bm25, semantic_weight, RECIPE)
+    packed, asked, rows = snapshot.packed, query.asked(), np.arange(snapshot.size, dtype=np.int32)
+    weights = ranking.term_weights(packed, asked, True, RECIPE)
+    bm25 = query.terms.score_rows(weights, rows, LONGEST)
+    scores, scale, parts, _, fits = ranking.rerank(packed, asked, weights, rows, bm25, float(semantic_weight), RECIPE)
+    return query, weights, bm25, SimpleNamespace(rows=rows, scores=scores, keyword_scale=scale, parts=parts, fits=fits)
 
 
 def plain_fits(document, words, weights, mean_length):
