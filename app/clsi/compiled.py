@@ -1,160 +1,73 @@
-"""The one way in which kernels are compiled, and the primitives that only kernels can call."""
+"""The one way in which kernels are compiled."""
 
+import hashlib
+import re
+import sys
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.core import types
 from numba.experimental import structref
-from numba.extending import intrinsic, overload
-from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Value = TypeVar("Value")
 
 # Reordering sums lets loops vectorise. Full fastmath would also assume that there is no NaN or infinity.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
-_CACHE_LINE = 64
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+_IMPORT = re.compile(rb"^from (clsi[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+_types: Any = types
+_structref: Any = structref
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use: serial, free of the GIL, cached on disk. Bounds are the caller's to check."""
-    return cast(Function, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
+    compiled = _compile(function, nogil=True, cache=True)
+    # numba watches only the kernel's own file, and would run stale code after a change to anything that it calls.
+    compiled._cache._cache_file._source_stamp = _stamp(function.__module__)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
     """A small step of a kernel's inner loop, compiled into the kernel that calls it."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, _compile(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True))
+
+
+def _compile(function: Callable[..., object], **options: bool) -> Any:
+    compiled: Any = numba.njit(**OPTIONS, **cast(Any, options))(function)
+    # Left alone, numba compiles a function anew for each constant that another kernel passes to it.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda given, named: template(tuple(map(_types.unliteral, given)), named)
+    return compiled
+
+
+@cache
+def _stamp(module: str) -> bytes:
+    """A digest of a loaded module's source, and of the sources of all that it imports from this project."""
+    source = Path(sys.modules[module].__file__ or "").read_bytes()
+    digest = hashlib.sha256(source)
+    for package, names in _IMPORT.findall(source):
+        for name in re.findall(r"\w+", names.decode()):
+            # The name is a module, or comes from one.
+            imported = next(each for each in (f"{package.decode()}.{name}", package.decode()) if each in sys.modules)
+            digest.update(_stamp(imported))
+    return digest.digest()
 
 
 class _Struct(types.StructRef):
     def preprocess_fields(self, fields: Any) -> Any:
-        return tuple((name, types.unliteral(kind)) for name, kind in fields)
+        return tuple((name, _types.unliteral(kind)) for name, kind in fields)
 
 
-structref.register(_Struct)
-structref.define_boxing(_Struct, structref.StructRefProxy)
+_structref.register(_Struct)
+_structref.define_boxing(_Struct, structref.StructRefProxy)
 
 
 def struct(layout: type[Value]) -> type[Value]:
     """Let kernels make and read this dataclass. Python only holds it, and passes it back at the cost of one pointer."""
-    structref.define_constructor(layout, _Struct, list(layout.__annotations__))
+    _structref.define_constructor(layout, _Struct, list(layout.__annotations__))
     return layout
-
-
-def dot(matrix: NDArray[Any], row: int, vector: NDArray[Any]) -> float:
-    """matrix[row] · vector as float32; integers are summed exactly, in int32."""
-    raise NotImplementedError("only kernels can call this")
-
-
-def _compile_dot(matrix: Any, row: Any, vector: Any) -> Callable[..., Any]:
-    # Left alone, numba widens integer sums to 64 bits, which rules out the CPU's multiply-and-add instructions.
-    narrow = np.int32 if isinstance(matrix.dtype, types.Integer) else np.float32
-
-    def compiled(matrix: Any, row: Any, vector: Any) -> Any:
-        total, at = narrow(0), np.uintp(row)
-        for j in range(len(vector)):
-            total = narrow(total + narrow(matrix[at, j]) * narrow(vector[j]))
-        return np.float32(total)
-
-    return compiled
-
-
-overload(dot, jit_options={"forceinline": True, **_OPTIONS})(_compile_dot)
-
-
-def operand(matrix: NDArray[Any], unit: NDArray[np.float32]) -> tuple[NDArray[Any], float]:
-    """A unit vector in the form that `dot` takes beside this matrix, and what its 1 stands for."""
-    raise NotImplementedError("only kernels can call this")
-
-
-def _compile_operand(matrix: Any, unit: Any) -> Callable[..., Any]:
-    def quantised(matrix: Any, unit: Any) -> Any:
-        # At this scale it fits int16, and its product with an int8 vector fits int32.
-        encoded = np.empty(len(unit), np.int16)
-        for j in range(len(unit)):
-            encoded[j] = np.rint(unit[j] * np.float32(16384))
-        return encoded, np.float32(1 / 16384)
-
-    def exact(matrix: Any, unit: Any) -> Any:
-        return unit, np.float32(1)
-
-    return quantised if isinstance(matrix.dtype, types.Integer) else exact
-
-
-overload(operand, jit_options=_OPTIONS)(_compile_operand)
-
-
-def _define_prefetch(_: Any, array: Any, offset: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        # For reading, into every level of cache, as data.
-        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
-
-    return types.void(array, types.intp), generate
-
-
-_prefetch_byte = intrinsic(_define_prefetch)
-
-
-@inlined
-def prefetch(array: NDArray[Any], start: int, count: int) -> None:
-    """Start loading `count` items of a contiguous array, so that a later read need not wait for memory."""
-    for offset in range(start * array.itemsize, (start + count) * array.itemsize, _CACHE_LINE):
-        _prefetch_byte(array, offset)
-
-
-def _define_bits_above(_: Any, array: Any, start: Any, floor: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        lanes = ir.VectorType(context.get_data_type(array.dtype), 64)
-        values = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), lanes.as_pointer()), align=1)
-        zeros = ir.Constant(ir.VectorType(cgutils.int32_t, 64), None)
-        first = context.get_value_as_data(builder, array.dtype, arguments[2])
-        floors = builder.insert_element(ir.Constant(lanes, None), first, cgutils.int32_t(0))
-        compare = builder.fcmp_ordered if isinstance(array.dtype, types.Float) else builder.icmp_signed
-        return builder.bitcast(compare(">", values, builder.shuffle_vector(floors, floors, zeros)), ir.IntType(64))
-
-    return types.int64(array, types.intp, array.dtype), generate
-
-
-def _define_count_bits(_: Any, bits: Any) -> Any:
-    return types.int64(types.int64), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
-
-
-def _define_read_only(_: Any, array: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        context.nrt.incref(builder, array, arguments[0])
-        return arguments[0]
-
-    return array.copy(readonly=True)(array), generate
-
-
-# The same array, typed as mapped ones are, so that the kernels that it is passed to need no second compilation.
-read_only: Callable[[NDArray[Any]], NDArray[Any]] = intrinsic(_define_read_only)
-
-# Bit i says whether array[start + i] > floor, for 64 items, which must all exist. It takes a few instructions.
-bits_above: Callable[[NDArray[Any], int, Any], int] = intrinsic(_define_bits_above)
-count_bits: Callable[[int], int] = intrinsic(_define_count_bits)
-
-# The position of the lowest set bit of an integer that is not zero.
-lowest_bit: Callable[[int], int] = trailing_zeros
-
-
-@inlined
-def gallop(values: NDArray[Any], low: int, end: int, wanted: int) -> int:
-    """The first place in the ascending values[low:end] that holds at least `wanted`, or `end`. Quick if it is near."""
-    high, step = low, 1
-    while high < end and values[np.uintp(high)] < wanted:
-        low, high, step = high + 1, min(high + step, end), 2 * step
-    while low < high:
-        middle = (low + high) >> 1
-        below = values[np.uintp(middle)] < wanted
-        low, high = (middle + 1 if below else low), (high if below else middle)
-    return low

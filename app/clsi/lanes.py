@@ -1,7 +1,7 @@
 """A value of 32 floats that a kernel can keep in vector registers.
 
 A plain loop over a row's columns keeps its sums in memory, and ran three times slower. LLVM lowers these
-operations to whatever vectors the processor has. numba's cache does not see edits here: touch products.py.
+operations to whatever vectors the processor has.
 """
 
 from collections.abc import Callable

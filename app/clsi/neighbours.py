@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.compiled import dot, inlined, kernel, operand, prefetch
+from clsi.compiled import inlined, kernel
+from clsi.primitives import dot, operand, prefetch
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
@@ -96,7 +97,7 @@ class Encoded:
 def encode(units: Floats, centres: Centres) -> Encoded:
     """Quantise unit vectors, (n, k), and find the nearest centre of each. With no centres they stay exact."""
     if not len(centres):
-        return Encoded(units, units.any(axis=1).astype(np.float32), np.zeros(len(units), np.int32))
+        return Encoded(units, np.asarray(units.any(axis=1), np.float32), np.zeros(len(units), np.int32))
     return Encoded(*_quantise(units), _nearest(units, centres.units))
 
 

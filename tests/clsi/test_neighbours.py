@@ -1,7 +1,18 @@
 import numpy as np
 import pytest
 
-from clsi.neighbours import Centres, arrange, cosines_at, encode, fit_centres, nearness, scan_lists, sample_size, to_unit, top
+from clsi.neighbours import (
+    Centres,
+    arrange,
+    cosines_at,
+    encode,
+    fit_centres,
+    nearness,
+    sample_size,
+    scan_lists,
+    to_unit,
+    top,
+)
 
 NO_CENTRES = Centres(np.empty((0, 24), np.float32))
 
@@ -49,7 +60,11 @@ def test_cosines_agree_with_numpy(lists, tolerance):
     vectors = stored(units, fit_centres(units, lists, np.random.default_rng(0)) if lists else NO_CENTRES)
     rows = np.arange(1000, dtype=np.int32)[::-1].copy()
 
-    np.testing.assert_allclose(cosines_at(vectors.values, vectors.scales, vectors.slots[rows], units[0]), units[rows] @ units[0], atol=tolerance)
+    np.testing.assert_allclose(
+        cosines_at(vectors.values, vectors.scales, vectors.slots[rows], units[0]),
+        units[rows] @ units[0],
+        atol=tolerance,
+    )
     np.testing.assert_allclose(vectors.take(rows), units[rows], atol=tolerance)
 
 

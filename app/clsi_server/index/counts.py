@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from clsi.compiled import kernel, lowest_bit
+from clsi.compiled import kernel
+from clsi.primitives import lowest_bit
 from clsi_server.arrays import Floats, Ints, Offsets, frozen
 from clsi_server.index.batch import Batch
 from clsi_server.index.phrases import Phrase, count_phrases
@@ -70,8 +71,8 @@ def count_terms(batch: Batch, lexicon: Lexicon) -> Counted:
     field_weights = frozen(np.ceil(np.array(weights) * COUNT_UNIT).astype(np.int32))
     stop, joined = terms.starting_with(STOP), batch.joined_words()
     texts = batch.row_offsets, field_weights[batch.text_fields], batch.text_offsets, batch.tokens
-    *entries, lengths = _count(*texts, word_terms, len(terms), joined, stop.start, stop.stop)
-    counts = _matrix(*entries, len(terms))
+    values, held, offsets, lengths = _count(*texts, word_terms, len(terms), joined, stop.start, stop.stop)
+    counts = _matrix(values, held, offsets, len(terms))
     if phrases:
         more = count_phrases(texts, word_terms, joined, terms, phrases)
         counts = (counts.astype(np.int32) + more).minimum(_LARGEST_COUNT).astype(np.uint16)

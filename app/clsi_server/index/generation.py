@@ -13,7 +13,6 @@ import clsi
 from clsi.arrays import Sparse, sample_rows
 from clsi.neighbours import Centres, fit_centres, sample_size
 from clsi.parallel import serial_blas
-from clsi.products import row_energy
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.index.batch import Batch
 from clsi_server.index.collocations import find_collocations
@@ -119,7 +118,7 @@ def _learn(
     choices: dict[str, Any] = settings.model_dump(include={"allocation", "refine", "seed"})
     basis = clsi.fit_basis(matrix, rank, clusters, executor=executor, **choices)
     space = Space(counted.terms.take(chosen), weighting, frozen(basis.Q))
-    energies = np.minimum(np.cumsum(basis.singular_values**2) / (row_energy(matrix).sum() or 1), 1)
+    energies = np.minimum(np.cumsum(basis.singular_values**2) / (basis.energy or 1), 1)
 
     progress("clustering vectors", 0.6)
     centres = Centres(np.empty((0, space.rank), np.float32))

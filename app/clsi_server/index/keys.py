@@ -70,7 +70,7 @@ def decode(key: bytes, spelling: bytes) -> Scalar | None:
 def are_cut(texts: Strings) -> Mask:
     """Which of these text keys stand for cut texts."""
     marks = texts.offsets[1:] - _HASH_BYTES - 1
-    return (marks > texts.offsets[:-1]) & (texts.data[marks.clip(0)] == CUT[0])
+    return np.asarray((marks > texts.offsets[:-1]) & (texts.data[marks.clip(0)] == CUT[0]))
 
 
 def fold(text: str) -> str:
@@ -105,13 +105,13 @@ def number_key(number: float) -> bytes:
     remainder = number - int(nearest)
     size = (remainder.bit_length() + 7) // 8
     head = _NUMBER_KEY.pack(NUMBER, _ordered_bits(nearest), _NO_REMAINDER + (size if remainder > 0 else -size))
-    return head + (remainder % 256**size).to_bytes(size)
+    return head + (remainder % (1 << 8 * size)).to_bytes(size)
 
 
 def doubles(numbers: Strings) -> NDArray[np.float64]:
     """The nearest double to each of these number keys."""
     bits = numbers.data[numbers.offsets[:-1, None] + np.arange(1, 9)].view(">u8").ravel()
-    return np.where(bits >= _SIGN, bits ^ np.uint64(_SIGN), ~bits).astype(np.uint64).view(np.float64)
+    return np.asarray(np.where(bits >= _SIGN, bits ^ np.uint64(_SIGN), ~bits), np.uint64).view(np.float64)
 
 
 def _ordered_bits(number: float) -> int:

@@ -36,6 +36,6 @@ class Original:
         start, end = batch.row_offsets[self._row : self._row + 2].tolist()
         fields = batch.text_fields[start:end].tolist()
         field = fields[text - start]
-        string = self.texts(batch.fields[field], fields.count(field))[text - start - fields.index(field)]
+        string: str = self.texts(batch.fields[field], fields.count(field))[text - start - fields.index(field)]
         spans = locate(string)[2]
         return string[spans[first, 0] : spans[last, 1]]

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from clsi.compiled import gallop, kernel
+from clsi.compiled import kernel
+from clsi.primitives import gallop
 from clsi_server.arrays import Ints, Mask, Offsets
 from clsi_server.strings import Strings
 

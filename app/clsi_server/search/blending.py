@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.compiled import dot, inlined, kernel, prefetch
+from clsi.compiled import inlined, kernel
 from clsi.neighbours import NEGLIGIBLE
+from clsi.primitives import dot, prefetch
 from clsi_server.arrays import Floats, Ints
 from clsi_server.search.recipe import SEMANTIC_WEIGHT, Recipe
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from clsi.compiled import gallop, inlined, kernel
+from clsi.compiled import inlined, kernel
 from clsi.neighbours import top
+from clsi.primitives import gallop
 from clsi_server.arrays import Bytes, Floats, Ints, Mask
 from clsi_server.index.packed import Packed, best
 from clsi_server.search import holders

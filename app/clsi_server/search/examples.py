@@ -26,7 +26,8 @@ def like_document(snapshot: Snapshot, document_id: str, visible: Mask | None) ->
     if row < 0 or (visible is not None and not visible[row]):
         raise NotFound("document_not_found", f"There is no document with the id {document_id[:600]!r}.")
     segment, local = snapshot.locate(row)
-    batch, words = segment.batch, []
+    batch = segment.batch
+    words: list[str] = []
     for text in range(batch.row_offsets[local], batch.row_offsets[local + 1]):
         if segment.field_weights[batch.text_fields[text]] and len(words) < _LONGEST:
             tokens = batch.tokens[batch.text_offsets[text] : batch.text_offsets[text + 1]]

@@ -1,7 +1,8 @@
 """What a filter means: a tree of conditions, in which most operators have become spans of keys."""
 
+import dataclasses
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from clsi_server.index import keys
 from clsi_server.index.keys import LAST, NUMBER, TEXT
@@ -23,7 +24,7 @@ class Holds:
 
     field: str
     spans: list[Span]
-    numeric: list[Span] = field(default_factory=list)
+    numeric: list[Span] = dataclasses.field(default_factory=list)
 
 
 @dataclass(slots=True)

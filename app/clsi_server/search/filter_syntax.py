@@ -172,7 +172,7 @@ class _Parser:
         if kind not in _AREAS:
             raise self._expected(" or ".join(_AREAS.values()))
         self.at += 2
-        numbers = []
+        numbers: list[float] = []
         while not numbers or self._skip(","):
             numbers += [self._number()] if kind == "_geoRadius" else self._pair()
         self._require(")", "`,` or `)`")

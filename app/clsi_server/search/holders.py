@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clsi.compiled import bits_above, gallop, inlined, kernel, lowest_bit, prefetch
+from clsi.compiled import inlined, kernel
 from clsi.neighbours import top
+from clsi.primitives import bits_above, gallop, lowest_bit, prefetch
 from clsi_server.arrays import Ints, Mask, Offsets
 from clsi_server.index.packed import Packed
 from clsi_server.search.masks import bits_of

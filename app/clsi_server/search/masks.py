@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from clsi.compiled import bits_above, count_bits, inlined, kernel, lowest_bit, read_only
+from clsi.compiled import inlined, kernel
+from clsi.primitives import bits_above, count_bits, lowest_bit, read_only
 from clsi_server.arrays import Ints, Mask
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.index import Snapshot
@@ -106,7 +107,8 @@ def _read(snapshot: Snapshot, request: SearchRequest, plan: Plan, visible: Mask 
     pieces = read_pieces(text, operators=not prose)
     unfinished = request.prefix and not request.q[-1:].isspace()
     # An id is known to the collection, though it is no word.
-    named = snapshot.row_of(text, text.lower(), text.upper()) if text and (" " not in text or snapshot.has_spaced_id) else -1
+    could_name = text and (" " not in text or snapshot.has_spaced_id)
+    named = snapshot.row_of(text, text.lower(), text.upper()) if could_name else -1
     named = named if named >= 0 and plan.visible[named] else -1
     typos = request.typos and named < 0
     query = parse(snapshot, pieces, visible, typos=typos, complete_from=plan.allowed if unfinished else None)
@@ -125,6 +127,7 @@ def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, st
         matches = _keep(matches, distinct_rows(snapshot, matches.rows, matches.scores, request.distinct, sort, visible))
     rows, scores, end = matches.rows, matches.scores, request.offset + request.limit
     facets = count_facets(snapshot, rows, request.facets, request.facet_limit, visible) if request.facets else None
+    page: NDArray[np.integer]
     if request.sort:
         page = first_sorted(snapshot, rows, scores, request.sort, end, visible)[request.offset :]
     else:

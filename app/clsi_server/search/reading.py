@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from clsi.compiled import inlined, kernel, prefetch
+from clsi.compiled import inlined, kernel
+from clsi.primitives import prefetch
 from clsi_server.arrays import Bytes, Floats, Ints, Offsets
 from clsi_server.index.counts import COUNT_UNIT
 from clsi_server.index.packed import Part

@@ -3,7 +3,8 @@
 import numpy as np
 from msgspec import Raw
 
-from clsi.compiled import kernel, prefetch
+from clsi.compiled import kernel
+from clsi.primitives import prefetch
 from clsi_server.arrays import Floats, Ints, Offsets
 from clsi_server.index.packed import Packed, owner
 from clsi_server.search.answer import Hit

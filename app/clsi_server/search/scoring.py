@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from clsi.compiled import bits_above, count_bits, gallop, inlined, kernel, lowest_bit
+from clsi.compiled import inlined, kernel
+from clsi.primitives import bits_above, count_bits, gallop, lowest_bit
 from clsi_server.arrays import Floats, Ints, Mask
 from clsi_server.index.counts import COUNT_UNIT
 from clsi_server.index.packed import Packed, cuts

@@ -55,7 +55,7 @@ def standings(snapshot: Snapshot, rows: Ints, key: SortKey) -> NDArray[np.number
     if key.origin is not None:
         parts = [(geo.points_of(segment.batch.columns), local) for segment, local, _ in snapshot.by_segment(rows)]
         remoteness = np.concatenate([points.remoteness(local, key.origin) for points, local in parts])
-        return np.fmin(-remoteness if key.descending else remoteness, np.inf)  # NaN becomes infinity
+        return np.asarray(np.fmin(-remoteness if key.descending else remoteness, np.inf))  # NaN becomes infinity
     ranks = value_ranks(snapshot, rows, key.field, highest=key.descending)
     return -ranks if key.descending else ranks.view(np.uint32)  # either way, -1 becomes the largest
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clsi.compiled import kernel, read_only
+from clsi.compiled import kernel
+from clsi.primitives import read_only
 from clsi_server.arrays import Floats, Ints, Mask, Offsets, frozen
 from clsi_server.index import Snapshot
 from clsi_server.index.packed import Packed

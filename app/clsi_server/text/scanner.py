@@ -1,8 +1,5 @@
 """The scanner: where words start and end. It reads shapes, so it knows no language and no case."""
 
-from collections.abc import Callable
-from typing import cast
-
 import numpy as np
 
 from clsi.compiled import inlined, kernel
@@ -24,16 +21,13 @@ _A, _Z, _DIGIT, _O, _S, _T, _V, _W = b"az0ostvw"
 _APOSTROPHE, _DOT, _COMMA, _COLON, _HYPHEN, _UNDERSCORE, _AT, _SLASH, _AMPERSAND, _PLUS, _HASH = b"'.,:-_@/&+#"
 _QUOTE, _LESS, _GREATER, _OPEN, _CLOSE, _OPEN_SQUARE, _CLOSE_SQUARE, _EQUALS = b'"<>()[]='
 
-# numba compiles a function anew for each constant that it is passed, which doubles the wait for this file.
-_variable = cast(Callable[[int], int], np.int64)
-
 
 @kernel
 def scan(points: Points, shapes: Bytes) -> Ints:
     """The (start, end, kind) of each word, in order. A joined word comes right after its last part."""
     size = len(shapes) - PADDING
     spans = np.empty((2 * size, 3), np.int32)
-    count = at = run_start = not_blob_until = _variable(0)
+    count = at = run_start = not_blob_until = 0
     while at < size:
         shape = shapes[at]
         if _is_letter(shape) or shape == _DIGIT:
@@ -60,7 +54,7 @@ def scan(points: Points, shapes: Bytes) -> Ints:
             run_start = at
         else:
             if shape == SYMBOL:
-                count = _add(spans, count, at, at + 1, _variable(PLAIN))
+                count = _add(spans, count, at, at + 1, PLAIN)
             at += 1
             if shape == SPACE:
                 run_start = at
@@ -106,9 +100,9 @@ def _syllables(shapes: Bytes, at: int, spans: Ints, count: int) -> tuple[int, in
         end = at + 2 if shapes[at] == LEADING and shapes[at + 1] == SYLLABLE else at + 1
         while shapes[end] == MARK:
             end += 1
-        count = _add(spans, count, at, end, _variable(PLAIN))
+        count = _add(spans, count, at, end, PLAIN)
         if previous >= 0:
-            count = _add(spans, count, previous, end, _variable(VERBATIM))
+            count = _add(spans, count, previous, end, VERBATIM)
         previous, at = at, end
     return at, count
 
@@ -196,11 +190,11 @@ def _url_or_chain(shapes: Bytes, start: int, limit: int, spans: Ints, count: int
         # IL-2-induced and AB-1234.pdf also hold the codes IL-2 and AB-1234.
         after_code = parts > 1 and 0 < digits < length and shapes[at - 2] == _DIGIT and not is_address
         if after_code and part_digits == 0 and part_length >= 3 and length <= LONGEST_CHAIN:
-            count = _add(spans, count, start, at - 1, _variable(GLUED))
-        count = _add(spans, count, at, end, _variable(PLAIN))
+            count = _add(spans, count, start, at - 1, GLUED)
+        count = _add(spans, count, at, end, PLAIN)
         parts, length, digits = parts + 1, length + part_length, digits + part_digits
         if parts == 1 and _has_leading_dot(shapes, start):
-            count = _add(spans, count, start - 1, end, _variable(VERBATIM))
+            count = _add(spans, count, start - 1, end, VERBATIM)
         if shapes[end] == _DIGIT and shapes[at] == _V and shapes[end - 1] == _V:
             at = end
         elif end < limit and _links(shapes, start, end, length):
@@ -211,6 +205,6 @@ def _url_or_chain(shapes: Bytes, start: int, limit: int, spans: Ints, count: int
             break
     # A range such as 2-3 is not the number 23, but a telephone number is the same with hyphens or without.
     if parts > 1 and length <= LONGEST_CHAIN and (digits < length or digits >= 5 or has_thousands):
-        count = _add(spans, count, start, end, _variable(VERBATIM if is_address else GLUED))
+        count = _add(spans, count, start, end, VERBATIM if is_address else GLUED)
     is_possessive = shapes[end] == _APOSTROPHE and shapes[end + 1] == _S and not is_alphanumeric(shapes[end + 2])
     return end + 2 if is_possessive else end, count

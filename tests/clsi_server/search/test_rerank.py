@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from itertools import pairwise
-
 from types import SimpleNamespace
 
 import numpy as np
