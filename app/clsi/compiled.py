@@ -51,7 +51,7 @@ def _stamp(module: str) -> bytes:
     source = Path(sys.modules[module].__file__ or "").read_bytes()
     digest = hashlib.sha256(source)
     for package, names in _IMPORT.findall(source):
-        for name in re.findall(r"\w+", names.decode()):
+        for name in re.findall(r"(\w+)(?: as \w+)?", names.decode()):
             # The name is a module, or comes from one.
             imported = next(each for each in (f"{package.decode()}.{name}", package.decode()) if each in sys.modules)
             digest.update(_stamp(imported))

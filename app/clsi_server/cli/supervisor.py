@@ -22,9 +22,8 @@ log = logging.getLogger(__name__)
 
 # Forked children share the pages of the libraries and kernels that the parent has loaded, and start at once.
 # The system libraries of macOS do not survive a fork.
-_Process = (
-    multiprocessing.get_context("spawn") if sys.platform == "darwin" else multiprocessing.get_context("fork")
-).Process
+_CONTEXT = multiprocessing.get_context("spawn") if sys.platform == "darwin" else multiprocessing.get_context("fork")
+_Process = _CONTEXT.Process
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 28
 _SETTLED_SECONDS = 10  # a child that dies sooner than this is restarted after a growing pause
