@@ -68,7 +68,7 @@ export function chooseLayout({ fields, examined }, stats) {
 }
 
 /** A document's values as text, by field path, as the service names them. */
-export function valuesOf(document) {
+function valuesOf(document) {
   const found = new Map();
   function visit(path, value) {
     if (Array.isArray(value)) for (const item of value) visit(path, item);

@@ -80,10 +80,11 @@ export function Field({ label, hint, children }) {
     </div>`;
 }
 
-export const Bar = ({ share, colour }) => html`
-  <span class="bar" aria-hidden="true">
-    <span style=${{ width: `${100 * Math.max(share, 0)}%`, background: colour }} />
-  </span>`;
+/** A coloured part of a bar. */
+export const Stretch = ({ share, colour }) =>
+  html`<span style=${{ width: `${100 * Math.max(share, 0)}%`, background: colour }} />`;
+
+export const Bar = (stretch) => html`<span class="bar" aria-hidden="true"><${Stretch} ...${stretch} /></span>`;
 
 export const Swatch = ({ colour }) => html`<span class="swatch" style=${{ background: colour }} />`;
 
@@ -132,6 +133,8 @@ export function Copyable({ text }) {
   return html`
     <div class="copyable">
       <pre ref=${code} tabindex="0">${text}</pre>
-      <button type="button" onClick=${action.run}>${action.done ? "Copied" : action.error ? "Selected" : "Copy"}</button>
+      <button type="button" onClick=${action.run}>
+        ${action.done ? "Copied" : action.error ? "Selected" : "Copy"}
+      </button>
     </div>`;
 }

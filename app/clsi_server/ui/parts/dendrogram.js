@@ -52,7 +52,7 @@ export function Dendrogram({ answer, hrefOf }) {
           aria-valuetext="${cut.toPrecision(3)}, ${counted(count, "cluster")}"
           onInput=${(event) => setMoving((event.target.valueAsNumber * top) / 200)}
           onChange=${(event) => settle((event.target.valueAsNumber * top) / 200)} />
-        <p><b>${counted(count, "cluster")}</b> at height ${cut.toPrecision(3)}</p>
+        <p><b>${counted(count, "cluster")}</b> at ${cut.toPrecision(3)}</p>
       </div>
       <div ref=${frame}>
         <svg width=${width} height=${answer.order.length * ROW} aria-hidden="true" onPointerDown=${grab}

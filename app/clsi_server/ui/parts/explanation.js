@@ -2,7 +2,7 @@
 
 import { colour } from "../lib/format.js";
 import { html } from "../lib/html.js";
-import { Swatch } from "./controls.js";
+import { Stretch, Swatch } from "./controls.js";
 
 // Each part of a score: its name in an explanation, its label, and what earns it.
 const PARTS = [
@@ -11,8 +11,8 @@ const PARTS = [
   ["pairs", "word order", "The query's words stand side by side"],
   ["neighbours", "neighbours", "Documents like it score well"],
   ["feedback", "like top hits", "It is near the leading hits"],
-  ["verbatim", "whole field", "A field reads as the query does"],
-  ["related", "word forms", "It holds words that begin as the query's do"],
+  ["verbatim", "phrase", "It holds the whole query, word for word"],
+  ["related", "related words", "It is near a query word that it lacks"],
   ["id", "its id", "The query is this document's id"],
 ];
 const SMALLEST = 0.005;
@@ -28,7 +28,7 @@ export function Explanation({ explain }) {
   return html`
     <div class="explanation">
       <span class="bar" aria-hidden="true">
-        ${parts.map(({ score, fill }) => html`<span style=${{ width: `${100 * Math.max(score, 0)}%`, background: fill }} />`)}
+        ${parts.map(({ score, fill }) => html`<${Stretch} share=${score} colour=${fill} />`)}
       </span>
       <p class="parts">
         ${parts.map(

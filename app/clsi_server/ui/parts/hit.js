@@ -22,8 +22,8 @@ export const DocumentLink = ({ id, children, ...attributes }) =>
 
 function Tags({ values, fields }) {
   const tags = fields.flatMap((field) => (values.get(field) ?? []).slice(0, MOST_TAGS).map((value) => [field, value]));
-  // A bare 2 or true says nothing without its field's name.
-  const text = (field, value) => (/^([\d.,-]+|true|false)$/.test(value) ? `${field} ${value}` : clipped(value, 60));
+  // A bare 2, 40 mins or true says nothing without its field's name.
+  const text = (field, value) => clipped(/^(-?\d|true$|false$)/.test(value) ? `${field} ${value}` : value, 60);
   return (
     tags.length > 0 &&
     html`

@@ -4,6 +4,7 @@ import { call } from "../lib/api.js";
 import { capitalised, percent } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { useLoad } from "../lib/load.js";
+import { ActionButton } from "./controls.js";
 
 export const isActive = (job) => job.status === "queued" || job.status === "running";
 
@@ -13,12 +14,15 @@ export function useJobs(query) {
   return useLoad(read, [query], (jobs) => (jobs?.some(isActive) ? 250 : 2000));
 }
 
-export const cancel = (job) => call("DELETE", `admin/jobs/${encodeURIComponent(job.id)}`);
+const cancel = (job) => call("DELETE", `admin/jobs/${encodeURIComponent(job.id)}`);
 
 export const JobStatus = ({ job }) => html`<span class="badge ${job.status}">${capitalised(job.status)}</span>`;
+
+const stageOf = (job) => (job.status === "queued" ? "Waiting for a worker" : capitalised(job.stage ?? "starting"));
 
 export const JobProgress = ({ job }) => html`
   <div class="job-progress">
     <progress value=${job.progress} aria-label="Progress" />
-    <small>${job.status === "queued" ? "Waiting for a worker" : capitalised(job.stage ?? "starting")} · ${percent(job.progress)}</small>
-  </div>`;
+    <small>${stageOf(job)} · ${percent(job.progress)}</small>
+  </div>
+  <${ActionButton} act=${() => cancel(job)}>Cancel<//>`;

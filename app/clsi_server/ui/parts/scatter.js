@@ -6,11 +6,18 @@ import { html, useMemo, useState } from "../lib/html.js";
 import { useWidth } from "../lib/width.js";
 import { DocumentLink } from "./hit.js";
 
-const MARGIN = 28;
+const MARGIN = 36;
 const REACH = 24; // of the pointer, in pixels
 const LETTER = 7.2; // a label's width for each character, roughly
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const CROWD = 50; // the radius within which points count as together
+
+/** A function that gives a point's pixel on one axis, such that the points span the whole extent. */
+function filling(points, axis, extent) {
+  const values = points.map((point) => point[axis]);
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  return (point) => MARGIN + (most > least ? (point[axis] - least) / (most - least) : 0.5) * (extent - 2 * MARGIN);
+}
 
 /** The point for which `cost` is least and finite. */
 function cheapest(points, cost) {
@@ -29,7 +36,8 @@ function densest(points) {
 function placeLabels(points, topics, width) {
   const placed = [];
   for (const [topic, members] of [...Map.groupBy(points, (point) => point.topic)].sort(([a], [b]) => a - b)) {
-    const text = clipped(topics[topic].label, width < 500 ? 16 : 30);
+    const { label, terms } = topics[topic];
+    const text = clipped(width < 500 ? (terms[0] ?? label) : label, 30);
     const half = (text.length * LETTER) / 2;
     const centre = densest(members);
     const x = Math.min(Math.max(centre.x, half + 6), width - half - 6);
@@ -62,8 +70,8 @@ export function Scatter({ answer, lit }) {
   const [pointed, setPointed] = useState();
   const height = Math.max(Math.min(width, innerHeight - 270), 340);
   const points = useMemo(() => {
-    const scaled = (share, extent) => MARGIN + share * (extent - 2 * MARGIN);
-    return answer.points.map((point) => ({ ...point, x: scaled(point.x, width), y: scaled(point.y, height) }));
+    const [x, y] = [filling(answer.points, "x", width), filling(answer.points, "y", height)];
+    return answer.points.map((point) => ({ ...point, x: x(point), y: y(point) }));
   }, [answer, width, height]);
   const marks = useMemo(() => width > 0 && drawing(points, answer.topics, width, lit), [points, lit]);
   const current = points.find((point) => point.id === pointed);

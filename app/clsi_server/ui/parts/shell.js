@@ -20,7 +20,8 @@ function Navigation({ current, admin, confined }) {
   }, [current]);
   const allowed = VIEWS.filter((view) => view.group && (admin || !view.admin) && (!confined || view.group === "Find"));
   const link = (view) => html`
-    <${Link} href=${there(view.name, view.group === "Find" ? { q } : {})} aria-current=${view === current ? "page" : null}>
+    <${Link} href=${there(view.name, view.group === "Find" ? { q } : {})}
+      aria-current=${view === current ? "page" : null}>
       <${Icon} name=${view.name} />${view.title}
     <//>`;
   return html`
@@ -51,7 +52,7 @@ function Content({ view, collection }) {
   if (rank === 0 && view.needs === "basis") {
     return html`
       <${Nothing} title="No latent space yet">
-        ${pending ? "This view appears when the first rebuild has ended. " : "The documents have no words to learn from. "}
+        ${pending ? "This view appears when a rebuild has ended. " : "The documents have no words to learn from. "}
         <${Link} href=${there("index")}>See the index<//>
       <//>`;
   }

@@ -23,7 +23,7 @@ function Column({ mode, about, answer, others, q, layout, pointed, point }) {
       <header>
         <h2>${capitalised(mode)}</h2>
         <${Link} href=${there("search", { q, mode })}>${counted(answer.total, "hit")}<//>
-        <small>${answer.mode === mode ? about : "By keywords, until there is a basis"} · ${duration(answer.took_ms)}</small>
+        <small>${answer.mode === mode ? about : "By keywords, until a rebuild"} · ${duration(answer.took_ms)}</small>
       </header>
       ${!answer.hits.length && html`<p class="none">Nothing matches in this mode.</p>`}
       <ol class="hits">

@@ -52,7 +52,10 @@ function Stored({ collection, id, document }) {
             .filter(([field]) => field !== titleField || values.size === 1)
             .map(
               ([field, held]) => html`
-            <div><dt>${field}</dt><dd><${Values} field=${field} values=${held} layout=${collection.layout} /></dd></div>`,
+            <div>
+              <dt>${field}</dt>
+              <dd><${Values} field=${field} values=${held} layout=${collection.layout} /></dd>
+            </div>`,
             )}
         </dl>`
       }

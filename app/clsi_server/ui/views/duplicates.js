@@ -21,7 +21,10 @@ function Group({ collection, group }) {
   );
   return html`
     <section class="card">
-      <header><h2>${counted(group.size, "document")}</h2><span class="badge">${percent(group.similarity)} alike</span></header>
+      <header>
+        <h2>${counted(group.size, "document")}</h2>
+        <span class="badge">${percent(group.similarity)} alike</span>
+      </header>
       <${Loaded} load=${load}>
         ${(members) => html`
           <ol class="hits">
@@ -54,7 +57,7 @@ export function Duplicates({ collection }) {
         <//>
         ${!answer.groups.length && html`<${Nothing} title="No duplicates">No two documents were found this alike.<//>`}
         <div class="grid">
-          ${answer.groups.map((group) => html`<${Group} key=${group.ids[0]} collection=${collection} group=${group} />`)}
+          ${answer.groups.map((group) => html`<${Group} key=${group.ids[0]} ...${{ collection, group }} />`)}
         </div>`}
     <//>`;
 }

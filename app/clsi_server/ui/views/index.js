@@ -7,7 +7,7 @@ import { html, useEffect } from "../lib/html.js";
 import { useAction } from "../lib/load.js";
 import { ActionButton, DialogButton, Heading } from "../parts/controls.js";
 import { EnergyPlot } from "../parts/energy-plot.js";
-import { JobProgress, JobStatus, cancel, isActive, useJobs } from "../parts/job.js";
+import { JobProgress, JobStatus, isActive, useJobs } from "../parts/job.js";
 import { Problem } from "../parts/status.js";
 
 function Figures({ stats }) {
@@ -53,11 +53,7 @@ function Rebuild({ collection }) {
         html`
         <div class="row" role="status">
           <${JobStatus} job=${job} />
-          ${
-            isActive(job)
-              ? html`<${JobProgress} job=${job} /><${ActionButton} act=${() => cancel(job)}>Cancel<//>`
-              : html`<small>${time(job.finished_at)}</small>`
-          }
+          ${isActive(job) ? html`<${JobProgress} job=${job} />` : html`<small>${time(job.finished_at)}</small>`}
         </div>`
       }
     </section>`;
@@ -75,7 +71,9 @@ function FieldTable({ collection: { layout, stats } }) {
           <tbody>
             ${layout.fields.map(
               ({ name, type }) => html`
-              <tr><td><code>${name}</code></td><td>${type}</td><td>${weights.get(name)}</td><td>${role(name)}</td></tr>`,
+              <tr>
+                <td><code>${name}</code></td><td>${type}</td><td>${weights.get(name)}</td><td>${role(name)}</td>
+              </tr>`,
             )}
           </tbody>
         </table>
@@ -85,13 +83,14 @@ function FieldTable({ collection: { layout, stats } }) {
 
 export function Index({ collection }) {
   const { name, stats } = collection;
+  const save = () => download(collection.route("/export"), {}, `${name}.ndjson`);
   async function drop() {
     await call("DELETE", collection.route());
     go(there("search", { collection: "" }));
   }
   return html`
     <${Heading} title="Index" about="What ${name} holds, and what its last rebuild made of it.">
-      <${ActionButton} icon="download" act=${() => download(collection.route("/export"), {}, `${name}.ndjson`)}>Export<//>
+      <${ActionButton} icon="download" act=${save}>Export<//>
       <${DialogButton} label="Delete collection" title="Delete ${name}?" verb="Delete" act=${drop} danger>
         <p>Its settings and all its documents (${number(stats.documents)}) will be gone for good.</p>
       <//>
@@ -103,7 +102,10 @@ export function Index({ collection }) {
         stats.rank > 0 &&
         html`
         <section class="card">
-          <header><h2>Captured energy against rank</h2><small>Where the curve flattens, more dimensions add little</small></header>
+          <header>
+            <h2>Captured energy against rank</h2>
+            <small>Where the curve flattens, more dimensions add little</small>
+          </header>
           <div class="padded"><${EnergyPlot} energies=${stats.energy_by_rank} /></div>
         </section>`
       }

@@ -2,13 +2,13 @@
 
 import { capitalised, duration, time } from "../lib/format.js";
 import { html } from "../lib/html.js";
-import { ActionButton, Copyable, Heading } from "../parts/controls.js";
-import { JobProgress, JobStatus, cancel, isActive, useJobs } from "../parts/job.js";
+import { Copyable, Heading } from "../parts/controls.js";
+import { JobProgress, JobStatus, isActive, useJobs } from "../parts/job.js";
 import { Loaded, Nothing } from "../parts/status.js";
 
 function Outcome({ job }) {
   if (isActive(job)) {
-    return html`<div class="row"><${JobProgress} job=${job} /><${ActionButton} act=${() => cancel(job)}>Cancel<//></div>`;
+    return html`<div class="row"><${JobProgress} job=${job} /></div>`;
   }
   if (job.error) return job.error;
   const took = job.started_at && `Took ${duration(new Date(job.finished_at) - new Date(job.started_at))}`;

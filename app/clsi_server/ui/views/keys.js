@@ -56,14 +56,19 @@ function expiry({ expires_at: moment }) {
 const KeyTable = ({ keys, revoke }) => html`
   <div class="card">
     <table class="records">
-      <thead><tr><th>Id</th><th>Role</th><th>Reach</th><th>Expiry</th><th><span class="unseen">Revoke</span></th></tr></thead>
+      <thead>
+        <tr><th>Id</th><th>Role</th><th>Reach</th><th>Expiry</th><th><span class="unseen">Revoke</span></th></tr>
+      </thead>
       <tbody>
         ${keys.map(
           (key) => html`
           <tr key=${key.id}>
             <td><code>${key.id}</code></td>
             <td><span class="badge">${capitalised(key.role)}</span></td>
-            <td>${key.collections?.join(", ") ?? "All collections"} ${key.filter && html`<code>${shown(key.filter)}</code>`}</td>
+            <td>
+              ${key.collections?.join(", ") ?? "All collections"}
+              ${key.filter && html`, where <code>${shown(key.filter)}</code>`}
+            </td>
             <td>${expiry(key)}</td>
             <td class="last">
               <${DialogButton} label="Revoke" title="Revoke this key?" verb="Revoke" act=${() => revoke(key)} danger>
@@ -95,7 +100,7 @@ export function Keys() {
     ${
       !keyStore.get().secret &&
       html`
-      <p class="notice">This service has no CLSI_ADMIN_KEY, so it answers only its own machine, and needs no key there.</p>`
+      <p class="notice">With no CLSI_ADMIN_KEY, this service answers only its own machine, and needs no key.</p>`
     }
     ${
       made &&

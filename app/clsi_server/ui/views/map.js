@@ -37,7 +37,7 @@ export function MapView({ collection }) {
   const query = { ...scopeOf(address), count: topicCount(address), label: collection.layout.title };
   const load = useLoad((signal) => collection.get("/map", query, signal), [query, collection.version]);
   return html`
-    <${Heading} title="Map" about="Documents that are alike lie together. Choose a point to read it, or a topic to zoom in." />
+    <${Heading} title="Map" about="Like documents lie together. Choose a point to read it, or a topic to zoom in." />
     <${ScopeBar}><${TopicCount} count=${query.count} /><//>
     <${Loaded} load=${load}>
       ${(answer) => (answer.points.length ? html`<${Chart} answer=${answer} />` : html`<${NoTopics} />`)}

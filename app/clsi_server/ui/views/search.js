@@ -121,7 +121,7 @@ export function Search({ collection }) {
       <${Facets} layout=${layout} facets=${load.data?.facets} />
       <section class="stack" aria-label="Results">
         <${Narrowings} />
-        <${Loaded} load=${load}>${(answer) => html`<${Results} collection=${collection} answer=${answer} page=${page} />`}<//>
+        <${Loaded} load=${load}>${(answer) => html`<${Results} ...${{ collection, answer, page }} />`}<//>
       </section>
     </div>`;
 }

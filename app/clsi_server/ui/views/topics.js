@@ -23,6 +23,8 @@ export const NoTopics = () =>
   html`<${Nothing} title="No topics here">No document in this scope has a place in the latent space.<//>`;
 
 function Topic({ topic, fill, answer, layout }) {
+  const share = topic.size / answer.total;
+  const parts = there("topics", { ...inTopic(topic), count: 4 });
   const label = (hit) => {
     const { titleField, title, text } = summarise(hit.id, hit.document, layout);
     return clipped(titleField || !text ? title : text, 120);
@@ -31,8 +33,8 @@ function Topic({ topic, fill, answer, layout }) {
     <article class="card topic">
       <h2><${Swatch} colour=${fill} /><${Link} href=${there("search", inTopic(topic))}>${topic.label}<//></h2>
       <div class="share">
-        <${Bar} share=${topic.size / answer.total} colour=${fill} />
-        <small>${answer.sampled && "About "}${counted(topic.size, "document")} · ${percent(topic.size / answer.total)}</small>
+        <${Bar} share=${share} colour=${fill} />
+        <small>${answer.sampled && "About "}${counted(topic.size, "document")} · ${percent(share)}</small>
       </div>
       <p class="tags">${topic.terms.map((term) => html`<span>${term}</span>`)}</p>
       <ul aria-label="Typical documents">
@@ -40,7 +42,7 @@ function Topic({ topic, fill, answer, layout }) {
       </ul>
       <div class="row">
         <${Link} class="button" href=${there("search", inTopic(topic))}>Open<//>
-        ${topic.size > 1 && html`<${Link} class="button" href=${there("topics", { ...inTopic(topic), count: 4 })}>Split<//>`}
+        ${topic.size > 1 && html`<${Link} class="button" href=${parts}>Split<//>`}
       </div>
     </article>`;
 }
@@ -61,7 +63,7 @@ export function Topics({ collection }) {
         <div class="grid">
           ${answer.topics.map(
             (topic, at) => html`
-            <${Topic} key=${topic.id} topic=${topic} fill=${colour(at)} answer=${answer} layout=${collection.layout} />`,
+            <${Topic} key=${topic.id} ...${{ topic, answer }} fill=${colour(at)} layout=${collection.layout} />`,
           )}
         </div>`}
     <//>`;

@@ -87,7 +87,9 @@ export function Tree({ collection }) {
     <${Heading} title="Dendrogram" about="The nearest are joined first. Move the cut for more clusters or fewer.">
       <${ActionButton} icon="download" act=${save}>Save as SVG<//>
     <//>
-    <${ScopeBar}><${Segments} label="Leaves are" options=${KINDS} value=${query.of} onChange=${(of) => redraw({ of })} /><//>
+    <${ScopeBar}>
+      <${Segments} label="Leaves are" options=${KINDS} value=${query.of} onChange=${(of) => redraw({ of })} />
+    <//>
     <${Method} query=${query} />
     <${Loaded} load=${load}>
       ${(answer) =>

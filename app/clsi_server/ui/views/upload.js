@@ -48,7 +48,10 @@ const Transfer = ({ upload: { file, sent, answer, error }, retry }) => html`
 
 const ReadingOptions = ({ form }) => html`
   <form ref=${form} class="card" onSubmit=${(event) => event.preventDefault()}>
-    <header><h2>How to read the files</h2><small>Needed only where a file leaves it open. An error says when.</small></header>
+    <header>
+      <h2>How to read the files</h2>
+      <small>Needed only where a file leaves it open. An error says when.</small>
+    </header>
     <div class="fields">
       <${Field} label="Id field" hint="id_field: a document replaces the one with the same id.">
         ${(field) => html`<input ...${field} name="id_field" placeholder="Automatic" />`}
@@ -75,7 +78,7 @@ export function Upload({ collection }) {
   }
   return html`
     <div class="narrow stack">
-      <${Heading} title="Upload" about="Add documents to ${collection.name}. Each file is stored whole or not at all." />
+      <${Heading} title="Upload" about="Add documents to ${collection.name}. A file is stored whole or not at all." />
       <${DropZone} onFiles=${(files) => files.forEach(send)} />
       ${
         mine.length > 0 &&
