@@ -48,7 +48,7 @@ def main(port: int) -> int:
                 time.sleep(0.2)
             load_demo(client)
             curl = 'curl -H "Authorization: Bearer $CLSI_ADMIN_KEY"' if key else "curl"
-            print(f"\nServing at {url} (Ctrl-C stops it). Try:\n")
+            print(f"\nServing at {url} (Ctrl-C stops it). Open that for the console, or try:\n")
             print(f"  {curl} '{url}/collections/demo/search?q=heart+attack'\n", flush=True)
             return server.wait()
         finally:
