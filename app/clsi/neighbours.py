@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.compiled import inlined, kernel
-from clsi.primitives import dot, operand, prefetch
+from clsi.primitives import bits_above, dot, lowest_bit, operand, prefetch
 
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
@@ -121,23 +121,27 @@ def arrange(blocks: Sequence[Encoded], lists: int) -> Vectors:
 @kernel
 def top(rows: Ints, scores: Floats, count: int) -> Ints:
     """Indices of the `count` highest scores, best first; of equal scores, the lowest row first."""
-    keys, bits = np.empty(len(rows), np.int64), scores.view(np.int32)
-    for i in range(len(rows)):
-        keys[i] = _key(bits[i], rows[i])
+    bits = scores.view(np.int32)
     # Of any `count` groups, the worst one's best entry is no better than the count-th best of all.
-    bests = np.full(max(min(count, len(keys)), 1), _LAST_KEY)
-    for start in range(0, len(keys), len(bests)):
-        part = keys[start : start + len(bests)]
-        for i in range(len(part)):
-            bests[i] = min(bests[i], part[i])
-    bound = bests[0]
+    bests = np.full(min(-(-count // 32) * 32, len(rows)), _LAST_KEY)
+    for start in range(0, len(rows) if count else 0, max(len(bests), 1)):
+        some_bits, some_rows = bits[start : start + len(bests)], rows[start : start + len(bests)]
+        for i in range(len(some_rows)):
+            bests[i] = min(bests[i], _key(some_bits[i], some_rows[i]))
+    bound = -_LAST_KEY
     for best in bests:
         bound = max(bound, best)
-    indices, kept = np.empty(len(keys), np.int32), 0
-    for i in range(len(keys) if count else 0):
-        key = keys[i]
-        indices[np.uintp(kept)], keys[np.uintp(kept)] = i, key
-        kept += key <= bound
+    keys, indices, kept = np.empty(len(rows), np.int64), np.empty(len(rows), np.int32), 0
+    within = np.zeros(64, np.bool_)
+    for start in range(0, len(rows) if count else 0, 64):
+        some_bits, some_rows = bits[start : start + 64], rows[start : start + 64]
+        for i in range(len(some_rows)):
+            within[i] = _key(some_bits[i], some_rows[i]) <= bound
+        found = bits_above(within, 0, False) & ~(-2 << len(some_rows) - 1)
+        while found:
+            i, found = start + lowest_bit(found), found & (found - 1)
+            keys[kept], indices[kept] = _key(bits[i], rows[i]), i
+            kept += 1
     return _sorted_by(keys[:kept], indices[:kept])[:count]
 
 

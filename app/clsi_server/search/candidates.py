@@ -5,7 +5,7 @@ import numpy as np
 from clsi.compiled import inlined, kernel
 from clsi.neighbours import top
 from clsi.primitives import gallop
-from clsi_server.arrays import Bytes, Floats, Ints, Mask
+from clsi_server.arrays import Floats, Ints, Mask
 from clsi_server.index.packed import Packed, best
 from clsi_server.search import holders
 from clsi_server.search.asked import Asked
@@ -58,23 +58,18 @@ def rank_keywords(
         at = gallop(with_all, at, len(with_all), row)
         total += (at == len(with_all) or with_all[at] != row) if needs_all else other_scores[i] == 0
 
-    keep_all = pooled + depth >= len(rows)
-    standings = np.full(len(rows), keep_all, np.uint8)
-    for place, leader in enumerate(best(packed, rows, keyword, pooled if keep_all else pooled + depth)):
-        standings[leader] = 2 if place < pooled else 1
-    rows, scores, pool = _merge(rows, keyword, standings, others, other_scores)
-    pool_rows, bm25 = np.empty(len(pool), np.int32), np.empty(len(pool), np.float32)
-    for i in range(len(pool)):
-        pool_rows[i], bm25[i] = rows[pool[i]], scores[pool[i]]
+    leaders = _ascending(best(packed, rows, keyword, pooled))
+    leading_rows, leading = np.empty(len(leaders), np.int32), np.empty(len(leaders), np.float32)
+    for i, leader in enumerate(leaders):
+        leading_rows[i], leading[i] = rows[leader], keyword[leader]
+    pool, scores = _overlaid(leading_rows, leading, 1.0, others, other_scores)
+    keyword_scale = 1.0
     if hybrid and len(pool):
-        reranked, keyword_scale, _, _, _ = rerank(packed, asked, weights, pool_rows, bm25, semantic_weight, recipe)
-        for i in range(len(scores)):
-            scores[i] *= np.float32(keyword_scale)
-        for i in range(len(pool)):
-            scores[pool[i]] = reranked[i]
+        scores, keyword_scale, _, _, _ = rerank(packed, asked, weights, pool, scores, semantic_weight, recipe)
+    rows, scores = _overlaid(rows, keyword, keyword_scale, pool, scores)
     for i in range(len(scores)):
-        scores[i] = 1 if rows[i] == named else min(scores[i], _BELOW_NAMED)
-    return rows, scores, total, pool_rows
+        scores[i] = np.float32(1) if rows[i] == named else min(scores[i], _BELOW_NAMED)
+    return rows, scores, total, pool
 
 
 @inlined
@@ -112,30 +107,29 @@ def _others(packed: Packed, vector: Floats, allowed: Mask, probes: int, named: i
             count += rows[i] != named
     others[count] = named
     count += named >= 0
-    ascending = top(others[:count], np.zeros(count, np.float32), count)
-    for i in range(count):
-        ascending[i] = others[ascending[i]]
-    return ascending
+    return _ascending(others[:count])
 
 
-@inlined
-def _merge(
-    rows: Ints, scores: Floats, standings: Bytes, others: Ints, other_scores: Floats
-) -> tuple[Ints, Floats, Ints]:
-    """Two ascending sets of scored rows as one, and the indices in it of the pool, which all the others join.
+@kernel
+def _ascending(numbers: Ints) -> Ints:
+    order = top(numbers, np.zeros(len(numbers), np.float32), len(numbers))
+    for i in range(len(order)):
+        order[i] = numbers[order[i]]
+    return order
 
-    A row's standing is 0 to be dropped, 1 to be kept, or 2 to be in the pool.
-    """
-    size = len(rows) + len(others)
-    merged, merged_scores, pool = np.empty(size, np.int32), np.empty(size, np.float32), np.empty(size, np.int32)
-    a = b = filled = pooled = 0
-    while a < len(rows) or b < len(others):
-        pool[pooled] = filled
-        if b < len(others) and (a == len(rows) or others[b] <= rows[a]):
-            merged[filled], merged_scores[filled] = others[b], other_scores[b]
-            a += a < len(rows) and others[b] == rows[a]
-            filled, pooled, b = filled + 1, pooled + 1, b + 1
-        else:
-            merged[filled], merged_scores[filled] = rows[a], scores[a]
-            filled, pooled, a = filled + (standings[a] > 0), pooled + (standings[a] > 1), a + 1
-    return merged[:filled], merged_scores[:filled], pool[:pooled]
+
+@kernel
+def _overlaid(rows: Ints, scores: Floats, scale: float, few: Ints, few_scores: Floats) -> tuple[Ints, Floats]:
+    """Two ascending sets of scored rows as one. The first's scores are scaled, and give way to the second's."""
+    merged, merged_scores = np.empty(len(rows) + len(few), np.int32), np.empty(len(rows) + len(few), np.float32)
+    at = filled = 0
+    for i in range(len(few) + 1):
+        end = gallop(rows, at, len(rows), few[i]) if i < len(few) else len(rows)
+        for step in range(end - at):
+            source, target = np.uint64(at + step), np.uint64(filled + step)
+            merged[target], merged_scores[target] = rows[source], scores[source] * np.float32(scale)
+        filled += end - at
+        if i < len(few):
+            merged[filled], merged_scores[filled] = few[i], few_scores[i]
+            filled, at = filled + 1, end + (end < len(rows) and rows[end] == few[i])
+    return merged[:filled], merged_scores[:filled]

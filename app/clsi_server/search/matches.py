@@ -13,7 +13,7 @@ from clsi_server.search.semantic import scan
 
 # Vector lists read in each mode. Hybrid needs only the few closest neighbours, and has keywords besides.
 _SEMANTIC_PROBES = 160
-_HYBRID_PROBES = 12
+_HYBRID_PROBES = 10
 _EVERY_LIST = 2**31
 
 # Below this a float32 cosine is rounding error.

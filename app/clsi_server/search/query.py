@@ -194,7 +194,8 @@ def _complete(snapshot: Snapshot, prefix: str, allowed: Mask) -> list[str]:
     frequencies: dict[str, int] = {}
     for segment, start, shadowed in zip(snapshot.segments, snapshot.starts, snapshot.shadowed, strict=True):
         spans = beginning_with(segment, prefix)
-        terms = np.unique(np.concatenate([segment.word_terms[span.start : span.stop] for span in spans]))
+        terms = np.sort(np.concatenate([segment.word_terms[span.start : span.stop] for span in spans]))
+        terms = terms[np.diff(terms, prepend=np.int32(-1)) > 0]  # np.unique takes ten times as long
         totals = np.zeros(len(terms), np.int64)
         mask = allowed[start : start + len(segment)]
         count_in(segment.postings.offsets, segment.postings.rows, terms, mask, masked or shadowed > 0, totals)
