@@ -21,6 +21,7 @@ NEGLIGIBLE = 1e-5
 _SAMPLE_PER_LIST = 24
 _ITERATIONS = 4
 _BLOCK = 1024
+_AHEAD = 24
 _RUN = 256
 _LAST_KEY = 2**63 - 1
 
@@ -218,8 +219,8 @@ def cosines_at(values: NDArray[Any], scales: Floats, slots: Ints, query: Floats)
     encoded, unit = operand(values, query)
     cosines = np.empty(len(slots), np.float32)
     for i in range(len(slots)):
-        if i + 8 < len(slots):
-            prefetch(values, slots[i + 8] * len(query), len(query))
+        if i + _AHEAD < len(slots):
+            prefetch(values, slots[i + _AHEAD] * len(query), len(query))
         slot = np.uint32(slots[i])
         cosines[i] = min(dot(values, slot, encoded) * scales[slot] * unit, np.float32(1))
     return cosines
@@ -235,8 +236,11 @@ def nearness(values: NDArray[np.int8], scales: Floats, query: Floats) -> Floats:
 
 @kernel
 def scan_lists(rows: Ints, offsets: Ints, nearness: Floats, allowed: Mask, least_lists: int, least_slots: int) -> Ints:
-    """The slots of allowed rows in the nearest list, then the next, until enough lists and slots have been seen."""
-    if len(allowed) != len(rows) or len(nearness) != len(offsets) - 1:
+    """The slots of allowed rows in the nearest list, then the next, until enough lists and slots have been seen.
+
+    An empty mask allows every row.
+    """
+    if 0 < len(allowed) != len(rows) or len(nearness) != len(offsets) - 1:
         raise ValueError("the mask or the lists do not belong to these vectors")
     keys, bits = np.empty(len(nearness), np.int64), nearness.view(np.int32)
     for i in range(len(keys)):
@@ -254,5 +258,5 @@ def scan_lists(rows: Ints, offsets: Ints, nearness: Floats, allowed: Mask, least
         keys[nearest] = _LAST_KEY
         for slot in range(offsets[nearest], offsets[nearest + 1]):
             slots[np.uintp(count)] = slot
-            count += allowed[np.uint32(rows[np.uintp(slot)])]
+            count += allowed[np.uint32(rows[np.uintp(slot)])] if len(allowed) else 1
     return slots[:count]

@@ -18,7 +18,7 @@ from clsi_server.index.batch import Batch
 from clsi_server.index.collocations import find_collocations
 from clsi_server.index.counts import Counted, Lexicon, count_terms, renumber_terms
 from clsi_server.index.leaves import flatten
-from clsi_server.index.merge import merge_batches
+from clsi_server.index.merge import Merge
 from clsi_server.index.model import Model, Space
 from clsi_server.index.searchable import Searchable, choose_searchable
 from clsi_server.index.segment import Segment, assemble, invert
@@ -47,23 +47,25 @@ class Generation:
 def empty_generation(settings: Settings) -> Generation:
     """What serves before the first rebuild: keywords only. Every process makes the same one."""
     model_id = uuid.uuid5(uuid.NAMESPACE_OID, settings.of_model()).hex
-    return _build(merge_batches([], keep_tombstones=False), model_id, settings, None, lambda *_: None)
+    return _build([], model_id, settings, None, lambda *_: None)
 
 
 def build_generation(
     batches: Sequence[Batch], settings: Settings, executor: Executor | None, progress: Progress
 ) -> Generation:
     """Learn a model from batches, oldest first. `progress` hears each stage's name and the share done so far."""
-    progress("merging", 0.05)
-    return _build(merge_batches(batches, keep_tombstones=False), uuid.uuid4().hex, settings, executor, progress)
+    return _build(batches, uuid.uuid4().hex, settings, executor, progress)
 
 
 @serial_blas()
 def _build(
-    batch: Batch, model_id: str, settings: Settings, executor: Executor | None, progress: Progress
+    batches: Sequence[Batch], model_id: str, settings: Settings, executor: Executor | None, progress: Progress
 ) -> Generation:
+    progress("merging", 0.05)
+    merge = Merge(batches, keep_tombstones=False)
+    batch = merge.without_bodies()
     progress("counting", 0.2)
-    lexicon = _choose_lexicon(batch, settings)
+    lexicon = _choose_lexicon(batch, merge, settings)
     counted = count_terms(batch, lexicon)
     if settings.collocations:
         found = find_collocations(batch, counted.terms, counted.word_terms, counted.field_weights, _COLLOCATIONS)
@@ -75,22 +77,24 @@ def _build(
         progress("weighting", 0.3)
         model = _learn(counted, lexicon, model_id, settings, executor, progress)
     progress("projecting", 0.7)
-    return Generation(model, assemble(batch, counted, postings.result(), model, executor))
+    segment = assemble(batch, counted, postings.result(), model, executor)
+    del counted
+    return Generation(model, replace(segment, batch=replace(batch, bodies=merge.bodies())))
 
 
-def _choose_lexicon(batch: Batch, settings: Settings) -> Lexicon:
+def _choose_lexicon(batch: Batch, merge: Merge, settings: Settings) -> Lexicon:
     searchable = choose_searchable(batch, settings.searchable)
     language = settings.language
     if language == "auto":
-        language = detect_language(_sample_texts(batch, searchable))
+        language = detect_language(_sample_texts(batch, merge, searchable))
     analyser = Analyser(language, settings.stop_words, settings.synonyms)
     return Lexicon(analyser, searchable, tuple(analyser.phrases))
 
 
-def _sample_texts(batch: Batch, searchable: Searchable) -> list[str]:
+def _sample_texts(batch: Batch, merge: Merge, searchable: Searchable) -> list[str]:
     """The searched text of documents spread evenly through the batch, as it was written."""
     rows = np.linspace(0, len(batch), min(len(batch), _LANGUAGE_SAMPLE), endpoint=False).astype(int)
-    fields = flatten([msgspec.json.decode(batch.bodies.view(row)) for row in rows.tolist()])
+    fields = flatten([msgspec.json.decode(body) for body in merge.bodies(rows).tolist()])
     texts: dict[int, list[str]] = {}
     for name in batch.fields.tolist():
         if name in fields and searchable.weight(name):

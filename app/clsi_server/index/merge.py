@@ -1,6 +1,7 @@
 """The one merge of batches, for tail compaction and for rebuilds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,42 +19,59 @@ def merge_batches(batches: Sequence[Batch], *, keep_tombstones: bool) -> Batch:
 
     The result is the batch that `build_batch` makes of those documents, whatever batches they came in.
     """
-    if not batches:
-        return build_batch([], [])
-    ids, new_rows = _latest(batches, keep_tombstones)
-    whole = all(rows.min(initial=0) >= 0 for rows in new_rows)
-    bodies = _Runs([batch.bodies.offsets for batch in batches], new_rows, len(ids))
-    texts = _Runs([batch.row_offsets for batch in batches], new_rows, len(ids))
-    tokens = _Runs([batch.text_offsets[batch.row_offsets] for batch in batches], new_rows, len(ids))
-    words, word_maps = _union([batch.words for batch in batches])
-    fields, field_maps = _union([batch.fields for batch in batches])
-    columns = merge_columns([batch.columns for batch in batches], new_rows, len(ids))
+    merge = Merge(batches, keep_tombstones=keep_tombstones)
+    return replace(merge.without_bodies(), bodies=merge.bodies())
 
-    data = np.empty(bodies.offsets[-1], np.uint8)
-    text_lengths = np.empty(texts.offsets[-1], np.int64)
-    text_fields = np.empty(texts.offsets[-1], np.int32)
-    word_ids = np.empty(tokens.offsets[-1], np.int32)
-    for part, batch in enumerate(batches):
-        starts, lengths, places = bodies.moves(part)
-        copy_runs(batch.bodies.data, starts, lengths, data, places)
-        starts, lengths, places = texts.moves(part)
-        copy_runs(np.diff(batch.text_offsets), starts, lengths, text_lengths, places)
-        _copy_renumbered(batch.text_fields, field_maps[part], starts, lengths, places, text_fields)
-        _copy_renumbered(batch.tokens, word_maps[part], *tokens.moves(part), word_ids)
-        release(batch.tokens)
-    if not whole:
-        words, fields = _drop_unused(words, word_ids), _drop_unused(fields, text_fields)
-    return Batch(
-        ids=ids,
-        bodies=Strings(data, bodies.offsets),
-        columns=columns,
-        words=words,
-        fields=fields,
-        row_offsets=texts.offsets,
-        text_fields=frozen(text_fields),
-        text_offsets=offsets_of(text_lengths),
-        tokens=frozen(word_ids),
-    )
+
+class Merge:
+    """The same in two steps. Bodies are the largest part and a rebuild hardly reads them, so it copies them last."""
+
+    def __init__(self, batches: Sequence[Batch], *, keep_tombstones: bool) -> None:
+        self._batches = batches or [build_batch([], [])]
+        self._ids, self._new_rows = _latest(self._batches, keep_tombstones)
+
+    def without_bodies(self) -> Batch:
+        batches, new_rows, size = self._batches, self._new_rows, len(self._ids)
+        texts = _Runs([batch.row_offsets for batch in batches], new_rows, size)
+        tokens = _Runs([batch.text_offsets[batch.row_offsets] for batch in batches], new_rows, size)
+        words, word_maps = _union([batch.words for batch in batches])
+        fields, field_maps = _union([batch.fields for batch in batches])
+        columns = merge_columns([batch.columns for batch in batches], new_rows, size)
+        text_lengths, text_fields = np.empty(texts.offsets[-1], np.int64), np.empty(texts.offsets[-1], np.int32)
+        word_ids = np.empty(tokens.offsets[-1], np.int32)
+        for part, batch in enumerate(batches):
+            starts, lengths, places = texts.moves(part)
+            copy_runs(np.diff(batch.text_offsets), starts, lengths, text_lengths, places)
+            _copy_renumbered(batch.text_fields, field_maps[part], starts, lengths, places, text_fields)
+            _copy_renumbered(batch.tokens, word_maps[part], *tokens.moves(part), word_ids)
+            release(batch.tokens)
+        if any(rows.min(initial=0) < 0 for rows in new_rows):
+            words, fields = _drop_unused(words, word_ids), _drop_unused(fields, text_fields)
+        return Batch(
+            ids=self._ids,
+            bodies=Strings.of([]),
+            columns=columns,
+            words=words,
+            fields=fields,
+            row_offsets=texts.offsets,
+            text_fields=frozen(text_fields),
+            text_offsets=offsets_of(text_lengths),
+            tokens=frozen(word_ids),
+        )
+
+    def bodies(self, rows: Offsets | None = None) -> Strings:
+        """Of all merged rows, or of these distinct ones."""
+        rows = np.arange(len(self._ids)) if rows is None else rows
+        numbers = np.full(len(self._ids) + 1, -1, np.int32)  # dropped rows, numbered -1, find the spare last entry
+        numbers[rows] = np.arange(len(rows))
+        sources = [batch.bodies for batch in self._batches]
+        runs = _Runs([source.offsets for source in sources], [numbers[new] for new in self._new_rows], len(rows))
+        data = np.empty(runs.offsets[-1], np.uint8)
+        for part, source in enumerate(sources):
+            starts, lengths, places = runs.moves(part)
+            copy_runs(source.data, starts, lengths, data, places)
+            release(source.data)
+        return Strings(data, runs.offsets)
 
 
 class _Runs:

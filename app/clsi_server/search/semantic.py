@@ -50,23 +50,30 @@ def scan(packed: Packed, vector: Floats, allowed: Mask, floor: float, probes: in
     lists = nearness(packed.centres, packed.centre_scales, vector)
     share = min(probes / len(lists), 1.0)
     rows, cosines = np.empty(len(allowed) + 1, np.int32), np.empty(len(allowed) + 1, np.float32)
+    unfiltered = allowed.ctypes.data == packed.live.ctypes.data
     filled, complete = 0, True
     for at, part in enumerate(packed.parts):
         first = packed.starts[at]
         mask = allowed[first : packed.starts[at + 1]]
-        passing = count_true(mask)
+        # A tombstone's vector is zero, so only a filter or a later write makes the mask worth reading.
+        masked = not unfiltered or packed.shadowed[at] > 0
+        passing = count_true(mask) if masked else len(mask)
         wanted = passing if passing <= _FEW else round(share * math.sqrt(passing * len(mask)))
         if wanted >= passing:
             slots = rows_of(mask, passing)
             for i in range(len(slots)):
                 slots[i] = part.slots[slots[i]]
         else:
-            slots = scan_lists(part.slot_rows, part.list_offsets, lists, mask, min(probes, len(lists)), wanted)
+            read = mask if masked else mask[:0]
+            slots = scan_lists(part.slot_rows, part.list_offsets, lists, read, min(probes, len(lists)), wanted)
             complete &= len(slots) == passing
-        slot_rows = part.slot_rows
+        begun = filled
         for i, cosine in enumerate(_cosines(part, slots, vector)):
-            rows[np.uint64(filled)], cosines[np.uint64(filled)] = first + slot_rows[np.uint32(slots[i])], cosine
+            rows[np.uint64(filled)], cosines[np.uint64(filled)] = slots[i], cosine
             filled += cosine > floor
+        slot_rows = part.slot_rows
+        for i in range(begun, filled):
+            rows[i] = first + slot_rows[np.uint32(rows[i])]
     return rows[:filled], cosines[:filled], complete
 
 
