@@ -74,7 +74,7 @@ def test_it_starts_with_a_read_only_root_and_no_home_folder(tmp_path):
             add(client, notes(600))
             reindex(client)
             assert found(client, "own7x", match="all") == ["n7"]
-            assert client.get("/docs").status_code == 200
+            assert [client.get(page).status_code for page in ("/docs", "/")] == [200, 200]
             assert any((disk / "data/index/.kernels").iterdir())
 
 

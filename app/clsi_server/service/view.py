@@ -55,9 +55,10 @@ class View:
         signal = self._signals[self._slot]
         try:
             return self.refresh(trust_signal=True)
-        except Unavailable:
+        except Unavailable as error:
             with self._extending:
-                if self.state is None:
+                # A database that is only busy has newer writes, which a retry will get.
+                if self.state is None or error.code == "database_busy":
                     raise
                 self._seen = signal
                 return self.state

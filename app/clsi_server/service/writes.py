@@ -4,7 +4,9 @@ A write ends with its commit and a signal. Whichever process reads the collectio
 large: then its segment is built here, while the database stores it, and left in a file for all to map.
 """
 
+import logging
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
@@ -28,6 +30,9 @@ from clsi_server.service.state import extended
 from clsi_server.settings import Settings
 from clsi_server.store import collections, documents
 from clsi_server.store.collections import Collection
+from clsi_server.store.documents import Write
+
+log = logging.getLogger(__name__)
 
 _LARGE_DOCUMENTS, _LARGE_BYTES = 500, 256 << 10
 
@@ -145,7 +150,7 @@ def _store(
             # Only once the file is there, so that searches go on from their snapshot until then.
             afterwards.callback(service.signals.send, slot_of(name))
         if model:
-            service.segments.save(collection, write, building.result())
+            _keep(service, collection, write, building)
     return collection.revision
 
 
@@ -159,6 +164,14 @@ def _lock(
     if (column_types := {**collection.column_types, **read.column_types}) != collection.column_types:
         collections.update(connection, collection, column_types=column_types)
     return collection
+
+
+def _keep(service: Service, collection: Collection, write: Write, building: Future[Segment]) -> None:
+    """The write is committed, so it must succeed whatever happens here. A reader can make the segment again."""
+    try:
+        service.segments.save(collection, write, building.result())
+    except Exception:
+        log.exception("segment not built", extra={"collection": collection.name})
 
 
 def _patched(service: Service, connection: Connection, collection: Collection, read: Upload) -> list[bytes]:

@@ -140,6 +140,31 @@ def test_a_large_writes_text_is_split_once_through_swaps_and_rebuilds(open_host,
     assert writer.rebuild().result["documents"] == 1200
 
 
+def test_a_large_write_whose_segment_cannot_be_built_is_acknowledged_and_found(host, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(writes, "build_batch", exhausted)
+
+    assert (host.add(notes(600)), host.found("own599x")) == (1, ["n599"])
+
+
+def test_a_busy_database_is_no_excuse_to_serve_a_deleted_document(open_host, monkeypatch):
+    def busy():
+        raise Unavailable("database_busy", "No connection came free.")
+
+    writer, reader = open_host(), open_host()
+    writer.add(notes(2))
+    assert reader.found() == ["n0", "n1"]
+    with monkeypatch.context() as patch:
+        patch.setattr(reader.database, "reading", busy)
+        writes.delete(writer, "c", "n0")
+        with pytest.raises(Unavailable):
+            reader.found()
+
+    assert reader.found() == ["n1"]
+
+
 def test_a_process_that_slept_through_a_delete_and_two_rebuilds_does_not_keep_the_document(each_host):
     each_host.add(notes(20))
     sleeper = View(each_host, "c")
