@@ -58,7 +58,11 @@ class Reading:
     def shared_words(self) -> Ints:
         """Of each place, a number that rises with the word, and is the same in every segment."""
         tables = [segment.batch.words for segment in self.snapshot.segments]
-        return self.words if len(tables) == 1 else merge_sorted(tables)[1].take(self.words)
+        words = self.words.copy() if len(tables) == 1 else merge_sorted(tables)[1].take(self.words)
+        # Case does not count here: a word that kept its capitals is the folded one before it.
+        capitals = np.flatnonzero(self._looked_up(_are_capitals))
+        words[capitals] = words[capitals - 1]
+        return words
 
     def terms(self) -> tuple[Strings, Ints]:
         """The terms of all the segments, and of each place its term among them."""
@@ -97,6 +101,13 @@ class Reading:
 
     def _document_of(self, text: int) -> tuple[Segment, int]:
         return self.snapshot.locate(int(self.rows[self.row_texts.searchsorted(text, side="right") - 1]))
+
+
+def _are_capitals(segment: Segment) -> Mask:
+    words = segment.batch.words
+    mask = np.zeros(len(words), np.bool_)
+    mask[words.lower_bound(JOINED + "A") : words.lower_bound(JOINED + "[")] = True
+    return mask
 
 
 def read(snapshot: Snapshot, rows: Ints, most: int) -> Reading:

@@ -24,6 +24,9 @@ _CORRECTIONS = 8
 # What a term counts for that only says again what its words, which count too, have said.
 _RESTATED = 0.3
 
+# People type these between words, as other engines' operators.
+_CONNECTIVES = ("AND", "OR", "NOT")
+
 NO_VECTOR = np.empty(0, np.float32)
 _NO_TERMS = np.empty(0, np.int32)
 
@@ -82,7 +85,8 @@ class _Run:
 
     piece: Piece
     positions: list[_Position]
-    spanning: list[str]  # the terms of joined words, synonym phrases and collocations
+    spanning: list[str]  # the terms of joined words, capitals, synonym phrases and collocations
+    identifiers: list[str]  # those that were written as in snake_case
     pairs: list[str]  # those that a script without spaces has in place of words
 
 
@@ -110,14 +114,19 @@ def parse(
 
 
 def _analyse(piece: Piece, lexicon: Lexicon) -> _Run:
-    run = _Run(piece, [], [], [])
+    run = _Run(piece, [], [], [], [])
     positions = run.positions
     for word, term in zip(piece.words, lexicon.analyser.terms([word.text for word in piece.words]), strict=True):
         if word.text[0] != JOINED:
-            counts = term[0] != STOP or _is_stressed(piece.text, word.start, word.end)
+            counts = term[0] != STOP
+            if not counts and _is_stressed(piece.text, word.start, word.end):
+                counts = True
+                run.spanning.append(STOP + piece.text[word.start : word.end])
             positions.append(_Position(word.text, word.start, word.end, [term], counts))
             continue
         run.spanning.append(term)
+        if "_" in piece.text[word.start : word.end]:
+            run.identifiers.append(term)
         if len(positions) > 1 and positions[-2].end == positions[-1].start and not word.text.isascii():
             run.pairs.append(term)
             continue
@@ -136,7 +145,9 @@ def _analyse(piece: Piece, lexicon: Lexicon) -> _Run:
 def _is_stressed(text: str, start: int, end: int) -> bool:
     """Whether capitals mark a stop word as a name, as in `IT support` and `vitamin A`."""
     written = text[start:end]
-    if not written.isupper() or text.isupper():
+    if not written.isupper() or (text.isupper() and text.strip() != written):
+        return False
+    if written in _CONNECTIVES and text[end:].strip():
         return False
     return len(written) > 1 or (written != "I" and text[:start].rstrip()[-1:].isalnum())
 
@@ -178,7 +189,8 @@ def _number(snapshot: Snapshot, runs: list[_Run], completions: list[str], visibl
         counts[term] += 1
     for term in spanning:
         if terms.frequencies[term]:
-            counts[term] += _RESTATED if _restates(terms.texts[term]) else 1
+            text = terms.texts[term]
+            counts[term] += _RESTATED if _restates(text) and all(text not in run.identifiers for run in runs) else 1
     if completing and counts[sequence[-1]]:
         clauses[-1] += completing
     # An unfinished word that happens to be a stop word ("the" on its way to "theory") helps, and is not required.

@@ -51,8 +51,10 @@ class Analyser:
 
     def _stems(self, words: Sequence[str]) -> list[str]:
         plain, stopped = [word.removeprefix(JOINED) for word in words], self._stopped
-        stemmed = iter(stems([word for word in plain if word not in stopped], self.language))
-        return [STOP + word if word in stopped else next(stemmed) for word in plain]
+        # A word that kept its capitals only tells IT from it. As a stop word, it adds to no length and no basis.
+        stops = [word in stopped or "A" <= word < "[" for word in plain]
+        stemmed = iter(stems([word for word, stop in zip(plain, stops, strict=True) if not stop], self.language))
+        return [STOP + word if stop else next(stemmed) for word, stop in zip(plain, stops, strict=True)]
 
     @cached_property
     def _stopped(self) -> frozenset[str]:

@@ -1,4 +1,4 @@
-"""The scanner: where words start and end. It reads shapes, so it knows no language and no case."""
+"""The scanner: where words start and end. It reads shapes, so it knows no language."""
 
 import numpy as np
 
@@ -10,12 +10,14 @@ from clsi_server.text.shapes import LEADING, MARK, PADDING, SPACE, SYLLABLE, SYM
 PLAIN = 0
 GLUED = 1  # parts joined without their punctuation: AB-1234
 VERBATIM = 2  # parts joined as they were written: an e-mail address, .NET, two syllables
+CAPITALS = 3  # a short word once more, with its case, where it is all capitals: IT, WHO
 
 LONGEST_WORD = 128
 LONGEST_URL = 512
 LONGEST_CHAIN = 64
 SHORTEST_BLOB = 60  # Base64 is wrapped at 60, 64 or 76 columns.
 LONGEST_RUN = 10_000
+LONGEST_CAPITALS = 3
 
 _A, _Z, _DIGIT, _O, _S, _T, _V, _W = b"az0ostvw"
 _APOSTROPHE, _DOT, _COMMA, _COLON, _HYPHEN, _UNDERSCORE, _AT, _SLASH, _AMPERSAND, _PLUS, _HASH = b"'.,:-_@/&+#"
@@ -37,7 +39,7 @@ def scan(points: Points, shapes: Bytes) -> Ints:
             space = end + (shapes[end] == _COMMA or shapes[end] == _DOT)
             if at == run_start and shapes[space] == SPACE and end - at < SHORTEST_BLOB:  # Most words need no rules.
                 spans[count, 0], spans[count, 1], spans[count, 2] = at, end, PLAIN
-                count += 1
+                count = _add_capitals(points, spans, count + 1)
                 at = run_start = space + 1
                 continue
             if at >= not_blob_until:
@@ -46,7 +48,10 @@ def scan(points: Points, shapes: Bytes) -> Ints:
                     at = run_start = not_blob_until
                     continue
             if at - run_start < LONGEST_RUN:
+                before = count
                 at, count = _url_or_chain(shapes, at, run_start + LONGEST_RUN, spans, count)
+                if count == before + 1:
+                    count = _add_capitals(points, spans, count)
             else:
                 at = end
         elif shape in (SYLLABLE, LEADING):
@@ -75,6 +80,15 @@ def is_alphanumeric(shape: int) -> bool:
 def _add(spans: Ints, count: int, start: int, end: int, kind: int) -> int:
     spans[count, 0], spans[count, 1], spans[count, 2] = start, min(end, start + LONGEST_WORD), kind
     return count + 1
+
+
+@inlined
+def _add_capitals(points: Points, spans: Ints, count: int) -> int:
+    start, end = spans[count - 1, 0], spans[count - 1, 1]
+    at = start
+    while at < end and _A <= points[at] + 32 <= _Z:
+        at += 1
+    return _add(spans, count, start, end, CAPITALS) if at == end and 1 < end - start <= LONGEST_CAPITALS else count
 
 
 @inlined

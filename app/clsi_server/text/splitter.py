@@ -11,7 +11,7 @@ from clsi.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Offsets, frozen, offsets_of, take_runs
 from clsi_server.strings import Strings
 from clsi_server.text.folding import fold
-from clsi_server.text.scanner import GLUED, PLAIN, scan
+from clsi_server.text.scanner import CAPITALS, GLUED, PLAIN, scan
 from clsi_server.text.shapes import Points, points_of, shapes_of
 
 # Starts a joined word: an extra word, such as ab1234 after ab and 1234, that takes no position.
@@ -52,11 +52,15 @@ def split(text: str) -> list[Word]:
     return [
         Word(JOINED + _spell(text[start:end], kind) if kind else fold(text[start:end]), start, end)
         for start, end, kind in locate(text)[2].tolist()
+        if kind != CAPITALS
     ]
 
 
 def split_texts(texts: Sequence[str]) -> Split:
-    """The words of many texts: those that `split` gives, with each distinct one spelled only once."""
+    """The words of many texts, with each distinct one spelled only once.
+
+    They are those that `split` gives, and after a short word in capitals a joined word that keeps them.
+    """
     points, _, found = locate(_BREAK.join(texts))
     numbers, written, bounds, groups = _distinct(points, found)
     order = np.argsort(groups, kind="stable")
@@ -73,6 +77,8 @@ def split_texts(texts: Sequence[str]) -> Split:
 
 
 def _spell(written: str, kind: int) -> str:
+    if kind == CAPITALS:
+        return written
     return _GLUE.sub("", fold(written)) if kind == GLUED else fold(written)
 
 

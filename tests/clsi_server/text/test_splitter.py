@@ -10,9 +10,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clsi_server.text import JOINED, locate, split, split_texts
+from clsi_server.text import JOINED, Word, locate, split, split_texts
 
-AWKWARD = [*"aAbsStvwoé09 .,-_@/+#&':()\"\n\0’İßﬁ東京가ｶﾞเก้า😀½\u0301\u00ad\ud800", "http://", "www.", "000", "x" * 70]
+AWKWARD = [
+    *"aAbsStvwoé09 .,-_@/+#&':()\"\n\0’İßﬁ東京가ｶﾞเก้า😀½\u0301\u00ad\ud800",
+    "http://",
+    "www.",
+    "000",
+    "IT",
+    "x" * 70,
+]
 texts = st.lists(st.sampled_from(AWKWARD), max_size=30).map("".join) | st.text(max_size=30)
 quick = settings(max_examples=300, deadline=None, derandomize=True, database=None)
 
@@ -118,15 +125,26 @@ def test_plain_prose_splits_as_a_regular_expression_does(text):
     assert [(word.text, word.start, word.end) for word in split(text)] == expected
 
 
+def with_capitals(text):
+    """A document's words: a query's, and each short word once more if it stands alone in capitals."""
+    found, words = [], split(text)
+    for word in words:
+        found.append(word)
+        is_alone = sum(other.start <= word.start < other.end for other in words) == 1
+        if is_alone and re.fullmatch("[A-Z]{2,3}", written := text[word.start : word.end]):
+            found.append(Word(JOINED + written, word.start, word.end))
+    return found
+
+
 @quick
 @given(st.lists(texts, max_size=5))
 def test_documents_queries_and_highlights_see_the_same_words(given_texts):
     bulk = split_texts(given_texts)
     vocabulary = bulk.words.tolist()
 
-    assert vocabulary == sorted({word.text for text in given_texts for word in split(text)})
+    assert vocabulary == sorted({word.text for text in given_texts for word in with_capitals(text)})
     for text, start, end in zip(given_texts, bulk.offsets[:-1], bulk.offsets[1:], strict=True):
-        single = split(text)
+        single = with_capitals(text)
         assert [vocabulary[token] for token in bulk.tokens[start:end]] == [word.text for word in single]
         assert locate(text)[2][:, :2].tolist() == [[word.start, word.end] for word in single]
 

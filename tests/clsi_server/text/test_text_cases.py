@@ -116,6 +116,39 @@ def test_a_code_is_found_however_either_side_writes_it(client, upload):
     assert sorted(found(client, "ab1234", match="all")) == ["hyphen", "plain"]
 
 
+@pytest.mark.parametrize("mode", ["hybrid", "keyword"])
+def test_capitals_tell_a_name_from_the_stop_word(client, upload, mode):
+    texts = {f"#{n}": "It is what it is, so support it, whoever asks who" for n in range(50)}
+    upload(texts | {"desk": "Ask the staff of (IT) for laptop support", "agency": "Advice from the WHO, in Geneva"})
+
+    for q, id in [("IT", "desk"), ("IT support", "desk"), ("WHO", "agency")]:
+        assert found(client, q, mode=mode, limit=1) == [id]
+    hit = client.get("/search", params={"q": "IT", "mode": mode, "highlight": True}).json()["hits"][0]
+    assert hit["highlights"] == {"text": "Ask the staff of (<mark>IT</mark>) for laptop support"}
+
+
+def test_operators_of_other_engines_are_stop_words(client, upload):
+    upload({"cats": "cats", "tea": "tea or coffee", "sign": "STOP OR GO", "city": "Portland, OR"})
+
+    assert found(client, "cats OR dogs", mode="keyword") == ["cats"]
+    assert found(client, "Portland OR", match="all") == ["city"]
+
+
+def test_an_identifier_comes_before_its_words_in_a_shorter_text(client, upload):
+    upload(
+        {"code": "use snake_case names", "reptile": "a snake in a case"} | {f"#{n}": "other words" for n in range(9)}
+    )
+
+    assert found(client, "snake_case", mode="keyword") == ["code", "reptile"]
+
+
+def test_a_number_and_its_unit_are_found_without_the_space(client, upload):
+    upload({"phone": "Phone 128GB", "jack": "A 3.5mm jack", "part": "Part AB1234", "apart": "Card of 128 GB"})
+
+    assert sorted(found(client, "128 GB", match="all")) == ["apart", "phone"]
+    assert (found(client, "3.5 mm", match="all"), found(client, "ab 1234", match="all")) == (["jack"], ["part"])
+
+
 def test_huge_unbroken_strings_are_stored_and_the_words_beside_them_found(client, upload):
     image = base64.b64encode(random.Random(0).randbytes(1_000_000)).decode()
     upload({"string": f"{'x' * 5_000_000} quokka", "image": f"wombat data:image/png;base64,{image}"})
