@@ -4,6 +4,9 @@ import dataclasses
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
+from clsi_server.arrays import Ints
 from clsi_server.index import keys
 from clsi_server.index.keys import LAST, NUMBER, TEXT
 from clsi_server.search.geo import Area
@@ -15,7 +18,7 @@ Span = tuple[bytes, bytes]
 SCAN_COST = 50
 
 EXISTS: Span = (b"", LAST)
-_DAY = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
+DAY = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 
 
 @dataclass(slots=True)
@@ -56,13 +59,18 @@ def exactly(key: bytes) -> Span:
     return key, key + b"\0"
 
 
+def each_code(codes: Ints) -> Ints:
+    """A span of a column's codes for each of these."""
+    return np.column_stack([codes, codes + 1]).ravel()
+
+
 def equal_to(text: str) -> list[Span]:
     """The text, the number that it spells, and every moment of the day that it names."""
     key = keys.encode(text)[0]
     spans = [exactly(key)]
     if (number := keys.read_number(text)) is not None:
         spans.append(exactly(keys.number_key(number)))
-    elif _DAY.fullmatch(text):
+    elif DAY.fullmatch(text):
         spans.append((key + b"t00:", key + b"t24"))
     return spans
 
@@ -77,7 +85,7 @@ def between(name: str, low: str | None, high: str | None, inclusive: bool) -> Ho
         extents = [exactly(keys.number_key(number)) for number in numbers]
     else:
         # Words sort after digits, yet "unknown" is not later than any date.
-        start, end = (TEXT + b"0", TEXT + b":") if _DAY.match(bounds[0]) else (TEXT, LAST)
+        start, end = (TEXT + b"0", TEXT + b":") if DAY.match(bounds[0]) else (TEXT, LAST)
         extents = [_extent(text) for text in bounds]
     if low is not None:
         start = extents[0][0 if inclusive else 1]
@@ -89,7 +97,7 @@ def between(name: str, low: str | None, high: str | None, inclusive: bool) -> Ho
 
 def _extent(text: str) -> Span:
     key = max(keys.encode(text)[0], TEXT)
-    return (key, key + b"t24") if _DAY.fullmatch(text) else exactly(key)
+    return (key, key + b"t24") if DAY.fullmatch(text) else exactly(key)
 
 
 def starting_with(name: str, text: str) -> Holds | Contains:

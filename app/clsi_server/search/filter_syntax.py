@@ -37,15 +37,27 @@ _AREAS = {
 }
 
 
+class Bound(NamedTuple):
+    """An end of a range, or a day, which is one."""
+
+    field: str
+    text: str
+
+
 class Parsed(NamedTuple):
     condition: Condition | None  # None for a blank filter
     fields: list[str]  # that it names, in order
+    bounds: list[Bound]
 
 
 def parse(source: Filter) -> Parsed:
     """Raises `invalid_filter` with the position of the first fault, or for a filter that would be too much work."""
     fields: list[str] = []
-    condition = _Parser(source, "filter", fields).whole() if isinstance(source, str) else _array(source, fields)
+    bounds: list[Bound] = []
+    if isinstance(source, str):
+        condition = _Parser(source, "filter", fields, bounds).whole()
+    else:
+        condition = _array(source, fields, bounds)
     work = 0 if condition is None else conditions.cost(condition)
     if work > MOST_CONDITIONS:
         raise InvalidInput(
@@ -53,7 +65,7 @@ def parse(source: Filter) -> Parsed:
             f"Invalid filter: it has more than {MOST_CONDITIONS} conditions, where each CONTAINS or area counts as "
             f"{conditions.SCAN_COST}. Use IN […], which is one condition however long its list.",
         )
-    return Parsed(condition, fields)
+    return Parsed(condition, fields, bounds)
 
 
 def scans(source: Filter) -> bool:
@@ -62,19 +74,19 @@ def scans(source: Filter) -> bool:
     return "contains" in text or "starts" in text or "_geo" in text
 
 
-def _array(items: list[str | list[str]], fields: list[str]) -> Condition | None:
+def _array(items: list[str | list[str]], fields: list[str], bounds: list[Bound]) -> Condition | None:
     required = []
     for i, item in enumerate(items):
         texts = [("", item)] if isinstance(item, str) else [(f"[{j}]", text) for j, text in enumerate(item)]
-        parsed = [_Parser(text, f"filter[{i}]{inner}", fields).whole() for inner, text in texts]
+        parsed = [_Parser(text, f"filter[{i}]{inner}", fields, bounds).whole() for inner, text in texts]
         if alternatives := [condition for condition in parsed if condition is not None]:
             required.append(conditions.joined(False, alternatives))
     return conditions.joined(True, required) if required else None
 
 
 class _Parser:
-    def __init__(self, text: str, place: str, fields: list[str]) -> None:
-        self.text, self.place, self.fields = text, place, fields
+    def __init__(self, text: str, place: str, fields: list[str], bounds: list[Bound]) -> None:
+        self.text, self.place, self.fields, self.bounds = text, place, fields, bounds
         self.tokens: list[str] = [*_TOKEN.findall(text), "", ""]
         self.at = 0
 
@@ -120,10 +132,10 @@ class _Parser:
         if operator in _COMPARISONS:
             self.at += 1
             if operator.startswith(">"):
-                return conditions.between(name, self._value(), None, operator == ">=")
+                return conditions.between(name, self._bound(name), None, operator == ">=")
             if operator.startswith("<"):
-                return conditions.between(name, None, self._value(), operator == "<=")
-            equal = Holds(name, self._equal())
+                return conditions.between(name, None, self._bound(name), operator == "<=")
+            equal = Holds(name, self._equal(name))
             return equal if operator == "=" else Not(equal)
         if self._skip("IS"):
             return Not(self._state(name)) if self._skip("NOT") else self._state(name)
@@ -135,9 +147,9 @@ class _Parser:
             return condition
         if self.tokens[self.at + 1].upper() != "TO":
             raise self._expected(_OPERATORS, " Put quotes around a field's name that holds spaces.")
-        low = self._value()
+        low = self._bound(name)
         self.at += 1
-        return conditions.between(name, low, self._value(), inclusive=True)
+        return conditions.between(name, low, self._bound(name), inclusive=True)
 
     def _state(self, name: str) -> Holds:
         if self._skip("NULL"):
@@ -150,7 +162,7 @@ class _Parser:
             self._require("[", "a list such as `[a, b]`")
             spans = []
             while not self._skip("]"):
-                spans += self._equal()
+                spans += self._equal(name)
                 if self.tokens[self.at] != "]":
                     self._require(",", "`,` or `]`")
             return Holds(name, spans)
@@ -163,9 +175,16 @@ class _Parser:
             return conditions.starting_with(name, self._value())
         return None
 
-    def _equal(self) -> list[Span]:
+    def _equal(self, name: str) -> list[Span]:
         null = [conditions.exactly(keys.NULL)] if self.tokens[self.at] == "null" else []
-        return null + conditions.equal_to(self._value())
+        text = self._value()
+        if conditions.DAY.fullmatch(text):
+            self.bounds.append(Bound(name, text))
+        return null + conditions.equal_to(text)
+
+    def _bound(self, name: str) -> str:
+        self.bounds.append(Bound(name, self._value()))
+        return self.bounds[-1].text
 
     def _area(self) -> geo.Area:
         start, kind = self.at, self.tokens[self.at]
@@ -199,6 +218,8 @@ class _Parser:
         token = self.tokens[self.at]
         if token in _PUNCTUATION:
             raise self._expected(what)
+        if token[0] in "“„‘":
+            raise self._error(self.at, f"{token[0]} is not a quote here. Use straight ones, \" or '")
         if token[0] in "\"'":
             if not _QUOTED.fullmatch(token):
                 raise self._error(self.at, f"this quote is never closed. Write \\{token[0]} for one inside a value")

@@ -15,7 +15,8 @@ from clsi_server.index.column import Column
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.index.tables import merge_sorted
 from clsi_server.search.fields import allowed_rows, commonest_fields, cut_texts, has_entries, require_fields
-from clsi_server.search.filter_conditions import Condition, Contains, Holds, Junction, Not, Span
+from clsi_server.search.filter_bounds import require_comparable
+from clsi_server.search.filter_conditions import Condition, Contains, Holds, Junction, Not, Span, each_code
 from clsi_server.search.filter_syntax import Filter, parse
 from clsi_server.search.geo import Area
 from clsi_server.strings import Strings
@@ -28,13 +29,14 @@ def passing(
     snapshot: Snapshot, source: Filter, visible: Mask | None = None, *, max_fields: int = 1000, strict: bool = True
 ) -> Mask:
     """The live, visible rows that pass. Unless `strict`, a filter may name any field, even one that no row has."""
-    condition, fields = parse(source)
+    condition, fields, bounds = parse(source)
     allowed = allowed_rows(snapshot, visible)
     if condition is None:
         return allowed.copy()
     if strict:
         require_fields(snapshot, dict.fromkeys(fields), visible, "filter")
         _require_filterable(snapshot, fields, visible, max_fields)
+        require_comparable(snapshot, bounds, allowed)
     batches = [segment.batch for segment in snapshot.segments]
     mask = _Run(batches, allowed).rows(condition)
     mask &= allowed
@@ -95,18 +97,18 @@ class _Run:
         for _, column, rows in self._columns(condition.field):
             column.mark(column.locate(bounds), mask[rows])
             if condition.numeric and len(column.numeric_texts[1]):
-                column.mark(_each(_spelling_numbers(column, condition.numeric)), mask[rows])
+                column.mark(each_code(_spelling_numbers(column, condition.numeric)), mask[rows])
         return mask
 
     def _containing(self, condition: Contains) -> Mask:
         mask = np.zeros(len(self.allowed), np.bool_)
         for batch, column, rows in self._columns(condition.field):
             found, undecided = _search_keys(column, condition)
-            column.mark(_each(found), mask[rows])
+            column.mark(each_code(found), mask[rows])
             if not len(undecided):
                 continue
             unsure = np.zeros(column.size, np.bool_)
-            column.mark(_each(undecided), unsure)
+            column.mark(each_code(undecided), unsure)
             unread = np.flatnonzero(unsure & self.allowed[rows] & ~mask[rows])
             self._charge(int((batch.bodies.offsets[unread + 1] - batch.bodies.offsets[unread]).sum()), condition)
             mask[rows][unread] = [_in_cut_text(batch.bodies.view(row), condition) for row in unread.tolist()]
@@ -131,11 +133,6 @@ def _bounds(spans: list[Span]) -> list[bytes]:
         else:
             bounds += start, end
     return bounds
-
-
-def _each(codes: Ints) -> Ints:
-    """A span for each code."""
-    return np.column_stack([codes, codes + 1]).ravel()
 
 
 def _spelling_numbers(column: Column, spans: list[Span]) -> Ints:

@@ -123,6 +123,7 @@ def test_a_filter_passes_the_documents_that_it_describes(shop, filter, ids):
         ("_geoRadius(1, nan, 3)", "position 15: expected a number"),
         ("_geoBoundingBox([1, 2], [3, 4])", "south of"),
         ("_geoPoint(1, 2)", "position 1: expected _geoRadius"),
+        ("name = “cafe”", "position 8: “ is not a quote here"),
         ("yaer > 1", "no document has the field 'yaer'. Did you mean 'year'?"),
         ("(" * 40_000 + "v = 1" + ")" * 40_000, "nests more than 100 deep"),
         ("NOT " * 20_000 + "v = 1", "nests more than 100 deep"),
@@ -133,6 +134,37 @@ def test_a_filter_passes_the_documents_that_it_describes(shop, filter, ids):
 )
 def test_a_bad_filter_is_refused_with_its_cause_and_place(shop, filter, says):
     assert says in refusal(shop, filter)
+
+
+KINDS = [
+    {"id": 1, "unix": 1700000000, "day": "2024-03-09", "price": "$4.50", "spelt": "19.90", "none": None},
+    {"id": 2, "unix": 1800000000, "day": "2024-04-01T10:00:00Z", "price": "$12", "spelt": "n/a"},
+]
+
+
+@pytest.mark.parametrize(
+    ("filter", "says"),
+    [
+        *[(f"unix {test}", "only numbers") for test in ("> 2024-01-01", "= 2024-01-01", "1 TO x", "< $5")],
+        *[(f"day < {bound}", "only dates") for bound in ("1700000000", "2024-04", "09/03/2024", "2024-13-01", "now")],
+        ("NOT price < 20", "'20' cannot be compared with 'price', which holds no numbers"),
+    ],
+)
+def test_a_range_of_another_kind_than_its_field_is_refused(client, filter, says):
+    client.post("/documents", json=KINDS).raise_for_status()
+
+    assert says in refusal(client, filter)
+    assert passing(client, "spelt < 20 AND price > $2 AND day < 2024-04-01 AND NOT none > 1") == ["1"]
+
+
+def test_only_live_and_visible_values_give_a_field_its_kind():
+    snapshot = snapshot_of({"a": {"v": 1}, "b": {"v": "x"}, "c": {"v": "7"}}, {"c": None})
+    with pytest.raises(InvalidInput, match="only numbers"):
+        filters.passing(snapshot, "v > w", filters.passing(snapshot, "v = 1"))
+    with pytest.raises(InvalidInput, match="no numbers"):
+        filters.passing(snapshot, "v > 0", filters.passing(snapshot, "v = x"))
+
+    assert filters.passing(snapshot, "v > w OR v > 0").sum() == 2
 
 
 def test_long_lists_of_alternatives_are_one_condition(shop):
