@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+_NEAR = 0.6  # difflib's measure of likeness
+_LONGEST_CHOICES = 800  # characters: room for the languages
+
 
 class ServiceError(Exception):
     """A failure with a stable code, and a message that names the cause, the place and the way out."""
@@ -65,7 +68,10 @@ class Misconfigured(ServiceError):
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, with a leading space; empty where none is known."""
+    """A sentence that offers the nearest known name, or all if none is near, after a space. Empty if none is known."""
     by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}
-    nearest = get_close_matches(name[:200].casefold(), by_folded, n=1, cutoff=0)
-    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+    choices = ", ".join(map(repr, by_folded.values()))
+    cutoff = _NEAR if len(choices) <= _LONGEST_CHOICES else 0
+    if nearest := get_close_matches(name[:200].casefold(), by_folded, n=1, cutoff=cutoff):
+        return f" Did you mean {by_folded[nearest[0]]!r}?"
+    return f" Choose from {choices}." if choices else ""

@@ -28,13 +28,12 @@ def refusal(error: ValidationError, known: Iterable[str], noun: str) -> InvalidI
     # A value that fits no member of a union has one fault for each.
     own = [fault for fault in faults if fault["loc"][:1] == (name,)]
     reasons = dict.fromkeys(map(_reason, own[:_MOST_FAULTS]))
-    return InvalidInput(
-        f"invalid_{noun}", f"The {noun} {name!r} cannot hold {_value(first)}. {'; or: '.join(reasons)}."
-    )
+    message = f"The {noun} {name!r} cannot hold {_value(first)}. {'; or: '.join(reasons)}"
+    return InvalidInput(f"invalid_{noun}", message if message.endswith("?") else f"{message}.")
 
 
 def unknown_name(name: str, known: Iterable[str], noun: str) -> InvalidInput:
-    advice = did_you_mean(name, known) or " None is taken here."
+    advice = did_you_mean(name, known) or " This route takes none in its URL. If it takes a JSON body, put it there."
     return InvalidInput(f"unknown_{noun}", f"There is no {noun} {name[:_MOST_CHARACTERS]!r}.{advice}")
 
 

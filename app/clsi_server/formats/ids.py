@@ -48,7 +48,7 @@ def id_fields(fields: Collection[str], named: tuple[str, ...]) -> tuple[str, ...
 
 def read_id(value: object, limits: Limits, place: str) -> str:
     """An id from outside, as the string that the service knows it by."""
-    return _checked(_as_text(value, "id", lambda: place), limits, lambda: place)
+    return _checked(_as_text(value, None, lambda: place), limits, lambda: place)
 
 
 class Identifier:
@@ -169,16 +169,18 @@ def _lookup(value: Value, name: str) -> object:
     return found
 
 
-def _as_text(value: object, name: str, place: Callable[[], str]) -> str:
+def _as_text(value: object, name: str | None, place: Callable[[], str]) -> str:
     if type(value) is int or (type(value) is str and value):
         return str(value)
     if isinstance(value, dict) and list(value) == ["$oid"]:  # as MongoDB exports its ids
         return _as_text(value["$oid"], name, place)
-    way_out = "Correct or remove it" if name == "_id" else "Correct it, or name another field with id_field=NAME"
+    way_out = (
+        "Correct or remove it" if name in ("_id", None) else "Correct it, or name another field with id_field=NAME"
+    )
     raise InvalidInput(
         "invalid_id",
-        f"The {name!r} at {place()} is {shown(value)}, but an id is an integer or a string that is not empty. "
-        f"{way_out}.",
+        f"The {repr(name) if name else 'id'} at {place()} is {shown(value)}, but an id is an integer or a string "
+        f"that is not empty. {way_out}.",
     )
 
 

@@ -34,6 +34,7 @@ def test_every_route_refuses_an_unknown_parameter(root):
     ("query", "code", "said"),
     [
         ("limt=3", "unknown_parameter", "Did you mean 'limit'?"),
+        ("query=x", "unknown_parameter", "Choose from 'distinct',"),
         ("limit=ten", "invalid_parameter", "'limit' cannot hold 'ten'"),
         ("limit=1001", "invalid_parameter", "1000"),
         ("limit=1000&offset=9001", "invalid_parameter", "offset + limit"),
@@ -51,7 +52,7 @@ def test_a_bad_query_string_is_explained(client, query, code, said):
 @pytest.mark.parametrize(
     ("body", "code", "said"),
     [
-        ('{"hitsPerPage": 3}', "unknown_parameter", "Did you mean"),
+        ('{"hitsPerPage": 3}', "unknown_parameter", "'limit', 'match'"),
         ('{\n"q": }', "invalid_json", "line 2"),
         ("", "invalid_json", "line 1"),
         ("[]", "invalid_parameter", "object"),
