@@ -24,6 +24,7 @@ def status(
         write_json_lines(answer + b"\n")
         return
     stats = {"collection": collection, **client.parse(answer)}
+    stats.pop("energy_by_rank", None)  # a curve of up to 1,024 points, for plots
     print_table(
         [[name.replace("_", " "), _shown(value)] for name, value in stats.items() if value not in (None, {}, [])]
     )

@@ -74,7 +74,9 @@ def test_export_writes_a_file_and_a_failed_one_leaves_it_whole(clsi, tmp_path):
 def test_reindex_waits_until_status_shows_nothing_pending(clsi):
     assert json.loads(clsi("reindex", "--json").stdout)["status"] == "succeeded"
     assert json.loads(clsi("status", "--json").stdout)["pending"] == 0
-    assert ["documents", "3"] in [line.split() for line in clsi("status").stdout.splitlines()]
+    shown = clsi("status").stdout
+    assert ["documents", "3"] in [line.split() for line in shown.splitlines()]
+    assert "energy by rank" not in shown
 
 
 def test_synonym_files_add_to_the_setting_and_take_effect(clsi, client, tmp_path):
