@@ -20,6 +20,8 @@ _KEYWORD, _PAIRS, _VERBATIM, _RELATED, _COSINE, _FEEDBACK, _NEIGHBOURS = range(l
 COVERING_TEMPERATURE = 0.15
 # A document is its own neighbour with this weight, so one that has no others loses nothing by smoothing.
 ISOLATED = 1e-4
+# Where only the cosine counts and there is none, a match keeps this much of its BM25, and so its place in the order.
+_LEAST_RATIO = 1e-6
 
 # Products of unit vectors on this grid are exact in float32, so equal documents tie in whatever order BLAS sums.
 _GRID = np.float32(2048)
@@ -175,7 +177,7 @@ def _scale(parts: Floats, bm25: Floats, level: float) -> tuple[Floats, float]:
             parts[i, part] *= level / largest if largest else 0.0
         scores[i] = _total(parts, i)
         if bm25[i] > 0:
-            ratios[i] = scores[i] / bm25[i]
+            ratios[i] = max(scores[i] / bm25[i], _LEAST_RATIO)
     # Rounded as a match outside the pool will be, which must tie with an equal document inside.
     least = np.float32(np.inf)
     for i in range(len(parts)):

@@ -67,6 +67,8 @@ def rank_keywords(
     if hybrid and len(pool):
         scores, keyword_scale, _, _, _ = rerank(packed, asked, weights, pool, scores, semantic_weight, recipe)
     rows, scores = _overlaid(rows, keyword, keyword_scale, pool, scores)
+    if not hybrid:
+        _lower_to_fit(scores)
     for i in range(len(scores)):
         scores[i] = np.float32(1) if rows[i] == named else min(scores[i], _BELOW_NAMED)
     return rows, scores, total, pool
@@ -108,6 +110,16 @@ def _others(packed: Packed, vector: Floats, allowed: Mask, probes: int, named: i
     others[count] = named
     count += named >= 0
     return _ascending(others[:count])
+
+
+@inlined
+def _lower_to_fit(scores: Floats) -> None:
+    """Many completions in one document can add up to more than 1. Capping them would lose their order."""
+    highest = _BELOW_NAMED
+    for score in scores:
+        highest = max(highest, score)
+    for i in range(len(scores) if highest > _BELOW_NAMED else 0):
+        scores[i] *= _BELOW_NAMED / highest
 
 
 @kernel

@@ -58,13 +58,14 @@ def find_matches(query: Query, plan: Plan) -> Matches:
 
 def _within_operators(query: Query, allowed: Mask) -> Mask:
     """Phrases and exclusions bind every hit, however it was found, so they narrow the filter."""
-    for phrase in query.phrases:
-        allowed = mask_of(query.terms.holders_of_phrase(phrase, allowed), len(allowed))
+    if query.phrases:
+        for phrase in dict.fromkeys(map(tuple, query.phrases)):
+            allowed = mask_of(query.terms.holders_of_phrase(phrase, allowed), len(allowed))
     if query.excluded:
         remaining = allowed.copy()
-        for phrase in query.excluded:
-            remaining[query.terms.holders_of_phrase(phrase, allowed)] = False
         allowed = frozen(remaining)
+        for phrase in dict.fromkeys(map(tuple, query.excluded)):
+            remaining[query.terms.holders_of_phrase(phrase, allowed)] = False
     return allowed
 
 

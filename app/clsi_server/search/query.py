@@ -14,7 +14,7 @@ from clsi_server.search.semantic import project
 from clsi_server.search.syntax import Piece
 from clsi_server.search.terms import Terms
 from clsi_server.search.typos import correct
-from clsi_server.search.words import beginning_with
+from clsi_server.search.words import beginning_with, has_form
 from clsi_server.text import CONCEPT, JOINED, STOP, Word
 
 # A prefix stands for its commonest completions, and only the first few unknown words are corrected.
@@ -103,7 +103,7 @@ def parse(
     runs = [_analyse(piece, lexicon) for piece in pieces]
     completions = []
     if complete_from is not None and runs and not (pieces[-1].required or pieces[-1].excluded):
-        completions = _complete(snapshot, runs[-1].positions[-1].word, complete_from)
+        completions = _complete(snapshot, runs[-1].positions[-1].word, complete_from, visible is not None)
     query = _number(snapshot, runs, completions, visible)
     if typos and 0 in query.terms.frequencies.tolist() and (corrections := _correct(query, runs, visible)):
         runs = [_analyse(_corrected(piece, corrections), lexicon) for piece in pieces]
@@ -191,8 +191,10 @@ def _number(snapshot: Snapshot, runs: list[_Run], completions: list[str], visibl
         if terms.frequencies[term]:
             text = terms.texts[term]
             counts[term] += _RESTATED if _restates(text) and all(text not in run.identifiers for run in runs) else 1
-    if completing and counts[sequence[-1]]:
+    if completing and (only_stop_words or runs[-1].positions[-1].counts):
         clauses[-1] += completing
+    if len(clauses) > len(numbers):  # each repeat would cost another pass over its postings
+        clauses = [list(clause) for clause in dict.fromkeys(map(tuple, clauses))]
     # An unfinished word that happens to be a stop word ("the" on its way to "theory") helps, and is not required.
     completing = [term for term in completing if not counts[term]]
     for term in completing:
@@ -200,8 +202,11 @@ def _number(snapshot: Snapshot, runs: list[_Run], completions: list[str], visibl
     return Query(terms, np.array(counts, np.float32), words, sequence, clauses, phrases, excluded, completing)
 
 
-def _complete(snapshot: Snapshot, prefix: str, allowed: Mask) -> list[str]:
-    """The terms of the commonest words that begin so, among the allowed documents."""
+def _complete(snapshot: Snapshot, prefix: str, allowed: Mask, confined: bool) -> list[str]:
+    """The terms of the commonest words that begin so, among the allowed documents.
+
+    Holding the term is not enough: `runni` must not find `run` because a hidden or deleted document has `running`.
+    """
     masked = allowed is not snapshot.live
     frequencies: dict[str, int] = {}
     for segment, start, shadowed in zip(snapshot.segments, snapshot.starts, snapshot.shadowed, strict=True):
@@ -213,7 +218,10 @@ def _complete(snapshot: Snapshot, prefix: str, allowed: Mask) -> list[str]:
         count_in(segment.postings.offsets, segment.postings.rows, terms, mask, masked or shadowed > 0, totals)
         leaders = top(terms, totals.astype(np.float32), _COMPLETIONS)
         for term, total in zip(terms[leaders].tolist(), totals[leaders].tolist(), strict=True):
-            if total and (text := segment.terms[term])[0] != STOP:
+            if not total or (text := segment.terms[term])[0] == STOP:
+                continue
+            doubtful = confined or (shadowed and not text.startswith(prefix))
+            if not doubtful or has_form(segment, term, spans, mask):
                 frequencies[text] = frequencies.get(text, 0) + total
     return sorted(frequencies, key=lambda text: (-frequencies[text], text))[:_COMPLETIONS]
 

@@ -79,7 +79,7 @@ def scan(packed: Packed, vector: Floats, allowed: Mask, floor: float, probes: in
 
 @inlined
 def _cosines(part: Part, slots: Ints, vector: Floats) -> Floats:
-    if len(part.coarse):
+    if part.coarse.shape[1]:
         return cosines_at(part.coarse, part.scales, slots, vector)
     return cosines_at(part.exact, part.scales, slots, vector)
 

@@ -34,6 +34,11 @@ def read_pieces(text: str, *, operators: bool) -> list[Piece]:
     return [piece for piece in pieces if piece.words]
 
 
+def most_operators(text: str) -> int:
+    """A bound on the number of phrases and exclusions, far quicker to find than the pieces are."""
+    return text.count("-") + (text.count('"') + 1) // 2 if text.isascii() else len(_OPERATOR.findall(text))
+
+
 def _piece(text: str, *, required: bool = False, excluded: bool = False) -> Piece:
     words = split(text) if text else []
     return Piece(text, _with_codes(text, words) if _DIGIT.search(text) else words, required, excluded)

@@ -33,6 +33,7 @@ def warm_up() -> None:
     for each in Snapshot.of(large, 0), Snapshot.of(generation, 0).extended(tail, 1):
         for request in _REQUESTS:
             search(each, request, settings)
+        search(each, SearchRequest(q="kernals war", prefix=True), settings, visible=each.live.copy())
         similar(each, SimilarRequest(id="1"), settings)
         suggest(each, "warm k", 1)
 

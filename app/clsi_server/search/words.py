@@ -1,5 +1,6 @@
 """Words, as against terms: which begin in some way, where one is used, and how it was written there."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,16 @@ def beginning_with(segment: Segment, prefix: str) -> tuple[range, range]:
     """The places of the plain words, and of the joined ones, that begin so."""
     words = segment.batch.words
     return words.starting_with(prefix), words.starting_with(JOINED + prefix)
+
+
+def has_form(segment: Segment, term: int, spans: Sequence[range], allowed: Mask) -> bool:
+    """Whether one of the segment's allowed rows has the term as a word from these spans."""
+    postings = segment.postings
+    return any(
+        _find_use(*segment.forward, postings.offsets, postings.rows, span.start + at, allowed)[3]
+        for span in spans
+        for at in np.flatnonzero(segment.word_terms[span.start : span.stop] == term).tolist()
+    )
 
 
 def find_use(snapshot: Snapshot, word: str, allowed: Mask) -> Use | None:

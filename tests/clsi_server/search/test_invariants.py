@@ -1,0 +1,129 @@
+"""What holds for every request, on collections of every odd shape."""
+
+import json
+import random
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from clsi_server.index.leaves import flatten
+from clsi_server.search import is_quick, search, suggest
+from clsi_server.search.request import SearchRequest
+from clsi_server.settings import Settings
+from clsi_server.text import JOINED, split
+from tests.indexes import snapshot_of, topical_documents
+from tests.odd_searches import SHAPES, document_of, has_fields, query_of, request_of, snapshot_shaped, text_of
+
+
+def ask(snapshot, q, visible=None, **options):
+    return search(snapshot, SearchRequest(q=q, **{"limit": 1000} | options), Settings(), visible=visible)
+
+
+def ids(answer):
+    return {hit.id for hit in answer.hits}
+
+
+def listed(answer):
+    return [(-hit.score, hit.id) for hit in answer.hits]
+
+
+def check_one_match_set(snapshot, answer, request, visible):
+    def vary(**options):
+        return answer(snapshot, request.model_copy(update=options), Settings(), visible=visible)
+
+    whole = vary(limit=snapshot.size + 1)
+    hits = listed(whole)
+    assert hits == sorted(set(hits))
+    assert len(hits) == whole.total
+    assert all(0 < hit.score <= 1 for hit in whole.hits)
+    assert visible is None or all(visible[snapshot.row_of(hit.id)] for hit in whole.hits[:50])
+    for offset, limit in (0, 0), (0, 1), (3, 7), (40, 30):
+        page = vary(offset=offset, limit=limit, explain=limit == 7)
+        assert (listed(page), page.total) == (hits[offset : offset + limit], whole.total)
+        for hit in page.hits if limit == 7 else ():
+            assert sum(hit.explain.parts.values()) == pytest.approx(hit.score, abs=1e-5)
+    if has_fields(snapshot):
+        assert sorted(listed(vary(limit=snapshot.size, sort=["n:asc"], facets=["tag"]))) == hits
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_pages_total_and_sort_share_one_match_set_in_order_of_score_then_id(shape):
+    snapshot, rng = snapshot_shaped(shape), random.Random(0)
+
+    for _ in range(100):
+        check_one_match_set(snapshot, *request_of(rng, snapshot))
+
+
+@pytest.mark.parametrize("shape", ["no generation", "phrases", "lists"])
+def test_a_phrase_or_its_exclusion_matches_as_lists_of_terms_do(shape):
+    snapshot, rng = snapshot_shaped(shape), random.Random(0)
+    lexicon = snapshot.model.lexicon
+
+    def spelled(text):
+        return "|".join(["", *lexicon.analyser.terms([w.text for w in split(text) if w.text[0] != JOINED]), ""])
+
+    texts = {}
+    for row in np.flatnonzero(snapshot.live).tolist():
+        fields = flatten([json.loads(bytes(snapshot.body(row)))])
+        values = [value for name in fields if lexicon.searchable.weight(name) for value in fields[name].values]
+        texts[snapshot.id(row)] = " ".join(spelled(value) for value in values if type(value) is str)
+
+    for phrase in (text_of(rng, rng.randint(2, 3)) for _ in range(100)):
+        if (wanted := spelled(phrase)).count("|") < 3:
+            continue  # a single word also matches a joined one
+        expected = {key for key, text in texts.items() if wanted in text}
+        found = ask(snapshot, f'"{phrase}"')
+        assert ids(found) <= expected
+        assert (found.total, ask(snapshot, f'-"{phrase}"').total) == (len(expected), len(texts) - len(expected))
+
+
+@pytest.mark.parametrize("how", ["hidden", "deleted"])
+def test_hidden_and_deleted_documents_might_never_have_been_there(how):
+    rng, settings = random.Random(0), {"language": "english", "searchable": {"text": 1.0, "title": 2.0}}
+    documents = {f"d{n}": document_of(rng) for n in range(60)}
+    kept = {key: document for key, document in documents.items() if "running" not in str(document)}
+    kept = {key: kept[key] for key in list(kept)[:15]} | {"runner": {"text": "run"}}
+    alone, visible = snapshot_of(kept, **settings), None
+    if how == "hidden":
+        among = snapshot_of(documents | kept, **settings)
+        visible = np.array([among.id(row) in kept for row in range(among.size)])
+    else:
+        among = snapshot_of(documents | kept, dict.fromkeys(documents.keys() - kept.keys()), **settings)
+
+    for q in "runni", "runnimg", "d59", *(query_of(rng) for _ in range(150)):
+        for options in {"prefix": True}, {"match": "all"}:
+            found, expected = (ask(*on, mode="keyword", **options) for on in [(among, q, visible), (alone, q)])
+            assert (ids(found), found.total, found.corrections) == (ids(expected), expected.total, expected.corrections)
+        assert suggest(among, q, 10, visible) == suggest(alone, q, 10)
+
+
+def test_the_completions_of_a_stop_word_do_not_stand_in_for_the_word_before_it():
+    snapshot = snapshot_of({"a": {"text": "IT support"}, "b": {"text": "IT items"}}, language="english")
+
+    assert ids(ask(snapshot, "IT support it", prefix=True, match="all")) == {"a"}
+
+
+@pytest.mark.parametrize("operator", ['"{} {}"', "“{} {}”", '-"{} {}"', "-{}-{}", "-{} -{}"])
+def test_many_operators_are_quick_only_on_rare_words(operator):
+    snapshot = common_words()
+
+    assert is_quick(snapshot, SearchRequest(q=operator.format("of", "the")))
+    assert is_quick(snapshot, SearchRequest(q=f"{operator} ".format("t1w9", "t2w9") * 25))
+    assert not is_quick(snapshot, SearchRequest(q=f"{operator} ".format("of", "the") * 25))
+
+
+@cache
+def common_words():
+    return snapshot_of({key: {"text": f"of the {each['text']}"} for key, each in topical_documents(8000).items()})
+
+
+def test_no_kernel_is_compiled_or_loaded_after_the_warm_up(tmp_path):
+    code = f"from tests.odd_searches import *; import pathlib; print(late_kernels(pathlib.Path({str(tmp_path)!r})))"
+
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[3], text=True)
+
+    assert printed.strip() == "[]"
