@@ -3,7 +3,7 @@
 The papers write A, m terms by n documents. The code holds X = Aᵀ, one row a document, as scikit-learn does.
 """
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from scipy import sparse
 Floats: TypeAlias = NDArray[np.float32]
 Doubles: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int32]
+Mask: TypeAlias = NDArray[np.bool_]
 Sparse: TypeAlias = "sparse.csr_array[np.float32, tuple[int, int]]"
 Matrix: TypeAlias = "NDArray[Any] | sparse.sparray[Any, Any] | sparse.spmatrix[Any]"
 
@@ -41,12 +42,12 @@ def with_data(X: Sparse, data: NDArray[np.floating[Any]]) -> Sparse:
 
 
 def row_span(X: Sparse, rows: slice) -> Sparse:
-    """X[rows] for a run of rows, without scipy's pass over every entry."""
+    """X[rows] for a run of rows, sharing X's entries. scipy would copy them, even in its constructor."""
     indptr = X.indptr[rows.start : rows.stop + 1]
     entries = slice(indptr[0], indptr[-1])
-    return sparse.csr_array(
-        (X.data[entries], X.indices[entries], indptr - indptr[0]), shape=(len(indptr) - 1, X.shape[1])
-    )
+    span = cast(Sparse, sparse.csr_array((len(indptr) - 1, X.shape[1]), dtype=X.dtype))
+    span.data, span.indices, span.indptr = X.data[entries], X.indices[entries], indptr - indptr[0]
+    return span
 
 
 def compact(X: Sparse) -> tuple[Sparse, NDArray[np.intp]]:

@@ -1,4 +1,4 @@
-"""Cosine top-n among projected documents: exact, or over clustered lists of int8 vectors."""
+"""Projected documents, stored for cosines with a query: exact, or as int8 vectors in clustered lists."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.compiled import inlined, kernel
-from clsi.primitives import bits_above, dot, lowest_bit, operand, prefetch
-
-Floats = NDArray[np.float32]
-Ints = NDArray[np.int32]
-Mask = NDArray[np.bool_]
+from clsi.arrays import Floats, Ints, Mask
+from clsi.compiled import kernel
+from clsi.ordering import LAST_KEY, sort_key
+from clsi.primitives import dot, operand, prefetch
 
 # A projection shorter than this share of the vector projected is rounding error, whose direction means nothing.
 NEGLIGIBLE = 1e-5
@@ -22,8 +20,6 @@ _SAMPLE_PER_LIST = 24
 _ITERATIONS = 4
 _BLOCK = 1024
 _AHEAD = 24
-_RUN = 256
-_LAST_KEY = 2**63 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,67 +115,6 @@ def arrange(blocks: Sequence[Encoded], lists: int) -> Vectors:
     return Vectors(values, scales, rows, slots, offsets)
 
 
-@kernel
-def top(rows: Ints, scores: Floats, count: int) -> Ints:
-    """Indices of the `count` highest scores, best first; of equal scores, the lowest row first."""
-    bits = scores.view(np.int32)
-    # Of any `count` groups, the worst one's best entry is no better than the count-th best of all.
-    bests = np.full(min(-(-count // 32) * 32, len(rows)), _LAST_KEY)
-    for start in range(0, len(rows) if count else 0, max(len(bests), 1)):
-        some_bits, some_rows = bits[start : start + len(bests)], rows[start : start + len(bests)]
-        for i in range(len(some_rows)):
-            bests[i] = min(bests[i], _key(some_bits[i], some_rows[i]))
-    bound = -_LAST_KEY
-    for best in bests:
-        bound = max(bound, best)
-    keys, indices, kept = np.empty(len(rows), np.int64), np.empty(len(rows), np.int32), 0
-    within = np.zeros(64, np.bool_)
-    for start in range(0, len(rows) if count else 0, 64):
-        some_bits, some_rows = bits[start : start + 64], rows[start : start + 64]
-        for i in range(len(some_rows)):
-            within[i] = _key(some_bits[i], some_rows[i]) <= bound
-        found = bits_above(within, 0, False) & ~(-2 << len(some_rows) - 1)
-        while found:
-            i, found = start + lowest_bit(found), found & (found - 1)
-            keys[kept], indices[kept] = _key(bits[i], rows[i]), i
-            kept += 1
-    return _sorted_by(keys[:kept], indices[:kept])[:count]
-
-
-@inlined
-def _sorted_by(keys: NDArray[np.int64], items: Ints) -> Ints:
-    """The items in the order of their distinct keys. Both arrays are overwritten."""
-    size = len(keys)
-    spare_keys, spare = np.empty(size, np.int64), np.empty(size, np.int32)
-    # Runs are sorted by counting smaller keys, which vectorises and has no branch to mispredict, and then merged.
-    for start in range(0, size, _RUN):
-        run = keys[start : start + _RUN]
-        for i in range(len(run)):
-            key, place = run[i], start
-            for j in range(len(run)):
-                place += run[j] < key
-            spare_keys[np.uintp(place)], spare[np.uintp(place)] = key, items[start + i]
-    width = _RUN
-    while width < size:
-        keys, items, spare_keys, spare = spare_keys, spare, keys, items
-        for start in range(0, size, 2 * width):
-            middle, end = min(start + width, size), min(start + 2 * width, size)
-            a, b = start, middle
-            for at in range(start, end):
-                left = b == end or (a < middle and keys[a] < keys[b])
-                source = a if left else b
-                spare_keys[at], spare[at] = keys[source], items[source]
-                a, b = a + left, b + (not left)
-        width *= 2
-    return spare
-
-
-@inlined
-def _key(score_bits: int, number: int) -> int:
-    """An integer that falls as the float32 with these bits rises, and then rises with the number."""
-    return ~(score_bits ^ ((score_bits >> 31) & 0x7FFFFFFF)) << 32 | number
-
-
 def _nearest(units: Floats, centres: Floats) -> Ints:
     labels = np.empty(len(units), np.int32)
     for start in range(0, len(units), _BLOCK):
@@ -244,18 +179,18 @@ def scan_lists(rows: Ints, offsets: Ints, nearness: Floats, allowed: Mask, least
         raise ValueError("the mask or the lists do not belong to these vectors")
     keys, bits = np.empty(len(nearness), np.int64), nearness.view(np.int32)
     for i in range(len(keys)):
-        keys[i] = _key(bits[i], i)
+        keys[i] = sort_key(bits[i], i)
     # There is no branch on the mask: a filter would make it unpredictable.
     slots, count = np.empty(len(rows) + 1, np.int32), 0
     for seen in range(len(keys)):
         if seen >= least_lists and count >= least_slots:
             break
         # Few lists are read, so picking each in turn is quicker than sorting them all.
-        nearest = _LAST_KEY
+        nearest = LAST_KEY
         for i in range(len(keys)):
             nearest = min(nearest, keys[i])
         nearest &= 0xFFFFFFFF
-        keys[nearest] = _LAST_KEY
+        keys[nearest] = LAST_KEY
         for slot in range(offsets[nearest], offsets[nearest + 1]):
             slots[np.uintp(count)] = slot
             count += allowed[np.uint32(rows[np.uintp(slot)])] if len(allowed) else 1

@@ -6,13 +6,14 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from clsi.arrays import Doubles as Doubles
+from clsi.arrays import Floats as Floats
+from clsi.arrays import Ints as Ints
+from clsi.arrays import Mask as Mask
 from clsi.compiled import kernel
 
 Bytes = NDArray[np.uint8]
-Ints = NDArray[np.int32]
 Offsets = NDArray[np.int64]
-Floats = NDArray[np.float32]
-Mask = NDArray[np.bool_]
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -27,6 +28,16 @@ def frozen(array: NDArray[Scalar]) -> NDArray[Scalar]:
 def joined(parts: Sequence[NDArray[Scalar]]) -> NDArray[Scalar]:
     """The parts end to end, with no copy if there is only one."""
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def evenly(size: int, most: int) -> Offsets:
+    """At most `most` of the numbers below `size`, spread evenly."""
+    return np.linspace(0, size, min(size, most), endpoint=False).astype(np.int64)
+
+
+def numbering(kept: Mask) -> Ints:
+    """Each kept entry's place among those kept, and -1 for the others."""
+    return np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, np.int32(-1))
 
 
 def offsets_of(lengths: NDArray[np.integer]) -> Offsets:

@@ -67,6 +67,10 @@ class Misconfigured(ServiceError):
     """The service cannot start as it is set up."""
 
 
+def no_document(id: str) -> NotFound:
+    return NotFound("document_not_found", f"There is no document with the id {id[:600]!r}.")
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or all if none is near, after a space. Empty if none is known."""
     by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}

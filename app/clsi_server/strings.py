@@ -113,6 +113,19 @@ def compare(left: Bytes, left_offsets: Offsets, i: int, right: Bytes, right_offs
 
 
 @kernel
+def head(data: Bytes, start: int, end: int) -> np.uint64:
+    """The first eight bytes of data[start:end] as one number that sorts as they do."""
+    number = np.uint64(0)
+    if end - start >= 8:
+        for step in range(8):
+            number = (number << np.uint64(8)) | np.uint64(data[np.uint64(start + step)])
+    else:
+        for at in range(start, start + 8):
+            number = (number << np.uint64(8)) | np.uint64(data[at] if at < end else 0)
+    return number
+
+
+@kernel
 def locate(data: Bytes, offsets: Offsets, wanted: Bytes, wanted_offsets: Offsets, exact: bool) -> Ints:
     """Where each wanted string would stand in a sorted table; if `exact`, -1 for one that is not there."""
     size = len(offsets) - 1
@@ -165,10 +178,7 @@ def _sort(data: Bytes, offsets: Offsets) -> Ints:
     order, merged = np.empty(size, np.int32), np.empty(size, np.int32)
     keys, merged_keys = np.empty(size, np.uint64), np.empty(size, np.uint64)
     for i in range(size):
-        key = np.uint64(0)
-        for at in range(offsets[i], offsets[i] + 8):
-            key = (key << np.uint64(8)) | np.uint64(data[at] if at < offsets[i + 1] else 0)
-        order[i], keys[i] = i, key
+        order[i], keys[i] = i, head(data, offsets[i], offsets[i + 1])
     width = 1
     while width < size:
         for start in range(0, size, 2 * width):

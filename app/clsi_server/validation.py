@@ -1,14 +1,20 @@
-"""Pydantic's faults, put into the service's words."""
+"""Checking parameters with pydantic, and putting its faults into the service's words."""
 
 from collections.abc import Iterable
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from clsi_server.errors import InvalidInput, did_you_mean
 
 _MOST_FAULTS = 3
 _MOST_CHARACTERS = 80
+
+
+class Parameters(BaseModel):
+    """The base of what a request may say, in its query string or its body."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 def refusal(error: ValidationError, known: Iterable[str], noun: str) -> InvalidInput:

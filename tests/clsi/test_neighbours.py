@@ -11,8 +11,8 @@ from clsi.neighbours import (
     sample_size,
     scan_lists,
     to_unit,
-    top,
 )
+from clsi.ordering import top
 
 NO_CENTRES = Centres(np.empty((0, 24), np.float32))
 

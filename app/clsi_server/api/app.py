@@ -15,9 +15,10 @@ from clsi_server.api.errors import WrongMethod
 from clsi_server.api.routes import ENDPOINTS
 from clsi_server.api.routing import Endpoint
 from clsi_server.errors import NotFound, did_you_mean
+from clsi_server.service import names
 
 COLLECTIONS = "/collections/"
-_NAME = Annotated[str, Path(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$", description="The collection's name.")]
+_NAME = Annotated[str, Path(pattern=f"^{names.PATTERN.pattern}$", description="The collection's name.")]
 
 
 class Route(APIRoute):

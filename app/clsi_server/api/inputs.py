@@ -6,23 +6,17 @@ from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 from urllib.parse import unquote_to_bytes
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from clsi_server.api.call import Call
 from clsi_server.errors import InvalidInput, TooLarge, UnsupportedMedia
 from clsi_server.formats import decompress
 from clsi_server.limits import Limits
-from clsi_server.search.sorting import split_sort
 from clsi_server.validation import refusal, unknown_name
 
 _PERCENT = ord("%")
+_ITEM = re.compile(r"(?:_geoPoint\([^()]*\)|[^,])+")
 _JSON = re.compile(rb"application/([\w.-]+\+)?json\s*(;|$)", re.IGNORECASE)
-
-
-class Parameters(BaseModel):
-    """The base of a route's `query` and `body` models."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class QueryReader:
@@ -39,7 +33,7 @@ class QueryReader:
             raw_name, _, raw_value = pair.partition(b"=")
             name, value = self._names.get(raw_name) or self._other_name(raw_name), _unquoted(raw_value)
             if name in self.lists:
-                values.setdefault(name, []).extend(split_sort(value))
+                values.setdefault(name, []).extend(_items(value))
             elif name in values:
                 raise InvalidInput("invalid_parameter", f"The parameter {name!r} is given twice. Give it once.")
             else:
@@ -104,6 +98,11 @@ def _unquoted(raw: bytes) -> str:
         raise InvalidInput(
             "invalid_parameter", f"{raw[:80].decode('latin-1')!r} in the query string is not percent-encoded UTF-8."
         ) from None
+
+
+def _items(text: str) -> list[str]:
+    """A comma-separated list. The comma in a sort's `_geoPoint(lat,lng)` separates nothing."""
+    return [item.strip() for item in _ITEM.findall(text) if not item.isspace()]
 
 
 def _length(value: str | list[Any]) -> int:

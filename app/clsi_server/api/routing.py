@@ -23,7 +23,8 @@ from starlette.responses import Response
 
 from clsi_server.api.access import Needs, admit
 from clsi_server.api.call import Call
-from clsi_server.api.inputs import Parameters, QueryReader, check_lengths, read_body, refuse_body
+from clsi_server.api.inputs import QueryReader, check_lengths, read_body, refuse_body
+from clsi_server.validation import Parameters
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from clsi.arrays import unit_rows
 from clsi.compiled import kernel
-from clsi.neighbours import top
+from clsi.ordering import top
 from clsi.primitives import prefetch
 from clsi_server.arrays import Floats, Ints, frozen
 from clsi_server.explore.reading import read_within

@@ -2,18 +2,17 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from clsi_server.explore.layout import MOST_POINTS
 from clsi_server.explore.topic_ids import MOST_TOPICS
 from clsi_server.explore.trees import MOST_LEAVES, Linkage, Metric
+from clsi_server.validation import Parameters
 
 _LONGEST_TERM = 200
 
 
-class Request(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
+class Request(Parameters):
     min_revision: int | None = Field(None, ge=0, lt=2**63, description="Wait until this revision is searchable.")
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from clsi import spherical_kmeans, term_vectors
-from clsi.arrays import Doubles, unit_rows
-from clsi_server.arrays import Floats, Ints, frozen, offsets_of
+from clsi.arrays import unit_rows
+from clsi_server.arrays import Doubles, Floats, Ints, frozen, offsets_of
 from clsi_server.explore.reading import Reading, read_within
 from clsi_server.explore.sampling import sample
 from clsi_server.index import Snapshot

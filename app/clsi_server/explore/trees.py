@@ -6,8 +6,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from clsi.arrays import Doubles
-from clsi_server.arrays import Floats
+from clsi_server.arrays import Doubles, Floats
 
 Metric = Literal["cosine", "euclidean", "cityblock", "minkowski", "mahalanobis"]
 Linkage = Literal["average", "single", "complete", "weighted", "centroid", "median", "ward"]

@@ -14,7 +14,7 @@ from clsi_server.arrays import Ints, Offsets, frozen, offsets_of
 from clsi_server.index.column import Column, stable_order
 from clsi_server.index.keys import encode
 from clsi_server.index.leaves import Leaves
-from clsi_server.index.tables import merge_sorted
+from clsi_server.index.tables import drop_unused, merge_sorted
 from clsi_server.strings import Strings
 
 
@@ -91,11 +91,7 @@ def _merge_tables(parts: list[_Coded], kept: slice | Offsets) -> _Coded:
     shifted = [places + start for (_, places), start in zip(parts, starts, strict=False)]
     table, merged = merge_sorted([table for table, _ in parts])
     places = merged[np.concatenate([np.empty(0, np.int32), *shifted])[kept]]
-    used = np.zeros(len(table), np.bool_)
-    used[places] = True
-    if used.all():
-        return table, places
-    return table.take(np.flatnonzero(used)), (np.cumsum(used, dtype=np.int32) - 1)[places]
+    return drop_unused(table, places), places
 
 
 def _assemble(size: int, rows: Ints, named: _Coded, keyed: _Coded, spelt: _Coded) -> Columns:

@@ -85,15 +85,6 @@ def renumber_terms(counts: Any, numbers: Ints, size: int) -> Any:
     return _matrix(*_renumber(offsets, frozen(terms), frozen(counts.data), frozen(numbers)), size)
 
 
-def view_rows(counts: Any, rows: slice) -> Any:
-    """counts[rows], which scipy would copy."""
-    offsets = counts.indptr[rows.start : rows.stop + 1]
-    entries = slice(offsets[0], offsets[-1])
-    view = sparse.csr_array((len(offsets) - 1, counts.shape[1]), dtype=counts.dtype)
-    view.data, view.indices, view.indptr = counts.data[entries], counts.indices[entries], offsets - offsets[0]
-    return view
-
-
 def _matrix(values: NDArray[Any], terms: Ints, offsets: Offsets, size: int) -> Any:
     # scipy would otherwise widen the terms to match 64-bit offsets.
     narrow = offsets.astype(np.int32) if offsets[-1] < 2**31 else offsets

@@ -13,7 +13,7 @@ import clsi
 from clsi.arrays import Sparse, sample_rows
 from clsi.neighbours import Centres, fit_centres, sample_size
 from clsi.parallel import serial_blas
-from clsi_server.arrays import Ints, Mask, Offsets, frozen
+from clsi_server.arrays import Ints, Mask, Offsets, evenly, frozen, numbering
 from clsi_server.index.batch import Batch
 from clsi_server.index.collocations import find_collocations
 from clsi_server.index.counts import Counted, Lexicon, count_terms, renumber_terms
@@ -93,7 +93,7 @@ def _choose_lexicon(batch: Batch, merge: Merge, settings: Settings) -> Lexicon:
 
 def _sample_texts(batch: Batch, merge: Merge, searchable: Searchable) -> list[str]:
     """The searched text of documents spread evenly through the batch, as it was written."""
-    rows = np.linspace(0, len(batch), min(len(batch), _LANGUAGE_SAMPLE), endpoint=False).astype(int)
+    rows = evenly(len(batch), _LANGUAGE_SAMPLE)
     fields = flatten([msgspec.json.decode(body) for body in merge.bodies(rows).tolist()])
     texts: dict[int, list[str]] = {}
     for name in batch.fields.tolist():
@@ -141,8 +141,7 @@ def _select_terms(counted: Counted, rows: Offsets, settings: Settings) -> tuple[
         limits = [limit / size if isinstance(limit, int) else limit for limit in limits]
 
     def keep(wanted: Mask) -> Any:
-        numbers = np.where(wanted, np.cumsum(wanted, dtype=np.int32) - 1, np.int32(-1))
-        return renumber_terms(counts, numbers, int(np.count_nonzero(wanted)))
+        return renumber_terms(counts, numbering(wanted), int(np.count_nonzero(wanted)))
 
     wanted = latent(counted.terms.tolist())
     wanted[wanted.copy()] = clsi.select_terms(keep(wanted), *limits)

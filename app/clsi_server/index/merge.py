@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from clsi.compiled import kernel
-from clsi_server.arrays import Ints, Offsets, copy_runs, frozen, offsets_of
+from clsi_server.arrays import Ints, Offsets, copy_runs, frozen, numbering, offsets_of
 from clsi_server.index.batch import Batch, build_batch
 from clsi_server.index.columns import merge_columns
 from clsi_server.index.files import release
-from clsi_server.index.tables import merge_sorted
+from clsi_server.index.tables import drop_unused, merge_sorted
 from clsi_server.strings import Strings
 
 
@@ -46,7 +46,7 @@ class Merge:
             _copy_renumbered(batch.tokens, word_maps[part], *tokens.moves(part), word_ids)
             release(batch.tokens)
         if any(rows.min(initial=0) < 0 for rows in new_rows):
-            words, fields = _drop_unused(words, word_ids), _drop_unused(fields, text_fields)
+            words, fields = drop_unused(words, word_ids), drop_unused(fields, text_fields)
         return Batch(
             ids=self._ids,
             bodies=Strings.of([]),
@@ -98,7 +98,7 @@ def _latest(batches: Sequence[Batch], keep_tombstones: bool) -> tuple[Strings, l
     for part, batch in enumerate(batches):
         owners[places[part]] = part
         remains[places[part]] = keep_tombstones | batch.present()
-    numbers = np.where(remains, np.cumsum(remains, dtype=np.int32) - 1, np.int32(-1))
+    numbers = numbering(remains)
     new_rows = [np.where(owners[held] == part, numbers[held], np.int32(-1)) for part, held in enumerate(places)]
     return ids.take(np.flatnonzero(remains)), new_rows
 
@@ -107,19 +107,6 @@ def _union(tables: list[Strings]) -> tuple[Strings, list[Ints]]:
     """All the strings of sorted tables, and where each table's stand among them."""
     merged, places = merge_sorted(tables)
     return merged, np.split(places, np.cumsum([len(table) for table in tables[:-1]], dtype=np.int64))
-
-
-def _drop_unused(table: Strings, numbers: Ints) -> Strings:
-    """The table without what only dropped rows held. Renumbers `numbers` in place, to spare a copy."""
-    used = np.zeros(len(table), np.bool_)
-    # In blocks, because numpy widens an index array to 64 bits.
-    blocks = np.array_split(numbers, 1 + len(numbers) // 1_000_000)
-    for block in blocks:
-        used[block] = True
-    renumbered = np.cumsum(used, dtype=np.int32) - 1
-    for block in blocks:
-        block[:] = renumbered[block]
-    return table.take(np.flatnonzero(used))
 
 
 @kernel

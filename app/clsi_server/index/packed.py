@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.compiled import inlined, kernel, struct
-from clsi.neighbours import top
+from clsi.ordering import top
 from clsi_server.arrays import Bytes, Floats, Ints, Mask, Offsets, frozen
 from clsi_server.index.model import Model
 from clsi_server.index.segment import Segment

@@ -6,8 +6,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
+from clsi_server.arrays import evenly
 from clsi_server.index.batch import Batch
 
 _TITLE = 2.0
@@ -106,7 +105,7 @@ def _likely_title(profiles: dict[str, _Profile]) -> str | None:
 
 
 def _profiles(batch: Batch) -> dict[str, _Profile]:
-    rows = np.linspace(0, len(batch), min(len(batch), _ROWS), endpoint=False).astype(int).tolist()
+    rows = evenly(len(batch), _ROWS).tolist()
     row_offsets, text_offsets, fields = batch.row_offsets.data, batch.text_offsets.data, batch.text_fields.data
     tokens = batch.tokens.data
     by_field: dict[int, list[tuple[int, Text]]] = defaultdict(list)

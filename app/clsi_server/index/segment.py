@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clsi.arrays import row_span
 from clsi.neighbours import Centres, Encoded, Vectors, arrange, encode
 from clsi.parallel import run, spans
 from clsi_server.arrays import Floats, Ints, Offsets, frozen
 from clsi_server.index.batch import Batch
-from clsi_server.index.counts import COUNT_UNIT, Counted, count_terms, renumber_terms, view_rows
+from clsi_server.index.counts import COUNT_UNIT, Counted, count_terms, renumber_terms
 from clsi_server.index.model import Model, Space
 from clsi_server.strings import Strings
 
@@ -87,7 +88,7 @@ def assemble(batch: Batch, counted: Counted, postings: Postings, model: Model, e
     basis_rows = frozen(model.space.terms.find(counted.terms))
     blocks = spans(len(batch), _DOCUMENTS_A_TASK) or [slice(0, 0)]
     tasks = [
-        (view_rows(counted.counts, rows), counted.lengths[rows], basis_rows, model.space, model.centres)
+        (row_span(counted.counts, rows), counted.lengths[rows], basis_rows, model.space, model.centres)
         for rows in blocks
     ]
     folded = run(_fold_in, tasks, executor)

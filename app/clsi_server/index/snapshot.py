@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from clsi_server.arrays import Floats, Ints, Mask, frozen
+from clsi_server.errors import no_document
 from clsi_server.index.generation import Generation
 from clsi_server.index.merge import merge_batches
 from clsi_server.index.model import Model
@@ -121,11 +122,6 @@ class Snapshot:
         return max(segment.longest_body for segment in self.segments)
 
     @property
-    def pending(self) -> int:
-        """Changes since the generation."""
-        return self.size - len(self.generation.segment)
-
-    @property
     def drift(self) -> float:
         """The share of the tail's energy that the basis captures, as a ratio to the generation's share."""
         first, *tail = self.segments
@@ -141,7 +137,6 @@ class Snapshot:
             "documents": self.documents,
             "terms": len(model.space.terms),
             "revision": self.revision,
-            "pending": self.pending,
             "rank": model.space.rank,
             "clusters": model.clusters,
             "energy": float(model.energies.max(initial=0)),
@@ -173,6 +168,13 @@ class Snapshot:
                 if row >= 0 and self.live[start + row]:
                     best = min(best, (which, start + row))
         return best[1]
+
+    def require_row(self, id: str, visible: Mask | None = None) -> int:
+        """The row of a live document. One that is not visible does not exist."""
+        row = self.row_of(id)
+        if row < 0 or (visible is not None and not visible[row]):
+            raise no_document(id)
+        return row
 
     def by_segment(self, rows: Ints) -> Iterator[tuple[Segment, Ints, slice]]:
         """Ascending rows, cut up: each segment that has some, their numbers in it, and where they are in `rows`."""

@@ -1,12 +1,12 @@
-"""Merging sorted tables of strings."""
+"""Merging and pruning sorted tables of strings."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from clsi.compiled import kernel
-from clsi_server.arrays import Bytes, Ints, Offsets, offsets_of
-from clsi_server.strings import Strings, compare
+from clsi_server.arrays import Bytes, Ints, Offsets, numbering, offsets_of
+from clsi_server.strings import Strings, compare, head
 
 
 def merge_sorted(tables: Sequence[Strings]) -> tuple[Strings, Ints]:
@@ -19,17 +19,19 @@ def merge_sorted(tables: Sequence[Strings]) -> tuple[Strings, Ints]:
     return Strings(data[: offsets[count]], offsets[: count + 1]), places
 
 
-@kernel
-def _head(data: Bytes, start: int, end: int) -> np.uint64:
-    """Eight bytes as one number that sorts as they do."""
-    head = np.uint64(0)
-    if end - start >= 8:
-        for step in range(8):
-            head = (head << np.uint64(8)) | np.uint64(data[np.uint64(start + step)])
-    else:
-        for at in range(start, start + 8):
-            head = (head << np.uint64(8)) | np.uint64(data[at] if at < end else 0)
-    return head
+def drop_unused(table: Strings, numbers: Ints) -> Strings:
+    """The table without the strings that no number names. Renumbers `numbers` in place, to spare a copy."""
+    used = np.zeros(len(table), np.bool_)
+    # In blocks, because numpy widens an index array to 64 bits.
+    blocks = np.array_split(numbers, 1 + len(numbers) // 1_000_000)
+    for block in blocks:
+        used[block] = True
+    if used.all():
+        return table
+    renumbered = numbering(used)
+    for block in blocks:
+        block[:] = renumbered[block]
+    return table.take(np.flatnonzero(used))
 
 
 @kernel
@@ -58,8 +60,8 @@ def _merge(data: Bytes, offsets: Offsets, starts: Offsets, out: Bytes, out_offse
             following[winner] = i + 1
         i = following[winner]
         if i < starts[winner + 1]:
-            high[winner] = _head(data, offsets[i], offsets[i + 1])
-            low[winner] = _head(data, offsets[i] + 8, offsets[i + 1])
+            high[winner] = head(data, offsets[i], offsets[i + 1])
+            low[winner] = head(data, offsets[i] + 8, offsets[i + 1])
         else:
             following[winner], high[winner], low[winner] = -1, ~np.uint64(0), ~np.uint64(0)
         node = (winner + tables) >> 1

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from clsi import Basis
 from clsi.arrays import Sparse
-from clsi_server.arrays import Floats, frozen
+from clsi_server.arrays import Doubles, Floats, frozen
 
 # A rare term's figures are mostly chance, so each term gets this many more documents of the average kind.
 _PRIOR_DOCUMENTS = 3
@@ -16,8 +15,6 @@ _LEAST = 0.02
 # A document that holds a term less than this has it only in boilerplate, and barely counts as a holder.
 _PASSING = 0.25
 _PASSING_SHARE = 1 / 256
-
-Doubles = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clsi.compiled import inlined, kernel
-from clsi.neighbours import top
+from clsi.ordering import top
 from clsi.primitives import gallop
 from clsi_server.arrays import Floats, Ints, Mask
 from clsi_server.index.packed import Packed, best

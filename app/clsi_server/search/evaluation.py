@@ -7,7 +7,7 @@ from typing import Annotated, get_args
 
 import msgspec
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from clsi_server.errors import InvalidInput
 from clsi_server.index import Snapshot
@@ -15,15 +15,14 @@ from clsi_server.search.metrics import Grades, measure
 from clsi_server.search.pipeline import leading_rows
 from clsi_server.search.request import SearchRequest
 from clsi_server.settings import Mode, Settings
+from clsi_server.validation import Parameters
 
 _DEPTH = 1000  # as in TREC runs
 _MOST_QUERIES = 20_000
 
 
-class Judgments(BaseModel):
+class Judgments(Parameters):
     """Queries, and how relevant documents are to each."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     queries: dict[str, str] = Field(
         max_length=_MOST_QUERIES,

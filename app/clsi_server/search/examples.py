@@ -3,7 +3,6 @@
 import numpy as np
 
 from clsi_server.arrays import Mask
-from clsi_server.errors import NotFound
 from clsi_server.index import Snapshot
 from clsi_server.search.query import Query, parse
 from clsi_server.search.ranking import term_weights
@@ -22,9 +21,7 @@ def like_text(snapshot: Snapshot, text: str, visible: Mask | None) -> Query:
 
 def like_document(snapshot: Snapshot, document_id: str, visible: Mask | None) -> tuple[Query, int]:
     """The query, and the document's own row."""
-    row = snapshot.row_of(document_id)
-    if row < 0 or (visible is not None and not visible[row]):
-        raise NotFound("document_not_found", f"There is no document with the id {document_id[:600]!r}.")
+    row = snapshot.require_row(document_id, visible)
     segment, local = snapshot.locate(row)
     batch = segment.batch
     words: list[str] = []

@@ -18,7 +18,7 @@ from clsi_server.search.marks import (
     START,
     TEXT,
     WEIGHT,
-    find_matches,
+    find_marks,
     query_patterns,
     related_patterns,
 )
@@ -62,12 +62,12 @@ def find_excerpts(query: Query, rows: Ints, width: int, count: int, *, always_lo
     """Up to `count` windows of about `width` characters in each source of the rows, a few hits at a time."""
     patterns = query_patterns(query)
     for segment, local, hits in _groups(query.terms.snapshot, rows):
-        table, matches = find_matches(patterns, segment, local, always_longest=always_longest)
+        table, matches = find_marks(patterns, segment, local, always_longest=always_longest)
         unmatched = _long_and_unmatched(segment, table, matches) if query.vector is not None else []
         for source in unmatched:
             hit, text = table[source, HIT], table[source, TEXT]
             row = local[hit : hit + 1]
-            sources, near = find_matches(related_patterns(query, segment, text), segment, row, always_longest=True)
+            sources, near = find_marks(related_patterns(query, segment, text), segment, row, always_longest=True)
             yield _excerpts(segment, row.tolist(), [hits[hit]], sources[sources[:, TEXT] == text], near, width, count)
         table = np.delete(table, unmatched, axis=0) if unmatched else table
         yield _excerpts(segment, local.tolist(), hits, table, matches, width, count)

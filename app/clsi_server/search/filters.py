@@ -43,6 +43,11 @@ def passing(
     return mask
 
 
+def visible_rows(snapshot: Snapshot, confine: Filter | None) -> Mask | None:
+    """What a key with this filter may see. An error about an unknown field would tell it which fields others have."""
+    return None if confine is None else passing(snapshot, confine, strict=False)
+
+
 def _require_filterable(snapshot: Snapshot, fields: list[str], visible: Mask | None, most: int) -> None:
     tables = [segment.batch.columns.names for segment in snapshot.segments]
     if sum(map(len, tables)) <= most or len(merge_sorted(tables)[0]) <= most:

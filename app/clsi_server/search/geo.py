@@ -6,18 +6,15 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
 from clsi.compiled import kernel
-from clsi_server.arrays import Ints, Mask, frozen
+from clsi_server.arrays import Doubles, Ints, Mask, frozen
 from clsi_server.index.columns import Columns
 
 FIELD = "_geo"
 EARTH_RADIUS = 6_371_000.0  # metres, the mean
 MOST_CORNERS = 1000
 _ROUNDING = 1e-13  # radians, under a micrometre: a radius of 0 holds its centre
-
-Doubles = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

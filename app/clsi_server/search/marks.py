@@ -11,7 +11,7 @@ from clsi.compiled import inlined, kernel
 from clsi_server.arrays import Ints, Offsets
 from clsi_server.index import Segment
 from clsi_server.index.counts import Lexicon
-from clsi_server.search.holders import phrase_at
+from clsi_server.search.phrases import phrase_at
 from clsi_server.search.query import Query
 from clsi_server.strings import Strings
 from clsi_server.text import STOP
@@ -83,7 +83,7 @@ def related_patterns(query: Query, segment: Segment, text: int) -> Patterns:
     )
 
 
-def find_matches(patterns: Patterns, segment: Segment, rows: Ints, *, always_longest: bool) -> tuple[Ints, Ints]:
+def find_marks(patterns: Patterns, segment: Segment, rows: Ints, *, always_longest: bool) -> tuple[Ints, Ints]:
     """The sources among the rows' searched texts, and their matches.
 
     A row with no match still has a source: its longest text, with one empty match of weight 0 at its start.

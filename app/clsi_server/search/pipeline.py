@@ -1,4 +1,4 @@
-"""The one search pipeline: parse → filter → candidates → score → page → render."""
+"""The one search pipeline: filter → parse → candidates → score → page → render."""
 
 from dataclasses import replace
 from time import perf_counter
@@ -31,12 +31,11 @@ def search(
     *,
     visible: Mask | None = None,
     within: Mask | None = None,
-    prose: bool = False,
 ) -> Answer:
-    """`visible` is all that the caller may know of; `within` narrows like a filter. Prose has no operators."""
+    """`visible` is all that the caller may know of; `within` narrows like a filter."""
     started = perf_counter()
     plan = _plan(snapshot, request, settings, visible, within)
-    return _answer(_read(snapshot, request, plan, visible, prose), plan, request, visible, started)
+    return _answer(_read(snapshot, request, plan, visible, prose=False), plan, request, visible, started)
 
 
 def similar(
@@ -77,7 +76,7 @@ def matching(
 
 
 def leading_rows(snapshot: Snapshot, request: SearchRequest, settings: Settings) -> Ints:
-    """The rows of a search's best hits in order, with its text read as prose."""
+    """The rows of a search's best hits in order, with its text read as prose, which has no operators."""
     plan = _plan(snapshot, request, settings, None, None)
     matches = find_matches(_read(snapshot, request, plan, None, prose=True), plan)
     return matches.rows.take(snapshot.best(matches.rows, matches.scores, request.limit))

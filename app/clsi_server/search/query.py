@@ -1,10 +1,10 @@
-"""The pipeline's first step: from a query's pieces to the terms that it asks for."""
+"""Parsing: from a query's pieces to the terms that it asks for."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from clsi.neighbours import top
+from clsi.ordering import top
 from clsi_server.arrays import Floats, Ints, Mask
 from clsi_server.index import Snapshot
 from clsi_server.index.counts import Lexicon

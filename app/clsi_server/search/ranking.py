@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from clsi.compiled import inlined, kernel
-from clsi.neighbours import top
+from clsi.ordering import top
 from clsi_server.arrays import Floats, Ints
 from clsi_server.index.packed import Packed, cuts
 from clsi_server.search.asked import Asked

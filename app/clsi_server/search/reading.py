@@ -4,10 +4,10 @@ import numpy as np
 
 from clsi.compiled import inlined, kernel
 from clsi.primitives import prefetch
-from clsi_server.arrays import Bytes, Floats, Ints, Offsets
+from clsi_server.arrays import Bytes, Floats, Ints
 from clsi_server.index.counts import COUNT_UNIT
 from clsi_server.index.packed import Part
-from clsi_server.search.holders import phrase_at
+from clsi_server.search.phrases import phrase_at
 from clsi_server.search.recipe import Recipe
 from clsi_server.search.scoring import K1
 
@@ -23,33 +23,8 @@ OPENING = 12
 # A query that ends in a stop word means it, as `vitamin a` does, and only the phrase's gain can honour that.
 TRAILING = 3
 
-# Terms of letters are kin if they start with this many in common: a stemmer misses derivations and compounds.
-KIN_LETTERS = 5
-
 # The terms that count mark their place modulo this, so that most tokens are passed over with one look.
 _MARKS = 8192
-
-
-@kernel
-def find_kin(data: Bytes, offsets: Offsets, wanted: Bytes, wanted_offsets: Offsets, kin: Ints) -> None:
-    """Fill in where the kin of each wanted term start and end, in turn, in a sorted table of terms. Codes have none."""
-    for t in range(len(wanted_offsets) - 1):
-        start, letters, size, plain = wanted_offsets[t], 0, 0, True
-        for at in range(start, wanted_offsets[t + 1]):
-            letters += wanted[at] & 0xC0 != 0x80  # not the rest of a character's bytes
-            size += letters <= KIN_LETTERS
-            plain &= wanted[at] >= ord("a")
-        for side in range(2 if plain and letters >= KIN_LETTERS else 0):
-            low, high = 0, len(offsets) - 1
-            while low < high:
-                middle, order = (low + high) >> 1, 0
-                for step in range(size):
-                    at = offsets[middle] + step
-                    order = int(np.int64(data[at]) - np.int64(wanted[start + step])) if at < offsets[middle + 1] else -1
-                    if order:
-                        break
-                low, high = (middle + 1, high) if order < side else (low, middle)
-            kin[2 * t + side] = low
 
 
 @kernel

@@ -2,24 +2,24 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
+from clsi_server.search.filter_syntax import Filter
 from clsi_server.settings import Mode
+from clsi_server.validation import Parameters
 
-# How deep paging goes, and where counting stops unless facets or a sort need every match.
+# How deep paging goes.
 WINDOW = 10_000
 
 
-class Options(BaseModel):
+class Options(Parameters):
     """What `/search` and `/similar` share."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     mode: Mode | None = Field(None, description="The ranking; by default the collection's setting.")
     limit: int = Field(10, ge=0, le=1000, description="How many hits to return.")
     offset: int = Field(0, ge=0, le=WINDOW, description="How many hits to skip.")
     match: Literal["auto", "all", "any"] = Field("auto", description="How many of the query's words a hit must hold.")
-    filter: str | list[str | list[str]] | None = Field(None, description="Such as `year >= 1990 AND genre = Drama`.")
+    filter: Filter | None = Field(None, description="Such as `year >= 1990 AND genre = Drama`.")
     sort: list[str] | None = Field(None, max_length=16, description="Keys such as `year:desc`.")
     facets: list[str] | None = Field(None, max_length=100, description="Fields whose values to count.")
     facet_limit: int = Field(100, ge=0, le=10_000, description="The most values to list for each facet.")

@@ -17,7 +17,6 @@ from clsi_server.search.fields import common_ranks, require_fields, require_valu
 # A segment with fewer matches than this is not worth narrowing before the final sort.
 _FEW = 64
 
-_ITEM = re.compile(r"(?:_geoPoint\([^()]*\)|[^,])+")
 _POINT = re.compile(r"_geoPoint\(\s*([^\s,]*)\s*,\s*([^\s,]*)\s*\)")
 
 Indices = NDArray[np.intp]
@@ -27,11 +26,6 @@ class SortKey(NamedTuple):
     field: str
     descending: bool
     origin: geo.Point | None = None  # where distances are measured from
-
-
-def split_sort(text: str) -> list[str]:
-    """A comma-separated sort as a list. The comma in `_geoPoint(lat,lng)` separates nothing."""
-    return [item.strip() for item in _ITEM.findall(text) if not item.isspace()]
 
 
 def first_sorted(

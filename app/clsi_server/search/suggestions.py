@@ -9,10 +9,11 @@ import msgspec
 import numpy as np
 
 from clsi.compiled import kernel
-from clsi.neighbours import top
+from clsi.ordering import top
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.index import Segment, Snapshot
 from clsi_server.search.holders import of_all_in
+from clsi_server.search.masks import mask_of
 from clsi_server.search.query import parse
 from clsi_server.search.syntax import read_pieces
 from clsi_server.search.words import beginning_with, find_use
@@ -78,9 +79,7 @@ def _holding(snapshot: Snapshot, text: str, known: Mask) -> Mask:
     query = parse(snapshot, read_pieces(text, operators=False))
     if not query.clauses:
         return known
-    mask = np.zeros(snapshot.size, np.bool_)
-    mask[query.terms.holders_of_all(query.clauses, known)] = True
-    return frozen(mask)
+    return mask_of(query.terms.holders_of_all(query.clauses, known), snapshot.size)
 
 
 def _tallies(snapshot: Snapshot, prefix: str, previous: str, allowed: Mask) -> Iterator[_Tally]:

@@ -7,12 +7,15 @@ import numpy as np
 
 from clsi.compiled import kernel
 from clsi.primitives import read_only
-from clsi_server.arrays import Floats, Ints, Mask, Offsets, frozen
+from clsi_server.arrays import Bytes, Floats, Ints, Mask, Offsets, frozen
 from clsi_server.index import Snapshot
 from clsi_server.index.packed import Packed
 from clsi_server.search import holders, scoring
-from clsi_server.search.reading import find_kin
+from clsi_server.search.phrases import with_phrase
 from clsi_server.strings import locate
+
+# Terms of letters are kin if they start with this many in common: a stemmer misses derivations and compounds.
+_KIN_LETTERS = 5
 
 
 @dataclass(slots=True)
@@ -22,7 +25,7 @@ class Terms:
     snapshot: Snapshot
     texts: list[str]
     places: Ints  # (segments, terms) where each segment has each term, or -1
-    kin: Ints  # (segments, 2 · terms) from `find_kin`
+    kin: Ints  # (segments, 2 · terms) from `_find_kin`
     frequencies: Offsets  # how many live documents hold each term
 
     @staticmethod
@@ -53,7 +56,7 @@ class Terms:
         found = [rows[:0]]
         for segment, local, where in self.snapshot.by_segment(rows):
             places = self.places[self.snapshot.segments.index(segment)].take(phrase)
-            held = holders.of_phrase(*segment.forward, segment.term_words, places, local)
+            held = with_phrase(*segment.forward, segment.term_words, places, local)
             found.append(held + (rows[where.start] - local[0]))
         return np.concatenate(found)
 
@@ -72,10 +75,10 @@ def _look_up(packed: Packed, joined: bytes, size: int) -> tuple[Ints, Ints, Offs
     data, offsets, parts = read_only(written), read_only(bounds), len(packed.parts)
     places, kin = np.empty((parts, size), np.int32), np.zeros((parts, 2 * size), np.int32)
     for at, part in enumerate(packed.parts):
-        for term, place in enumerate(locate(part.terms, part.term_offsets, data, offsets, size > 0)):
+        for term, place in enumerate(locate(part.terms, part.term_offsets, data, offsets, True)):
             places[at, term] = place
-        find_kin(part.terms, part.term_offsets, data, offsets, kin[at])
-    return places, kin, _count_holders(packed, places, packed.live, size < 0)
+        _find_kin(part.terms, part.term_offsets, data, offsets, kin[at])
+    return places, kin, _count_holders(packed, places, packed.live, False)
 
 
 @kernel
@@ -85,3 +88,25 @@ def _count_holders(packed: Packed, places: Ints, allowed: Mask, filtered: bool) 
         mask = allowed[packed.starts[at] : packed.starts[at + 1]]
         holders.count_in(part.offsets, part.rows, places[at], mask, filtered or packed.shadowed[at] > 0, totals)
     return totals
+
+
+@kernel
+def _find_kin(data: Bytes, offsets: Offsets, wanted: Bytes, wanted_offsets: Offsets, kin: Ints) -> None:
+    """Fill in where the kin of each wanted term start and end, in turn, in a sorted table of terms. Codes have none."""
+    for t in range(len(wanted_offsets) - 1):
+        start, letters, size, plain = wanted_offsets[t], 0, 0, True
+        for at in range(start, wanted_offsets[t + 1]):
+            letters += wanted[at] & 0xC0 != 0x80  # not the rest of a character's bytes
+            size += letters <= _KIN_LETTERS
+            plain &= wanted[at] >= ord("a")
+        for side in range(2 if plain and letters >= _KIN_LETTERS else 0):
+            low, high = 0, len(offsets) - 1
+            while low < high:
+                middle, order = (low + high) >> 1, 0
+                for step in range(size):
+                    at = offsets[middle] + step
+                    order = int(np.int64(data[at]) - np.int64(wanted[start + step])) if at < offsets[middle + 1] else -1
+                    if order:
+                        break
+                low, high = (middle + 1, high) if order < side else (low, middle)
+            kin[2 * t + side] = low

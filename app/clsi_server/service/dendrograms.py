@@ -12,7 +12,6 @@ from clsi_server.explore.terms import leading_terms, term_units
 from clsi_server.explore.topics import COUNTED
 from clsi_server.explore.trees import COVARIANCE_FROM, Leaf, grow, whitened
 from clsi_server.index import Snapshot
-from clsi_server.service.documents import missing
 from clsi_server.service.exploring import Explored, find_topics, leaves_of
 from clsi_server.service.scopes import Scope, scope_of
 from clsi_server.service.state import State
@@ -58,9 +57,7 @@ def _document_leaves(scope: Scope, rows: Ints, request: asks.DendrogramRequest) 
 
 
 def _row_with_vector(snapshot: Snapshot, id: str) -> int:
-    row = snapshot.row_of(id)
-    if row < 0:
-        raise missing(id)
+    row = snapshot.require_row(id)
     if not snapshot.vectors(np.array([row], np.int32)).any():
         raise _no_vector(f"The document {id!r} has no word of the latent space")
     return row

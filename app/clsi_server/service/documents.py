@@ -6,11 +6,9 @@ from itertools import islice
 import msgspec
 
 from clsi_server.arrays import Mask
-from clsi_server.errors import NotFound
 from clsi_server.formats import with_id
 from clsi_server.search.filter_syntax import Filter
-from clsi_server.search.filters import passing
-from clsi_server.service.queries import visible
+from clsi_server.search.filters import passing, visible_rows
 from clsi_server.service.scopes import in_topic
 from clsi_server.service.state import State
 
@@ -22,17 +20,10 @@ class Page(msgspec.Struct, frozen=True):
     next: str | None  # the `after` of the next page
 
 
-def missing(id: str) -> NotFound:
-    return NotFound("document_not_found", f"There is no document with the id {id[:600]!r}.")
-
-
 def get(state: State, id: str, confine: Filter | None = None) -> bytes:
     """The body as it was sent. To a confined key, a document outside its filter does not exist."""
-    row = state.snapshot.row_of(id)
-    allowed = visible(state, confine)
-    if row < 0 or (allowed is not None and not allowed[row]):
-        raise missing(id)
-    return bytes(state.snapshot.body(row))
+    snapshot = state.snapshot
+    return bytes(snapshot.body(snapshot.require_row(id, visible_rows(snapshot, confine))))
 
 
 def page(state: State, limit: int, after: str | None = None) -> Page:

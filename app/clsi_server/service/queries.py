@@ -1,35 +1,29 @@
 """Searching a state. `confine` is the filter of a key that may see only some documents."""
 
 from clsi_server import search as pipeline
-from clsi_server.arrays import Mask
 from clsi_server.search import suggestions
 from clsi_server.search.answer import Answer
 from clsi_server.search.filter_syntax import Filter, scans
-from clsi_server.search.filters import passing
+from clsi_server.search.filters import visible_rows
 from clsi_server.search.request import Options, SearchRequest, SimilarRequest
 from clsi_server.service.scopes import in_topic
 from clsi_server.service.state import State
 
 
 def search(state: State, request: SearchRequest, confine: Filter | None = None) -> Answer:
-    within = in_topic(state, request.topic, confine)
-    return pipeline.search(state.snapshot, request, state.settings, visible=visible(state, confine), within=within)
+    within, visible = in_topic(state, request.topic, confine), visible_rows(state.snapshot, confine)
+    return pipeline.search(state.snapshot, request, state.settings, visible=visible, within=within)
 
 
 def similar(state: State, request: SimilarRequest, confine: Filter | None = None) -> Answer:
-    within = in_topic(state, request.topic, confine)
-    return pipeline.similar(state.snapshot, request, state.settings, visible=visible(state, confine), within=within)
+    within, visible = in_topic(state, request.topic, confine), visible_rows(state.snapshot, confine)
+    return pipeline.similar(state.snapshot, request, state.settings, visible=visible, within=within)
 
 
 def suggest(state: State, q: str, limit: int, confine: Filter | None = None) -> list[suggestions.Suggestion]:
-    return suggestions.suggest(state.snapshot, q, limit, visible(state, confine))
+    return suggestions.suggest(state.snapshot, q, limit, visible_rows(state.snapshot, confine))
 
 
 def is_quick(state: State, request: Options, confine: Filter | None = None) -> bool:
     """Whether the search may run on the event loop."""
     return pipeline.is_quick(state.snapshot, request) and not request.topic and not (confine and scans(confine))
-
-
-def visible(state: State, confine: Filter | None) -> Mask | None:
-    """Not strict, because an error about an unknown field would tell the caller which fields others have."""
-    return None if confine is None else passing(state.snapshot, confine, strict=False)

@@ -13,7 +13,7 @@ from clsi_server.explore.topics import divide
 from clsi_server.index import Snapshot
 from clsi_server.search import matching, semantic_weight
 from clsi_server.search.filter_syntax import Filter
-from clsi_server.search.filters import passing
+from clsi_server.search.filters import passing, visible_rows
 from clsi_server.search.request import SearchRequest
 from clsi_server.service.state import State
 
@@ -77,7 +77,7 @@ def _narrowed(scope: Scope, narrowing: Narrowing, confine: Filter | None) -> Sco
 def _matching(
     state: State, snapshot: Snapshot, among: Mask, narrowing: Narrowing, confine: Filter | None
 ) -> tuple[Mask, tuple[Ints, Floats] | None]:
-    visible = None if confine is None else passing(snapshot, confine, strict=False)
+    visible = visible_rows(snapshot, confine)
     among = among & passing(snapshot, narrowing.filter, visible, strict=False)
     if narrowing.query is None:
         return among, None

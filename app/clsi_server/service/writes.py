@@ -15,14 +15,14 @@ import msgspec
 import numpy as np
 from sqlalchemy import Connection
 
-from clsi_server.errors import InvalidInput, NotFound
+from clsi_server.errors import InvalidInput, NotFound, no_document
 from clsi_server.formats import Upload, UploadOptions, merge_fields, read_id, read_upload
 from clsi_server.index import Segment, build_batch, build_segment, empty_generation
 from clsi_server.index.model import Model
 from clsi_server.search.filter_syntax import Filter, parse
 from clsi_server.service import names
 from clsi_server.service.claims import claim
-from clsi_server.service.documents import filtered, missing
+from clsi_server.service.documents import filtered
 from clsi_server.service.mapping import Stamp
 from clsi_server.service.process import Service
 from clsi_server.service.signals import slot_of
@@ -77,7 +77,7 @@ def upload(
 def delete(service: Service, name: str, id: str) -> Deleted:
     deleted = _delete(service, name, lambda *_: [id])
     if not deleted.count:
-        raise missing(id)
+        raise no_document(id)
     return deleted
 
 

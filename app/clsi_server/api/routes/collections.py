@@ -5,10 +5,10 @@ from pydantic import Field
 
 from clsi_server.api.access import require_collection
 from clsi_server.api.call import Call
-from clsi_server.api.inputs import Parameters
 from clsi_server.api.routing import Router
 from clsi_server.service import collections
 from clsi_server.service.collections import Summary
+from clsi_server.validation import Parameters
 
 router = Router("Collections")
 

@@ -6,13 +6,13 @@ from pydantic import Field, model_validator
 from starlette.responses import Response, StreamingResponse
 
 from clsi_server.api.call import Call
-from clsi_server.api.inputs import Parameters
 from clsi_server.api.routing import Router
 from clsi_server.formats import MEDIA_TYPES, DateOrder, DecimalMark, UploadOptions
 from clsi_server.search.filter_syntax import Filter
 from clsi_server.service import State, documents, writes
 from clsi_server.service.documents import Page
 from clsi_server.service.writes import Deleted, Written
+from clsi_server.validation import Parameters
 
 router = Router("Documents", per_collection=True)
 

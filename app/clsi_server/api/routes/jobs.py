@@ -6,10 +6,10 @@ from starlette.responses import Response
 
 from clsi_server.api.access import require_collection
 from clsi_server.api.call import Call
-from clsi_server.api.inputs import Parameters
 from clsi_server.api.routing import Router, json_response
 from clsi_server.service import jobs
 from clsi_server.service.jobs import Job
+from clsi_server.validation import Parameters
 
 starting = Router("Jobs", per_collection=True)
 router = Router("Jobs")

@@ -7,13 +7,13 @@ import msgspec
 from pydantic import Field
 
 from clsi_server.api.call import Call
-from clsi_server.api.inputs import Parameters
 from clsi_server.api.routing import Router
 from clsi_server.search.answer import Answer
 from clsi_server.search.filter_syntax import Filter
 from clsi_server.search.request import SearchRequest, SimilarRequest
 from clsi_server.search.suggestions import Suggestion
 from clsi_server.service import State, queries
+from clsi_server.validation import Parameters
 
 Request = TypeVar("Request", SearchRequest, SimilarRequest)
 

@@ -7,7 +7,7 @@ from pydantic.json_schema import JsonSchemaValue
 
 from clsi_server.api.call import Call
 from clsi_server.api.routing import Router
-from clsi_server.search.profiles import Profiles, profile_fields
+from clsi_server.explore.profiles import Profiles, profile_fields
 from clsi_server.service import State, collections
 from clsi_server.settings import Settings
 
