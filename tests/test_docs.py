@@ -84,3 +84,20 @@ def test_links_lead_to_files_that_exist(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text())
 
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_headings_that_exist(page):
+    def anchors(target):
+        headings = re.findall(r"^#+ (.+)", target.read_text(), re.MULTILINE)
+        return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+    links = re.findall(r"\]\((?!https?:)([^)#\s]*)#([^)\s]+)", page.read_text())
+
+    assert [(name, anchor) for name, anchor in links if anchor not in anchors(page.parent / (name or page.name))] == []
+
+
+def test_the_readme_lists_every_page():
+    table = (ROOT / "README.md").read_text().partition("## Documentation")[2]
+
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in table] == []
