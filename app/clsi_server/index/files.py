@@ -6,6 +6,7 @@ Layout: a header, the arrays (each aligned to 64 bytes), then the rest of the va
 import mmap
 import os
 import struct
+import time
 import uuid
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -25,6 +26,10 @@ _HEADER = struct.Struct("<4sIQQ40x")  # magic, format version, where the Message
 _ALIGNMENT = 64
 _ARRAY = 1  # the MessagePack extension type that stands for an array
 
+_SECOND = 10**9
+_FRESH_SECONDS = 60
+_STARTED = time.time_ns()
+
 Value = TypeVar("Value")
 
 
@@ -33,13 +38,16 @@ def save(path: Path, value: object) -> None:
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("wb") as file:
-            _write(file, value)
+            checksum = _write(file, value)
+        sealed = (int(time.time()) - 1) * _SECOND + checksum % _SECOND
+        os.utime(partial, ns=(sealed, sealed))
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def _write(file: BinaryIO, value: object) -> None:
+def _write(file: BinaryIO, value: object) -> int:
+    """Returns the checksum."""
     checksum = xxhash.xxh3_64()
 
     def append(data: bytes | memoryview) -> None:
@@ -62,6 +70,7 @@ def _write(file: BinaryIO, value: object) -> None:
     append(outline)
     file.seek(0)
     file.write(_HEADER.pack(_MAGIC, FORMAT_VERSION, start, checksum.intdigest()))
+    return checksum.intdigest()
 
 
 def load(path: Path, kind: type[Value]) -> Value:
@@ -89,6 +98,8 @@ def _verify(file: BinaryIO) -> int:
         raise ValueError("it is not an index file")
     if version != FORMAT_VERSION:
         raise ValueError(f"it has format version {version}, and this release reads {FORMAT_VERSION}")
+    if _is_fresh(file, expected):
+        return int(start)
     # Reading, not mapping, keeps pages that no search needs out of the process.
     checksum = xxhash.xxh3_64()
     while block := file.read(1 << 20):
@@ -96,6 +107,17 @@ def _verify(file: BinaryIO) -> int:
     if checksum.intdigest() != expected:
         raise ValueError("its checksum is wrong")
     return int(start)
+
+
+def _is_fresh(file: BinaryIO, checksum: int) -> bool:
+    """Whether `save` wrote the file moments ago, while we were running, and nothing has written to it since.
+
+    It cannot have met a crash, and reading it through in every process would hold up searches after each rebuild.
+    `save` leaves part of the checksum in the nanoseconds of the file's time, where any later write replaces it.
+    """
+    modified = os.fstat(file.fileno()).st_mtime_ns
+    recent = max(_STARTED, time.time_ns() - _FRESH_SECONDS * _SECOND)
+    return modified > recent and modified % _SECOND == checksum % _SECOND
 
 
 def release(array: NDArray[Any]) -> None:
