@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from clsi_server.errors import UnreadableIndex
 
 # Raise this with any change to what is saved, or to how text becomes words and terms.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 1
 
 _MAGIC = b"CLSI"
 _HEADER = struct.Struct("<4sIQQ40x")  # magic, format version, where the MessagePack starts, XXH3 of all that follows

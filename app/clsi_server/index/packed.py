@@ -6,6 +6,7 @@ A call from Python costs as much as a small search step, so the steps must not c
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,6 +70,10 @@ class Packed:
     centre_scales: Floats
 
 
+# A segment outlives many snapshots.
+_PARTS: WeakKeyDictionary[Segment, Part] = WeakKeyDictionary()
+
+
 def pack(
     model: Model, segments: Sequence[Segment], shadowed: Sequence[int], live: Mask, documents: int, mean_length: float
 ) -> Packed:
@@ -76,11 +81,17 @@ def pack(
     totals = starts, np.array(shadowed, np.int64), live, documents, mean_length, model.lexicon.searchable.heaviest
     space, topicality = model.space, model.topicality
     learnt = space.basis, space.weighting.weights, topicality.bursts, topicality.coherences, topicality.substance
-    first, *rest = (_part(*_read_only(_fields_of(segment))) for segment in segments)
+    first, *rest = map(_part_of, segments)
     packed = _packed(first, *_read_only([*totals, *learnt, *model.centres.quantised]))
     for part in rest:
         _append(packed, part)
     return packed
+
+
+def _part_of(segment: Segment) -> Part:
+    if (part := _PARTS.get(segment)) is None:
+        part = _PARTS[segment] = _part(*_read_only(_fields_of(segment)))
+    return part
 
 
 def _fields_of(segment: Segment) -> list[Any]:

@@ -20,10 +20,10 @@ from clsi_server.index.segment import Segment, build_segment
 from clsi_server.strings import Strings
 
 # Each segment costs every search some microseconds, and each merge costs a write. Small tail segments are
-# merged until each is _GROWTH times the next; large ones wait for the rebuild.
+# merged until each is _GROWTH times the next; large ones wait for the rebuild, unless they are a sliver of the tail.
 _GROWTH = 4
 _ALWAYS_MERGED = 16
-_LARGE = 1000
+_LARGE = 500
 _LARGE_SHARE = 1 / 256
 
 
@@ -70,7 +70,7 @@ class Snapshot:
 
     def _compacted(self) -> "Snapshot":
         first, rows = len(self.segments) - 1, len(self.segments[-1])
-        large = max(_LARGE, self.size * _LARGE_SHARE)
+        large = max(_LARGE, self.pending * _LARGE_SHARE)
         while first > 1 and len(self.segments[first - 1]) < min(large, max(_ALWAYS_MERGED, _GROWTH * rows)):
             first -= 1
             rows += len(self.segments[first])

@@ -78,14 +78,16 @@ class View:
     def swap(self) -> None:
         """Load the published generation and make the tail anew under it. Requests meanwhile use the old one."""
         with self._swapping:
-            replacing = self.state is not None
+            old = self.state
             if (state := self._prepare()) is None:
                 return
             if state.collection.generation and state.source == state.collection.generation.name:
                 self._storage.signals.announce(self.name, state.source)
             with self._extending:
                 self._extend(state)
-        if replacing:
+        if old is not None:
+            # Unmapping a removed file can take a second, so it is done here and under no lock.
+            del old
             give_back()
 
     def check_files(self) -> None:

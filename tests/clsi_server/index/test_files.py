@@ -44,3 +44,15 @@ def test_a_damaged_file_is_refused_with_the_cause(saved, damage, cause):
 
     with pytest.raises(UnreadableIndex, match=cause):
         files.load(path, Generation)
+
+
+def test_a_file_damaged_in_place_just_after_it_was_saved_is_refused(saved, monkeypatch):
+    _, path = saved
+    monkeypatch.setattr(files, "_STARTED", 0)
+    assert files.load(path, Generation).segment.texts == 60
+    with path.open("r+b") as file:
+        file.seek(999)
+        file.write(b"damage")
+
+    with pytest.raises(UnreadableIndex, match="checksum"):
+        files.load(path, Generation)
