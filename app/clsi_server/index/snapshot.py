@@ -70,7 +70,7 @@ class Snapshot:
 
     def _compacted(self) -> "Snapshot":
         first, rows = len(self.segments) - 1, len(self.segments[-1])
-        large = max(_LARGE, self.pending * _LARGE_SHARE)
+        large = max(_LARGE, (self.size - self.starts[1]) * _LARGE_SHARE)
         while first > 1 and len(self.segments[first - 1]) < min(large, max(_ALWAYS_MERGED, _GROWTH * rows)):
             first -= 1
             rows += len(self.segments[first])

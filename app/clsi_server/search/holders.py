@@ -41,16 +41,17 @@ def count_in(offsets: Offsets, rows: Ints, terms: Ints, allowed: Mask, masked: b
 @kernel
 def of_all(packed: Packed, places: Ints, clauses: Ints, allowed: Mask) -> Ints:
     """The allowed rows, ascending, that hold a term of every `flattened` clause. `places` is as in `Terms`."""
-    rows = np.empty(0, np.int32)
+    starts, found, total = packed.starts, [], 0
     for at, part in enumerate(packed.parts):
-        first = packed.starts[at]
-        found = of_all_in(part.offsets, part.rows, places[at], clauses, allowed[first : packed.starts[at + 1]])
-        if not first:
-            rows = found
-        elif len(found):
-            before, rows = rows, np.empty(len(rows) + len(found), np.int32)
-            for i in range(len(rows)):
-                rows[i] = before[i] if i < len(before) else first + found[i - len(before)]
+        found.append(of_all_in(part.offsets, part.rows, places[at], clauses, allowed[starts[at] : starts[at + 1]]))
+        total += len(found[at])
+    if total == len(found[0]):
+        return found[0]
+    rows, filled = np.empty(total, np.int32), 0
+    for at in range(len(found)):
+        for row in found[at]:
+            rows[filled] = starts[at] + row
+            filled += 1
     return rows
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from clsi_server.errors import Unavailable, UnreadableIndex
 from clsi_server.service.mapping import Stamp
-from clsi_server.service.memory import give_back
+from clsi_server.service.memory import let_go_soon
 from clsi_server.service.signals import slot_of
 from clsi_server.service.state import State, empty_state, extended, published_state, source_of
 from clsi_server.service.storage import Storage
@@ -86,9 +86,7 @@ class View:
             with self._extending:
                 self._extend(state)
         if old is not None:
-            # Unmapping a removed file can take a second, so it is done here and under no lock.
-            del old
-            give_back()
+            let_go_soon(old)
 
     def check_files(self) -> None:
         """Stop serving from a file that was written over, and look again for a generation that was removed."""
