@@ -70,19 +70,24 @@ class OpenSearch(Engine):
     def version(self) -> str:
         return self.send(Request("GET", "/"))["version"]["number"]
 
-    def create(self, collection: str, language: str = "en") -> None:
+    def create(self, collection: str, language: str = "en", *, keep_stop_words: bool = False) -> None:
         self.collection = collection
-        analyser = ANALYSERS.get(language, "standard")
-        copied = {"type": "text", "analyzer": analyser, "index": False, "copy_to": "content"}
+        analyser = {"type": ANALYSERS.get(language, "standard")} | ({"stopwords": "_none_"} if keep_stop_words else {})
+        copied = {"type": "text", "index": False, "copy_to": "content"}
         properties = {
-            "content": {"type": "text", "analyzer": analyser},
+            "content": {"type": "text"},
             "title": copied,
             "text": copied,
             "category": {"type": "keyword"},
             "year": {"type": "integer"},
             "price": {"type": "float"},
         }
-        settings = {"number_of_shards": 1, "number_of_replicas": 0, "requests.cache.enable": False}
+        settings = {
+            "number_of_shards": 1,
+            "number_of_replicas": 0,
+            "requests.cache.enable": False,
+            "analysis": {"analyzer": {"default": analyser}},
+        }
         body = {"settings": settings, "mappings": {"dynamic": False, "properties": properties}}
         self.send(Request.json("PUT", f"/{collection}", body))
 

@@ -6,12 +6,14 @@ from statistics import mean, median
 
 from benchmarks.engines.clsi import Clsi
 from benchmarks.engines.engine import BenchmarkError, Engine, Query, Request
+from benchmarks.engines.opensearch import OpenSearch
 from benchmarks.speed.load import CONNECTIONS, UPLOAD_BATCH, UPLOAD_SECONDS, repeating, replay, replay_for, timed
 from benchmarks.speed.workload import FEATURES, Workload
 
 SEARCH_ROWS = ("search", "long", *FEATURES)
 ROWS = (*SEARCH_ROWS, "recall", "write", "busy", "restart")
 WARM_UP_DOCUMENTS = 30_000
+PHRASE_WARM_UP_SECONDS = 10
 CHECKED_QUERIES = 50
 RECALL_QUERIES = 300
 WRITES = 200
@@ -45,6 +47,7 @@ class Run:
             self.search(row)
         self.record(serving_mb=self.engine.megabytes())
         for row, step in {
+            "phrase": self.whole_phrases,
             "recall": self.recall,
             "write": self.write,
             "busy": self.busy,
@@ -81,7 +84,7 @@ class Run:
         for row in rows:
             replay_for(self.engine, self.requests(row)[::-1], CONNECTIONS, max(1, seconds / len(rows)))
 
-    def search(self, row: str) -> None:
+    def rate(self, row: str) -> float:
         requests = self.requests(row)
         # An engine that finds nothing is fast. This also sees any status but 2xx, where wrk sees only 4xx and 5xx.
         answered = mean(bool(self.engine.ids(request)) for request in requests[:CHECKED_QUERIES])
@@ -89,11 +92,29 @@ class Run:
             raise BenchmarkError(f"{self.engine.name} has hits for only {answered:.0%} of the {row} queries")
         loaded = replay_for(self.engine, requests, CONNECTIONS, self.seconds)
         self.count_failures(row, loaded.failed)
-        self.record(**{f"{row}_rate": loaded.rate})
+        return loaded.rate
+
+    def search(self, row: str) -> None:
+        self.record(**{f"{row}_rate": self.rate(row)})
         if row not in FEATURES:
-            single = replay_for(self.engine, requests, 1, self.seconds)
+            single = replay_for(self.engine, self.requests(row), 1, self.seconds)
             self.count_failures(row, single.failed)
             self.record(**{f"{row}_median_ms": single.median_ms, f"{row}_p99_ms": single.p99_ms})
+
+    def whole_phrases(self) -> None:
+        """Phrases with their stop words, which CLSI always matches. OpenSearch needs a second index to do so."""
+        engine, first = self.engine, self.engine.collection
+        if not isinstance(engine, OpenSearch):
+            self.record(whole_phrase_rate=self.figures["phrase_rate"])
+            return
+        engine.create("whole-phrases", keep_stop_words=True)
+        engine.load(engine.uploads(self.workload.documents))
+        engine.settle()
+        engine.expect(len(self.workload.documents), "the second index", engine.count())
+        self.warm_up_search(["phrase"], PHRASE_WARM_UP_SECONDS)
+        self.record(whole_phrase_rate=self.rate("phrase"))
+        engine.drop()
+        engine.collection = first
 
     def recall(self) -> None:
         if not isinstance(self.engine, Clsi):
