@@ -3,7 +3,8 @@
 The papers write A, m terms by n documents. The code holds X = Aᵀ, one row a document, as scikit-learn does.
 """
 
-from typing import Any, TypeAlias, cast
+from copy import copy
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,8 @@ Matrix: TypeAlias = "NDArray[Any] | sparse.sparray[Any, Any] | sparse.spmatrix[A
 # float32 cannot tell a length below this share of the largest from rounding.
 NOISE = 1e-6
 
+_NO_ROWS: Any = sparse.csr_array((0, 0))
+
 
 def as_rows(X: Matrix) -> Sparse:
     """X as float32 CSR. It shares X's arrays where it can, and never changes them.
@@ -32,22 +35,30 @@ def as_rows(X: Matrix) -> Sparse:
     return rows if rows.dtype == np.float32 else with_data(rows, rows.data)
 
 
+def from_arrays(data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any], width: int) -> Sparse:
+    """The CSR matrix of arrays that are known to fit together, sharing them.
+
+    scipy's constructor copies a slice of a larger array, and its checks take longer than folding in a document.
+    """
+    X: Sparse = copy(_NO_ROWS)
+    vars(X).update(data=data, indices=indices, indptr=indptr, _shape=(len(indptr) - 1, width))
+    return X
+
+
 def with_data(X: Sparse, data: NDArray[np.floating[Any]]) -> Sparse:
     """A matrix with X's pattern and other values."""
     try:
         with np.errstate(over="raise"):
-            return sparse.csr_array((data.astype(np.float32, copy=False), X.indices, X.indptr), shape=X.shape)
+            return from_arrays(data.astype(np.float32, copy=False), X.indices, X.indptr, X.shape[1])
     except FloatingPointError:
         raise ValueError("the matrix holds a value too large for float32: scale it down") from None
 
 
 def row_span(X: Sparse, rows: slice) -> Sparse:
-    """X[rows] for a run of rows, sharing X's entries. scipy would copy them, even in its constructor."""
+    """X[rows] for a run of rows, sharing X's entries, which scipy would copy."""
     indptr = X.indptr[rows.start : rows.stop + 1]
     entries = slice(indptr[0], indptr[-1])
-    span = cast(Sparse, sparse.csr_array((len(indptr) - 1, X.shape[1]), dtype=X.dtype))
-    span.data, span.indices, span.indptr = X.data[entries], X.indices[entries], indptr - indptr[0]
-    return span
+    return from_arrays(X.data[entries], X.indices[entries], indptr - indptr[0], X.shape[1])
 
 
 def compact(X: Sparse) -> tuple[Sparse, NDArray[np.intp]]:
@@ -57,7 +68,7 @@ def compact(X: Sparse) -> tuple[Sparse, NDArray[np.intp]]:
     terms = np.flatnonzero(used)
     numbers = np.empty(X.shape[1], X.indices.dtype)
     numbers[terms] = np.arange(len(terms))
-    return sparse.csr_array((X.data, numbers.take(X.indices), X.indptr), shape=(X.shape[0], len(terms))), terms
+    return from_arrays(X.data, numbers.take(X.indices), X.indptr, len(terms)), terms
 
 
 def rescaled(X: Sparse) -> tuple[Sparse, float]:

@@ -43,13 +43,13 @@ def numbering(kept: Mask) -> Ints:
 def offsets_of(lengths: NDArray[np.integer]) -> Offsets:
     """Where each of a run of pieces starts, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
     return frozen(offsets)
 
 
 def joined_offsets(parts: Sequence[Offsets]) -> Offsets:
     """The offsets of several sets of runs, laid end to end."""
-    return offsets_of(np.concatenate([np.empty(0, np.int64), *map(np.diff, parts)]))
+    return offsets_of(np.concatenate([np.empty(0, np.int64), *(part[1:] - part[:-1] for part in parts)]))
 
 
 def take_runs(
@@ -57,9 +57,10 @@ def take_runs(
 ) -> tuple[NDArray[Scalar], Offsets]:
     """The chosen runs in the order given, with their new offsets."""
     starts = offsets[:-1][indices]
-    taken_offsets = offsets_of(offsets[1:][indices] - starts)
+    lengths = offsets[1:][indices] - starts
+    taken_offsets = offsets_of(lengths)
     taken = np.empty(taken_offsets[-1], values.dtype)
-    copy_runs(values, starts, np.diff(taken_offsets), taken, taken_offsets[:-1])
+    copy_runs(values, starts, lengths, taken, taken_offsets[:-1])
     return frozen(taken), taken_offsets
 
 

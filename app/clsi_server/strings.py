@@ -59,7 +59,7 @@ class Strings:
 
     def lengths(self) -> Offsets:
         """Of each string, in bytes."""
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def tolist(self) -> list[str]:
         data = self.data.tobytes()

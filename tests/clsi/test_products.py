@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 
 import clsi
+from clsi.arrays import compact, row_span, with_data
 from clsi.products import power, project_terms
 from tests.matrices import dense
 
@@ -53,3 +54,12 @@ def test_a_dense_side_of_the_wrong_height_is_refused(product):
 
     with pytest.raises(ValueError, match="shape"):
         product(X, Q[:3])
+
+
+def test_matrices_that_skip_the_constructor_are_sound_to_scipy():
+    X, _ = random_pair(30, 200, 1, density=0.02)
+    A, (narrow, terms) = dense(X), compact(X)
+
+    for made, expected in [(row_span(X, slice(4, 9)), A[4:9]), (with_data(X, -X.data), -A), (narrow, A[:, terms])]:
+        made.check_format(full_check=True)
+        np.testing.assert_array_equal(made.tocsc().toarray(), expected)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
+from clsi.arrays import from_arrays
 from clsi.compiled import kernel
 from clsi.primitives import lowest_bit
 from clsi_server.arrays import Floats, Ints, Offsets, frozen
@@ -59,13 +59,13 @@ class Counted:
 
 
 def count_terms(batch: Batch, lexicon: Lexicon) -> Counted:
-    of_words = Strings.of(lexicon.analyser.terms(batch.words.tolist()))
+    of_words = lexicon.analyser.terms(batch.words.tolist())
     phrases = lexicon.phrases
     if phrases:
         # A dictionary of synonyms may be far larger than the batch.
-        known = set(of_words.tolist())
+        known = set(of_words)
         phrases = tuple(phrase for phrase in phrases if known.issuperset(phrase[0]))
-    terms, places = Strings.concat([of_words, Strings.of([concept for _, concept in phrases])]).unique()
+    terms, places = Strings.of([*of_words, *(concept for _, concept in phrases)]).unique()
     word_terms = frozen(places[: len(of_words)])
     weights = [lexicon.searchable.weight(field) for field in batch.fields.tolist()]
     field_weights = frozen(np.ceil(np.array(weights) * COUNT_UNIT).astype(np.int32))
@@ -86,9 +86,9 @@ def renumber_terms(counts: Any, numbers: Ints, size: int) -> Any:
 
 
 def _matrix(values: NDArray[Any], terms: Ints, offsets: Offsets, size: int) -> Any:
-    # scipy would otherwise widen the terms to match 64-bit offsets.
-    narrow = offsets.astype(np.int32) if offsets[-1] < 2**31 else offsets
-    matrix = sparse.csr_array((values, terms, narrow), shape=(len(offsets) - 1, size))
+    # scipy wants terms and offsets of one type.
+    kind = np.int32 if offsets[-1] < 2**31 else np.int64
+    matrix = from_arrays(values, terms.astype(kind, copy=False), offsets.astype(kind, copy=False), size)
     matrix.has_canonical_format = True
     return matrix
 

@@ -19,9 +19,11 @@ from clsi_server.index.packed import Packed, best, pack
 from clsi_server.index.segment import Segment, build_segment
 from clsi_server.strings import Strings
 
-# Each segment costs every search some microseconds, and each merge costs a write. Small tail segments are
-# merged until each is _GROWTH times the next; large ones wait for the rebuild, unless they are a sliver of the tail.
+# Each segment costs every search some microseconds, and each merge costs more than a write. The last tail segments
+# are merged, back to one that is _GROWTH times their size, once they number _FEWEST_MERGED. Large ones wait for the
+# rebuild, unless they are a sliver of the tail.
 _GROWTH = 4
+_FEWEST_MERGED = 5
 _ALWAYS_MERGED = 16
 _LARGE = 500
 _LARGE_SHARE = 1 / 256
@@ -74,7 +76,7 @@ class Snapshot:
         while first > 1 and len(self.segments[first - 1]) < min(large, max(_ALWAYS_MERGED, _GROWTH * rows)):
             first -= 1
             rows += len(self.segments[first])
-        if first == len(self.segments) - 1:
+        if len(self.segments) - first < _FEWEST_MERGED:
             return self
         batch = merge_batches([segment.batch for segment in self.segments[first:]], keep_tombstones=True)
         return replace(

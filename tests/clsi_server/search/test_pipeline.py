@@ -167,8 +167,24 @@ def test_documents_are_listed_in_id_order_across_segments(small):
 def test_many_small_writes_leave_few_segments():
     snapshot = snapshot_of({}, *({str(n): {"text": f"w{n}"}} for n in range(200)))
 
-    assert len(snapshot.segments) <= 5
+    assert len(snapshot.segments) <= 7
     assert list(scores(ask(snapshot, "w77"))) == ["77"]
+
+
+def test_merging_the_tail_keeps_replacements_and_deletes():
+    rng = np.random.default_rng(0)
+    documents = {str(n): {"text": f"w{n % 7} w7"} for n in range(40)}
+    texts = [" ".join(f"w{n}" for n in rng.integers(8, size=rng.integers(4))) for _ in range(150)]
+    writes = [{str(rng.integers(60)): {"text": text} if text else None} for text in texts]
+    snapshot = snapshot_of(documents, *writes, collocations=False)
+    for write in writes:
+        documents |= write
+    live = {key: document["text"].split() for key, document in documents.items() if document}
+
+    assert len(snapshot.segments) <= 7
+    assert [snapshot.id(row) for row in snapshot.in_id_order(snapshot.live)] == sorted(live)
+    for word in ("w0", "w7"):
+        assert set(scores(ask(snapshot, word, mode="keyword", limit=100))) == set(plain_bm25(live, [word]))
 
 
 def test_drift_falls_when_the_tail_is_on_other_subjects():
