@@ -28,6 +28,8 @@ def get(service: Service, id: str) -> Job:
         job = jobs.get(connection, id)
         collection = collections.get(connection, job.collection)
     if job.kind == "rebuild" and job.status == "succeeded" and collection.generation:
+        # The announcement makes searches wait for the new generation, so its tail is made first.
+        service.swap_in(collection.name)
         service.signals.announce(collection.name, collection.generation.name)
         service.catch_up(collection.name)
     return job

@@ -68,6 +68,10 @@ class Service(Storage):
         view.check_files()
         return view.refresh()
 
+    def swap_in(self, name: str) -> None:
+        """Load the collection's published generation, if it is not serving yet. Requests meanwhile use the old one."""
+        self._view(name).swap()
+
     def check_ready(self) -> None:
         """Raise if a generation could not be read, and nor could the one rebuilt in its place. Never blocks."""
         for view in list(self._views.values()):
