@@ -1,5 +1,6 @@
 import gzip
 import json
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -97,7 +98,7 @@ def test_generated_ids_keep_equal_documents_apart_and_ignore_layout():
         ('{"a":' + "9" * 5000 + "}", "too large"),
         ('{"a":' + "[" * 64 + "]" * 64 + "}", "nesting"),
         ('{"a":' + "[" * 10_000 + "]" * 10_000 + "}", "nesting"),
-        ('{"a":1,}', "property name"),
+        ('{"a":1,}', "trailing comma" if sys.version_info >= (3, 13) else "property name"),
         ('{"a":"open}', "control character"),
         ('{"a":1', "delimiter"),
         ("17", "object"),
