@@ -3,7 +3,6 @@
 Work is always cut into the same tasks, and each task runs BLAS on one thread, so sums keep their order.
 """
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -11,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
@@ -49,7 +49,8 @@ def run(task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], execu
     if len(arguments) <= 1 or isinstance(executor, _Serial):
         return [_call(task, *each) for each in arguments]
     if executor is None:
-        with ThreadPoolExecutor(os.cpu_count()) as threads:
+        # Unlike os.cpu_count, joblib's honours CPU affinity and a container's quota.
+        with ThreadPoolExecutor(cpu_count()) as threads:
             return run(task, arguments, threads)
     futures = [executor.submit(_call, task, *each) for each in arguments]
     return [future.result() for future in futures]

@@ -1,10 +1,7 @@
 """`clsi serve`, `clsi worker` and `clsi migrate`."""
 
 import logging
-import math
-import os
 from functools import partial
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -30,7 +27,10 @@ def serve(
     from clsi_server.cli.supervisor import Child, supervise
 
     config = configure()
-    count = processes or min(_usable_cores(), _MOST_PROCESSES)
+
+    from joblib import cpu_count  # It imports numpy, which must come after `configure`.
+
+    count = processes or min(cpu_count(), _MOST_PROCESSES)
     listeners = listen(host, port, count, loopback_only=not config.admin_key)
 
     from clsi_server import service
@@ -70,11 +70,3 @@ def migrate() -> None:
 
     service.migrate(config)
     typer.echo("The database is up to date.")
-
-
-def _usable_cores() -> int:
-    """The cores that we may run on, and no more than a container's quota pays for."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    limit = Path("/sys/fs/cgroup/cpu.max")
-    quota, period = limit.read_text().split() if limit.exists() else ("max", "")
-    return cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))

@@ -1,10 +1,11 @@
 """The rebuild job: gather batches, learn a generation, save it, and publish it."""
 
-import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext, suppress
+
+from joblib import cpu_count
 
 from clsi_server.errors import Unavailable, UnreadableIndex
 from clsi_server.index import Batch, build_batch, build_generation
@@ -74,7 +75,7 @@ def _previous(attempt: Attempt, collection: Collection, mapper: Mapper) -> Saved
 def _split(attempt: Attempt, pieces: Iterator[Batch | Rows]) -> list[Batch]:
     """Make batches of the rows as they are read, holding only so many unsplit."""
     made: list[Batch | Future[Batch]] = []
-    with nullcontext(attempt.executor) if attempt.executor else ThreadPoolExecutor(os.cpu_count()) as executor:
+    with nullcontext(attempt.executor) if attempt.executor else ThreadPoolExecutor(cpu_count()) as executor:
         for piece in pieces:
             attempt.progress("reading", 0)
             made.append(executor.submit(build_batch, *piece) if isinstance(piece, Rows) else piece)
