@@ -48,7 +48,7 @@ async def admit(call: Call, needs: Needs) -> None:
     if scheme.lower() != "bearer":
         raise Unauthenticated("missing_key", "This needs a key. Add the header -H 'Authorization: Bearer KEY'.")
     keyring, secret = call.service.keyring, secret.strip()
-    key = call.key = keyring.current(secret) or await call.process.lanes.ordinary.run(keyring.find, secret)
+    key = call.key = keyring.current(secret) or await call.run("ordinary", keyring.find, secret)
     call.confine = key.filter
     if _RANKS["confined" if key.filter else key.role] < _RANKS[needs]:
         held = "is confined by a filter" if key.filter else f"has the role {key.role}"

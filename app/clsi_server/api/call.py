@@ -6,24 +6,27 @@ import itertools
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from time import perf_counter
+from typing import Any
 
 from starlette.types import Message, Receive, Scope
 
-from clsi_server.api.errors import TooSlow
-from clsi_server.api.lanes import Lanes
+from clsi_server.api.errors import CallerLeft, TooSlow
+from clsi_server.api.lanes import LaneName, Lanes, Result
 from clsi_server.api.metrics import OTHER_ROUTE, Metrics
 from clsi_server.config import Config
-from clsi_server.errors import Busy, InvalidInput
+from clsi_server.errors import Busy, Conflict, InvalidInput
 from clsi_server.formats import body_too_large
 from clsi_server.search.filter_syntax import Filter
 from clsi_server.service import Service, State, names
 from clsi_server.service.keys import Key
 
 _SILENT_SECONDS = 60
+_REVISION_WAIT_SECONDS, _REVISION_POLL_SECONDS = 2, 0.05
 _REQUEST_ID = re.compile(rb"[\w.:=-]{1,100}")
 
 
@@ -76,12 +79,25 @@ class Call:
 
     async def state(self, min_revision: int | None = None) -> State:
         """The collection's snapshot and settings, with every write that this host has acknowledged."""
-        if state := self.service.current(self.name, min_revision):
-            return state
-        lanes = self.process.lanes
-        # A caller may name a revision that never comes.
-        lane = lanes.slow if min_revision else lanes.ordinary
-        return await lane.run(self.service.catch_up, self.name, min_revision)
+        deadline = self.started + _REVISION_WAIT_SECONDS
+        while not (state := self.service.current(self.name, min_revision)):
+            try:
+                return await self.run("ordinary", self.service.catch_up, self.name, min_revision)
+            except Conflict:
+                if perf_counter() > deadline:
+                    raise
+            await self._while_connected(self._await_revision(min_revision, deadline))
+        return state
+
+    async def run(self, lane: LaneName, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Run a function on a thread. Each key has its own turn in each collection."""
+        caller = self.name if self.names_collection else None, self.key and self.key.id
+        start: Callable[[], Awaitable[Result]] = partial(
+            getattr(self.process.lanes, lane).run, caller, function, *arguments
+        )
+        await asyncio.sleep(0)  # `Gate.attempt` gives up here, before anything has been started.
+        # Slow work only reads, so nothing is lost if it ends half done.
+        return await (self._while_connected(start()) if lane == "slow" else start())
 
     async def body(self, most_bytes: int) -> bytes:
         """The body as it was sent. One that is too large is refused before it is all here."""
@@ -110,6 +126,27 @@ class Call:
             async with asyncio.timeout(seconds):
                 return bool((await self.receive())["type"] != "http.disconnect")
         return not self.process.stopping.is_set()
+
+    async def _await_revision(self, revision: int | None, deadline: float) -> None:
+        """The process follows the database in the background, so waiting needs neither a thread nor a query."""
+        while perf_counter() <= deadline and not self.service.current(self.name, revision):
+            await asyncio.sleep(_REVISION_POLL_SECONDS)
+
+    async def _while_connected(self, work: Awaitable[Result]) -> Result:
+        """The work's result. If the client hangs up first, the work is cancelled."""
+        working, listening = asyncio.ensure_future(work), asyncio.ensure_future(self._hang_up())
+        try:
+            await asyncio.wait([working, listening], return_when=asyncio.FIRST_COMPLETED)
+            if not working.done():
+                raise CallerLeft("caller_left", "The connection closed before the answer was ready.")
+            return working.result()
+        finally:
+            working.cancel()
+            listening.cancel()
+
+    async def _hang_up(self) -> None:
+        while (await self.receive())["type"] != "http.disconnect":
+            pass
 
     def _hold(self, count: int) -> None:
         """Take room for bytes that have come, not for those announced: a client that stalls then holds little."""

@@ -21,6 +21,10 @@ class TooSlow(ServiceError):
     """The client stopped sending its request."""
 
 
+class CallerLeft(ServiceError):
+    """The client hung up, so only the log and the metrics see this."""
+
+
 @dataclass(frozen=True)
 class Fault:
     code: str
@@ -46,6 +50,7 @@ _STATUSES: dict[type, int] = {
     errors.TooLarge: 413,
     errors.UnsupportedMedia: 415,
     errors.Busy: 429,
+    CallerLeft: 499,
     errors.Unavailable: 503,
     ServiceError: 500,
 }

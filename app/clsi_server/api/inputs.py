@@ -57,7 +57,7 @@ async def read_body(call: Call, model: type[BaseModel], most_bytes: int) -> Base
         )
     body, encoding = await call.body(most_bytes), call.header(b"content-encoding")
     if most_bytes > call.process.config.limits.request_bytes:
-        return await call.process.lanes.writes.run(_parse, model, body, encoding, most_bytes)
+        return await call.run("writes", _parse, model, body, encoding, most_bytes)
     return _parse(model, body, encoding, most_bytes)
 
 

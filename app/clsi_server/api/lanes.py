@@ -1,36 +1,98 @@
 """Threads for the work that must leave the event loop. Each kind has its own, so that none can starve another."""
 
 import asyncio
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
+from clsi_server.budget import Budget
 from clsi_server.config import Config
 from clsi_server.errors import Busy
 
 Result = TypeVar("Result")
+LaneName = Literal["ordinary", "slow", "writes"]
 
-_PLACES_A_THREAD = 32  # running or waiting
+_PLACES_A_THREAD = 32  # one caller's work, running or waiting
+_SPARE_THREADS = 32  # for callers that have nothing running
+_FULL_QUEUES = 8
 _ORDINARY_THREADS = 16
 
 
 class Lane:
-    """A pool of threads with a bounded queue. Only the event loop's thread may use it."""
+    """A pool of threads that callers share fairly. Only the event loop's thread may use it.
+
+    A caller with nothing running starts at once, on a spare thread if need be. Its further work waits until fewer
+    than `threads` are busy, and callers that wait take turns.
+    """
 
     def __init__(self, name: str, threads: int) -> None:
-        self._name = name
-        self._threads = ThreadPoolExecutor(threads, name)
-        self._places = threads * _PLACES_A_THREAD
+        self._name, self._threads = name, threads
+        self._executor = ThreadPoolExecutor(threads + _SPARE_THREADS, name)
+        self._running: Counter[Hashable] = Counter()
+        self._waiting: dict[Hashable, deque[asyncio.Future[None]]] = {}  # the caller whose turn is next comes first
 
-    async def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        await asyncio.sleep(0)  # `Gate.attempt` gives up here, before anything has been started.
-        if not self._places:
-            raise Busy("busy", f"Too many {self._name} are under way. Try again in a second.")
-        self._places -= 1
+    async def run(self, caller: Hashable, function: Callable[..., Result], *arguments: Any) -> Result:
+        """If this is cancelled, the function ends at its next call of `spend`."""
+        await self._take_turn(caller)
+        budget = Budget()
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
+            work = asyncio.get_running_loop().run_in_executor(self._executor, _within, budget, function, arguments)
+        except BaseException:
+            self._release(caller)
+            raise
+
+        def ended(_: object) -> None:
+            work.exception()  # Nobody may be left to read it, and asyncio would log that.
+            self._release(caller)
+
+        work.add_done_callback(ended)
+        try:
+            return await asyncio.shield(work)
         finally:
-            self._places += 1
+            budget.cancel()
+
+    async def _take_turn(self, caller: Hashable) -> None:
+        places = self._threads * _PLACES_A_THREAD
+        if (
+            self._running[caller] + len(self._waiting.get(caller, ())) >= places
+            or sum(map(len, self._waiting.values())) >= _FULL_QUEUES * places
+        ):
+            raise Busy("busy", f"Too many {self._name} are under way. Try again in a second.")
+        turn = asyncio.get_running_loop().create_future()
+        queue = self._waiting.setdefault(caller, deque())
+        queue.append(turn)
+        self._start_next()
+        try:
+            await asyncio.shield(turn)
+        except asyncio.CancelledError:
+            if turn.done():
+                self._release(caller)
+            else:
+                queue.remove(turn)
+                if not queue:
+                    del self._waiting[caller]
+            raise
+
+    def _release(self, caller: Hashable) -> None:
+        self._running -= Counter([caller])
+        self._start_next()
+
+    def _start_next(self) -> None:
+        while self._waiting:
+            caller = min(self._waiting, key=self._running.__getitem__)
+            if self._running.total() >= self._threads + (0 if self._running[caller] else _SPARE_THREADS):
+                return
+            queue = self._waiting.pop(caller)
+            queue.popleft().set_result(None)
+            self._running[caller] += 1
+            if queue:
+                self._waiting[caller] = queue
+
+
+def _within(budget: Budget, function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+    with budget:
+        return function(*arguments)
 
 
 class Lanes:

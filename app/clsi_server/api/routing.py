@@ -15,7 +15,7 @@ FastAPI matches paths and describes routes. Arguments are resolved here, since i
 import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal, TypedDict, TypeVar, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack
 
 import msgspec
 from pydantic import BaseModel
@@ -24,6 +24,7 @@ from starlette.responses import Response
 from clsi_server.api.access import Needs, admit
 from clsi_server.api.call import Call
 from clsi_server.api.inputs import QueryReader, check_lengths, read_body, refuse_body
+from clsi_server.api.lanes import LaneName
 from clsi_server.validation import Parameters
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -32,7 +33,7 @@ encode = msgspec.json.Encoder(enc_hook=BaseModel.model_dump).encode
 
 
 class Options(TypedDict, total=False):
-    lane: Literal["ordinary", "slow", "writes"]
+    lane: LaneName
     answers: dict[int, Any]  # for OpenAPI, where the return type does not say: by status, a type or {media type: type}
     takes: dict[str, Any]  # declares a body that the function reads itself: {media type: JSON schema}
     hidden: bool  # from OpenAPI
@@ -83,8 +84,7 @@ class Endpoint:
         arguments = map(found.__getitem__, self.wants)
         if self._is_async:
             return await self.function(*arguments)
-        lane = getattr(call.process.lanes, self.options.get("lane", "ordinary"))
-        return await lane.run(self._encoded, *arguments)
+        return await call.run(self.options.get("lane", "ordinary"), self._encoded, *arguments)
 
     def _encoded(self, *arguments: object) -> Response:
         return _as_response(self.function(*arguments))

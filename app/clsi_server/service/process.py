@@ -1,6 +1,5 @@
 """The service as one API process holds it."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
@@ -12,8 +11,6 @@ from clsi_server.service.state import State
 from clsi_server.service.storage import Storage
 from clsi_server.service.view import View
 from clsi_server.service.watcher import Watcher
-
-_REVISION_WAIT_SECONDS = 2
 
 
 class Service(Storage):
@@ -48,18 +45,25 @@ class Service(Storage):
         return None if min_revision and state and state.snapshot.revision < min_revision else state
 
     def catch_up(self, name: str, min_revision: int | None = None) -> State:
-        """The collection's state after every write that was acknowledged on this host, and at least that revision."""
+        """The collection's state after every write that was acknowledged on this host.
+
+        Raises `Conflict` at once if the database does not have `min_revision` yet.
+        """
         view = self._view(name)
         try:
-            state, deadline = view.catch_up(), time.monotonic() + _REVISION_WAIT_SECONDS
-            while min_revision and state.snapshot.revision < min_revision:
+            state = view.catch_up()
+            if min_revision and state.snapshot.revision < min_revision:
                 state = view.refresh()
-                if state.snapshot.revision < min_revision:
-                    _wait_for(min_revision, state, deadline)
         except (NotFound, Unavailable):
             if view.state is None:
                 self._views.pop(name, None)
             raise
+        if min_revision and state.snapshot.revision < min_revision:
+            raise Conflict(
+                "revision_not_reached",
+                f"min_revision is {min_revision}, but the collection is at revision {state.snapshot.revision}. "
+                "Pass the revision that a write to this collection answered with.",
+            )
         return state
 
     def refresh(self, name: str) -> State:
@@ -86,13 +90,3 @@ class Service(Storage):
         view = self._views.get(name) or self._views.setdefault(name, View(self, names.checked(name)))
         view.used = True
         return view
-
-
-def _wait_for(revision: int, state: State, deadline: float) -> None:
-    if time.monotonic() > deadline:
-        raise Conflict(
-            "revision_not_reached",
-            f"min_revision is {revision}, but the collection is at revision {state.snapshot.revision}. "
-            "Pass the revision that a write to this collection answered with.",
-        )
-    time.sleep(0.05)

@@ -133,19 +133,3 @@ def test_waiting_reindex_requests_merge_into_one_job_that_can_be_cancelled(cappe
         (job,) = {ok(client.post("/admin/reindex"), 202)["id"] for _ in range(20)}
 
         assert ok(client.delete(f"/admin/jobs/{job}"))["status"] == "cancelled"
-
-
-def test_a_queue_of_slow_searches_is_bounded_and_does_not_stall_quick_ones(capped):
-    # Each waits for a revision that is yet to come.
-    def wait(_):
-        with capped.client("slow") as searcher:
-            return searcher.get("/search", params={"min_revision": revision + 1})
-
-    with capped.client("slow") as client, ThreadPoolExecutor(33) as searchers:
-        revision = add(client, {"id": "first"})["revision"]
-        searches = [searchers.submit(wait, number) for number in range(33)]
-        refused(next(as_completed(searches)).result(), 429, "busy")
-        assert found(client) == ["first"]
-        add(client, {"id": "second"})
-
-        assert [each.result().status_code for each in searches].count(429) == 1

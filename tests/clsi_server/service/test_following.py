@@ -73,7 +73,7 @@ def test_the_fast_check_fails_after_a_write_on_this_host_and_not_otherwise(open_
         assert reader.found(f"own{number}x") == [f"n{number}"]
 
 
-def test_another_host_sees_a_write_at_once_with_min_revision_and_soon_without(open_host, monkeypatch):
+def test_another_host_sees_a_write_at_once_with_min_revision_and_soon_without(open_host):
     here, there = open_host("here"), open_host("there")
     here.add(notes(1))
     assert there.found("own0x") == ["n0"]
@@ -81,7 +81,6 @@ def test_another_host_sees_a_write_at_once_with_min_revision_and_soon_without(op
     assert there.found("own1x", min_revision=here.add(notes(1, 1))) == ["n1"]
     here.add(notes(1, 2))
     eventually(lambda: there.found("own2x"))
-    monkeypatch.setattr("clsi_server.service.process._REVISION_WAIT_SECONDS", 0.1)
     with pytest.raises(Conflict, match="is at revision 3"):
         there.found(min_revision=4)
 

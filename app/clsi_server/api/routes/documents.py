@@ -102,4 +102,4 @@ def export(state: State, query: ExportQuery) -> Response:
 async def _upload(call: Call, options: UploadOptions) -> Written:
     body = await call.body(call.process.config.limits.body_bytes)
     kind, encoding = call.header(b"content-type"), call.header(b"content-encoding")
-    return await call.process.lanes.writes.run(writes.upload, call.service, call.name, body, kind, encoding, options)
+    return await call.run("writes", writes.upload, call.service, call.name, body, kind, encoding, options)

@@ -33,7 +33,7 @@ class Jobs(msgspec.Struct):
 @starting.post("/admin/reindex", "admin", answers={200: Job, 202: Job})
 async def reindex(call: Call, query: WaitQuery) -> Response:
     """Rebuild the collection's basis. Searches go on meanwhile, and waiting requests merge into one job."""
-    job = await call.process.lanes.ordinary.run(jobs.reindex, call.service, call.name)
+    job = await call.run("ordinary", jobs.reindex, call.service, call.name)
     return await job_response(call, job, query)
 
 
@@ -64,7 +64,7 @@ async def job_response(call: Call, job: Job, query: WaitQuery) -> Response:
     """202 with a job that has just been queued; or, for a caller who waits, 200 with it finished, well or not."""
     pause = _FIRST_PAUSE
     while query.wait and not job.finished and await call.pause(pause):
-        job = await call.process.lanes.ordinary.run(jobs.get, call.service, job.id)
+        job = await call.run("ordinary", jobs.get, call.service, job.id)
         pause = min(pause * 1.05, _LONGEST_PAUSE)
     status = 200 if query.wait and job.finished else 202
     return json_response(job, status, {"Location": f"/admin/jobs/{job.id}"})

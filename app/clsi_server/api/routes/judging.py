@@ -21,5 +21,5 @@ def evaluate(call: Call, state: State, body: Judgments) -> Evaluation:
 @router.post("/admin/tune", "admin", answers={200: Job, 202: Job})
 async def tune(call: Call, state: State, query: WaitQuery, body: Judgments) -> Response:
     """Search the weighting, rank and blend. The job's result proposes settings, with their cross-validated gain."""
-    job = await call.process.lanes.ordinary.run(judging.start_tuning, call.service, state, body)
+    job = await call.run("ordinary", judging.start_tuning, call.service, state, body)
     return await job_response(call, job, query)

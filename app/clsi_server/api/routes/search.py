@@ -66,4 +66,4 @@ async def _run(
     confine = call.confine
     if queries.is_quick(state, request, confine):
         return find(state, request, confine)
-    return await call.process.lanes.slow.run(find, state, request, confine)
+    return await call.run("slow", find, state, request, confine)
