@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from clsi_server.errors import Misconfigured
 from clsi_server.limits import Limits
+
+# An entry of a Postgres index holds 2,704 bytes, of which its header, the collection and the id's length take 16.
+_POSTGRES_ID_BYTES = 2688
 
 
 class Config(BaseSettings):
@@ -46,6 +49,13 @@ class Config(BaseSettings):
     def _positive(cls, limits: Limits) -> Limits:
         if wrong := [name for name, limit in vars(limits).items() if limit < 1]:
             raise ValueError(f"{', '.join(wrong)} must be at least 1")
+        return limits
+
+    @field_validator("limits")
+    @classmethod
+    def _ids_fit_the_database(cls, limits: Limits, others: ValidationInfo) -> Limits:
+        if limits.id_bytes > _POSTGRES_ID_BYTES and (others.data.get("database_url") or "").startswith("postgres"):
+            raise ValueError(f"CLSI_LIMITS_ID_BYTES may be at most {_POSTGRES_ID_BYTES:,}, as Postgres indexes no more")
         return limits
 
     @property

@@ -1,6 +1,5 @@
 """`clsi backup` and `clsi restore`. They use the database that `clsi serve` would, and need no running service."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,9 +18,9 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="Such as cl
     config = configure()
 
     from clsi_server.service import backups
-    from clsi_server.service.storage import Storage
+    from clsi_server.service.storage import for_command
 
-    with closing(Storage(config)) as storage:
+    with for_command(config) as storage:
         storage.check_schema()
         typer.echo(f"Saved {_described(backups.back_up(storage, file))} to {file}.")
 
@@ -36,10 +35,10 @@ def restore(
     config = configure()
 
     from clsi_server.service import backups, migrate
-    from clsi_server.service.storage import Storage
+    from clsi_server.service.storage import for_command
 
     migrate(config)
-    with closing(Storage(config)) as storage:
+    with for_command(config) as storage:
         contents = backups.restore(storage, file, replace=replace)
     typer.echo(f"Restored {_described(contents)}. The worker will rebuild the indexes.")
 

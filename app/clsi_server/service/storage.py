@@ -55,18 +55,24 @@ class Storage:
         self.signals.close()
 
 
+@contextmanager
+def for_command(config: Config) -> Iterator[Storage]:
+    """Storage for a command that runs once. Whatever the database refuses becomes one line that gives its reason."""
+    with closing(Storage(config)) as storage, schema.explaining_refusals(storage.database):
+        try:
+            yield storage
+        except Unavailable as error:
+            if error.code != "database_unavailable":
+                raise
+            raise schema.unusable(storage.database, error.__cause__ or error) from error
+
+
 def migrate(config: Config) -> None:
     """Create or upgrade the tables, and leave nothing open."""
-    with closing(Storage(config)) as storage:
-        try:
-            schema.upgrade(storage.database)
-            with storage.database.writing() as connection:
-                collections.lock(connection, names.DEFAULT, create=True)
-        except Unavailable as error:
-            cause = " ".join(str(error.__cause__ or error).split())
-            raise Misconfigured(
-                error.code, f"The database {storage.database.label} cannot be used; check CLSI_DATABASE_URL. {cause}"
-            ) from error
+    with for_command(config) as storage:
+        schema.upgrade(storage.database)
+        with storage.database.writing() as connection:
+            collections.lock(connection, names.DEFAULT, create=True)
 
 
 def _allow_open_files() -> None:

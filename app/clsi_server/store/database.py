@@ -9,7 +9,8 @@ from pathlib import Path
 import filelock
 import sqlalchemy as sa
 
-from clsi_server.errors import Misconfigured, Unavailable
+from clsi_server.errors import Unavailable
+from clsi_server.store.address import parse_address
 
 _LOCK_SECONDS = 30
 _POSTGRES_CONNECTIONS = 12  # at most, for each process
@@ -29,7 +30,8 @@ class Database:
     """A pool of connections. Whatever keeps a transaction from running or committing raises `Unavailable`."""
 
     def __init__(self, url: str | None, data_dir: Path) -> None:
-        address = _parse(url) if url else sa.URL.create("sqlite", database=str(data_dir / "clsi.db"))
+        own_file = sa.URL.create("sqlite", database=str(data_dir / "clsi.db"))
+        address = parse_address(url, _POSTGRES_DEFAULTS) if url else own_file
         self.label = address.set(query={}).render_as_string(hide_password=True)
         self._sqlite = address.drivername == "sqlite"
         self._engine = _sqlite_engine(address) if self._sqlite else _postgres_engine(address)
@@ -98,20 +100,6 @@ class Database:
 
 def is_postgres(connection: sa.Connection) -> bool:
     return connection.dialect.name == "postgresql"
-
-
-def _parse(url: str) -> sa.URL:
-    forms = "Write postgresql://user:password@host/database or sqlite:///path/to/file.db."
-    try:
-        address = sa.make_url(url)
-    except (sa.exc.ArgumentError, ValueError):
-        raise Misconfigured("invalid_database_url", f"CLSI_DATABASE_URL is not a URL. {forms}") from None
-    backend = address.get_backend_name()
-    if backend in ("postgres", "postgresql"):
-        return address.set(drivername="postgresql+psycopg", query={**_POSTGRES_DEFAULTS, **address.query})
-    if backend == "sqlite" and address.database not in (None, "", ":memory:"):
-        return address.set(drivername="sqlite")
-    raise Misconfigured("invalid_database_url", f"CLSI_DATABASE_URL names neither Postgres nor a SQLite file. {forms}")
 
 
 def _sqlite_engine(address: sa.URL) -> sa.Engine:
