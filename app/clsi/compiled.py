@@ -1,15 +1,17 @@
 """The one way in which kernels are compiled."""
 
 import hashlib
+import io
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import types
+from numba.core import caching, config, types
 from numba.experimental import structref
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -20,6 +22,10 @@ OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "cont
 
 _IMPORT = re.compile(rb"^from (clsi[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
+_DIGEST_BYTES = hashlib.sha256().digest_size
+
+_CacheFiles: Any = caching.IndexDataCacheFile
+_config: Any = config
 _types: Any = types
 _structref: Any = structref
 
@@ -27,8 +33,11 @@ _structref: Any = structref
 def kernel(function: Function) -> Function:
     """Compile on first use: serial, free of the GIL, cached on disk. Bounds are the caller's to check."""
     compiled = _compile(function, nogil=True, cache=True)
+    disk = compiled._cache
+    # numba's cache ignores NUMBA_BOUNDSCHECK, and would serve code that was compiled without the checks.
+    name = disk._impl.filename_base + (".boundscheck" if _config.BOUNDSCHECK else "")
     # numba watches only the kernel's own file, and would run stale code after a change to anything that it calls.
-    compiled._cache._cache_file._source_stamp = _stamp(function.__module__)
+    disk._cache_file = _ChecksummedFiles(disk.cache_path, name, _stamp(function.__module__))
     return cast(Function, compiled)
 
 
@@ -56,6 +65,45 @@ def _stamp(module: str) -> bytes:
             imported = next(each for each in (f"{package.decode()}.{name}", package.decode()) if each in sys.modules)
             digest.update(_stamp(imported))
     return digest.digest()
+
+
+class _ChecksummedFiles(_CacheFiles):  # type: ignore[misc]
+    """numba's cache files, each ending in a checksum. One that fails it is a miss: the kernel is compiled and saved.
+
+    numba neither flushes nor checks its files, so after a power cut it would fail to unpickle them or run broken code.
+    """
+
+    def save(self, key: object, data: object) -> None:
+        super().save(key, (key, data))
+
+    def load(self, key: object) -> object:
+        # A new index reuses the data files' numbers, so a file may still hold the code for other argument types.
+        saved_key, data = super().load(key) or (None, None)
+        return data if saved_key == key else None
+
+    def _load_index(self) -> object:
+        return super()._load_index() if self._is_intact(self._index_path) else {}
+
+    def _load_data(self, name: str) -> object:
+        return super()._load_data(name) if self._is_intact(self._data_path(name)) else None
+
+    @contextmanager
+    def _open_for_write(self, path: str) -> Iterator[io.BytesIO]:
+        content = io.BytesIO()
+        yield content
+        with super()._open_for_write(path) as file:
+            file.write(content.getvalue() + self._checksum(content.getvalue()))  # pickle ignores what follows its end
+
+    def _is_intact(self, path: str) -> bool:
+        try:
+            content = Path(path).read_bytes()
+        except OSError:
+            return False
+        return content[-_DIGEST_BYTES:] == self._checksum(content[:-_DIGEST_BYTES])
+
+    def _checksum(self, content: bytes) -> bytes:
+        """It covers the versions too: numba writes the index first, and a crash may leave older code under it."""
+        return hashlib.sha256(self._version.encode() + self._source_stamp + content).digest()
 
 
 class _Struct(types.StructRef):
