@@ -16,6 +16,7 @@ from clsi_server.text.stemming import stems
 STOP = "\x02"
 # Starts the term of a group of synonyms, which goes on with its members.
 CONCEPT = "\x03"
+_LONGEST_CONCEPT = 200
 
 Terms = tuple[str, ...]
 
@@ -68,7 +69,7 @@ class Analyser:
         for group in self.synonyms:
             members = frozenset(tuple(self._stems(words)) for words in map(_words_of, group) if words)
             if len(members) > 1:
-                groups.setdefault(members, CONCEPT + ", ".join(group))
+                groups.setdefault(members, _concept(group, len(groups)))
         concepts = defaultdict(list)
         for members, concept in groups.items():
             for member in sorted(members):
@@ -89,6 +90,12 @@ def latent(terms: Sequence[str]) -> Mask:
     return np.array(
         [not (term.startswith((STOP, "www.")) or "://" in term or "@" in term) for term in terms], dtype=np.bool_
     )
+
+
+def _concept(group: Sequence[str], number: int) -> str:
+    """A group's term. Each member repeats it, so a long one is cut, and kept distinct by the group's number."""
+    members = ", ".join(group)
+    return CONCEPT + (members if len(members) <= _LONGEST_CONCEPT else f"{members[:_LONGEST_CONCEPT]}… ({number})")
 
 
 def _words_of(entry: str) -> list[str]:

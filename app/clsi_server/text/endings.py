@@ -26,7 +26,8 @@ _ENDINGS = {
 # Turkish endings take their vowels from the stem's, and folding hides whether those are front or back.
 _BACK = str.maketrans("i", "ı")
 _FRONT = str.maketrans("ou", "öü")
-_LAST_BACK_VOWEL = re.compile(r"[aou][^aeou]*(?:a[^aeou]*)*$")
+# From the last o or u, or else from the first a, of the letters after the last e.
+_BACK_TAIL = re.compile(r"(?:.*(?=[eou]))?+(?:e?[^aou]*+)([aou].*)")
 _PAST = re.compile(r"(?<=m[iu])s")
 
 
@@ -49,4 +50,5 @@ def respeller(language: str) -> Callable[[str], list[str]] | None:
 
 def _harmonise(word: str) -> list[str]:
     word = _PAST.sub("ş", word)
-    return [word, word.translate(_FRONT), _LAST_BACK_VOWEL.sub(lambda tail: tail[0].translate(_BACK), word)]
+    tail = _BACK_TAIL.match(word)
+    return [word, word.translate(_FRONT), word[: tail.start(1)] + tail[1].translate(_BACK) if tail else word]

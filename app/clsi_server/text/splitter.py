@@ -1,6 +1,7 @@
 """The one splitter of documents, queries and highlights: a string becomes folded words."""
 
 import re
+import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,6 +22,8 @@ _BREAK = "\n"
 _BREAK_POINT = ord(_BREAK)
 # A dot between digits stays, or v2.10.1 would be v21.0.1.
 _GLUE = re.compile(r"[-‐‒_,/&]|(?<!\d)\.|\.(?!\d)")
+# With a known hash, words could be chosen to crowd one part of the table, in quadratic time. No result depends on it.
+_HASH_SEED = secrets.randbits(63)
 
 
 class Word(msgspec.Struct, frozen=True, gc=False):
@@ -62,7 +65,7 @@ def split_texts(texts: Sequence[str]) -> Split:
     They are those that `split` gives, and after a short word in capitals a joined word that keeps them.
     """
     points, _, found = locate(_BREAK.join(texts))
-    numbers, written, bounds, groups = _distinct(points, found)
+    numbers, written, bounds, groups = _distinct(points, found, _HASH_SEED)
     order = np.argsort(groups, kind="stable")
     spelled = [
         _spell_all(take_runs(written, bounds, order[groups[order] == group])[0], group >> 1)
@@ -93,7 +96,7 @@ def _spell_all(written: Points, kind: int) -> Strings:
 
 
 @kernel
-def _distinct(points: Points, found: Ints) -> tuple[Ints, Points, Offsets, Ints]:
+def _distinct(points: Points, found: Ints, seed: int) -> tuple[Ints, Points, Offsets, Ints]:
     """Number the spans, giving equal numbers to those of one kind that are written alike.
 
     Also returns each distinct one's code points (after a line break), their offsets, and its group: twice its kind,
@@ -112,7 +115,7 @@ def _distinct(points: Points, found: Ints) -> tuple[Ints, Points, Offsets, Ints]
     count = 0
     for i in range(size):
         start, end = np.uint64(found[i, 0]), np.uint64(found[i, 1])
-        digest, widest = np.uint64(found[i, 2]), np.uint64(0)
+        digest, widest = np.uint64(seed ^ found[i, 2]), np.uint64(0)
         for at in range(start, end):
             digest = (digest ^ np.uint64(points[at])) * np.uint64(0x9E3779B97F4A7C15)
             widest |= np.uint64(points[at])

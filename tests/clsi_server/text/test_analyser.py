@@ -157,3 +157,13 @@ def test_stop_words_and_urls_stay_out_of_the_basis():
 )
 def test_the_language_of_a_sample_is_detected(language, sample):
     assert detect_language(sample) == language
+
+
+def test_the_terms_of_large_synonym_groups_are_short_and_distinct():
+    shared = [f"shared{number}" for number in range(2000)]
+
+    one, other = terms("one9 other9", synonyms=[[*shared, "one9"], [*shared, "other9"]])
+
+    assert one != other
+    assert one.startswith(CONCEPT)
+    assert len(one) < 300
