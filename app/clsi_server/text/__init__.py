@@ -1,7 +1,7 @@
 """Strings become words, with their offsets; words become terms."""
 
 from clsi_server.text.analyser import CONCEPT, STOP, Analyser, latent
-from clsi_server.text.languages import LANGUAGES, detect_language
+from clsi_server.text.languages import LANGUAGES, detect_language, stop_words_of
 from clsi_server.text.splitter import JOINED, Split, Word, locate, split, split_texts
 
 __all__ = [
@@ -17,4 +17,5 @@ __all__ = [
     "locate",
     "split",
     "split_texts",
+    "stop_words_of",
 ]

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from functools import cache
 
-import stopwordsiso
-from bm25s import stopwords as snowball_stop_words
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from clsi_server.text.splitter import JOINED, split
+from clsi_server.text.stop_lists import stop_list
 
 DEFAULT = "english"
 OTHER = "other"
@@ -40,22 +39,6 @@ _NAMES = {code: name for name, code in _CODES.items()} | {
     "zxx": DEFAULT,  # no language at all
 }
 
-# These hold function words only. The ISO lists cover more languages, but their English one drops "computer".
-_SHORT_LISTS = {
-    "da": snowball_stop_words.STOPWORDS_DANISH,
-    "de": snowball_stop_words.STOPWORDS_GERMAN,
-    "en": set(snowball_stop_words.STOPWORDS_EN_PLUS) - {"don", "haven", "ma", "won"},  # We keep "won't" whole.
-    "es": snowball_stop_words.STOPWORDS_SPANISH,
-    "fr": snowball_stop_words.STOPWORDS_FRENCH,
-    "it": snowball_stop_words.STOPWORDS_ITALIAN,
-    "nl": snowball_stop_words.STOPWORDS_DUTCH,
-    "no": snowball_stop_words.STOPWORDS_NORWEGIAN,
-    "pt": snowball_stop_words.STOPWORDS_PORTUGUESE,
-    "ru": snowball_stop_words.STOPWORDS_RUSSIAN,
-    "sv": snowball_stop_words.STOPWORDS_SWEDISH,
-    "tr": snowball_stop_words.STOPWORDS_TURKISH,
-}
-
 _SAMPLE_CHARACTERS = 20_000
 _TEXT_CHARACTERS = 200
 _FEWEST_WORDS = 5
@@ -73,10 +56,7 @@ def stemmer_of(language: str) -> str | None:
 @cache
 def stop_words_of(language: str) -> frozenset[str]:
     """A language's stop words, folded."""
-    code = _CODES.get(DEFAULT if language in _UNSPACED else language, "")
-    entries = _SHORT_LISTS.get(code) or stopwordsiso.stopwords(code)
-    # An entry such as "it's" or "a fortiori" is not one word to the splitter, and its parts may carry meaning.
-    return frozenset(words[0].text for words in map(split, entries) if len(words) == 1 and not words[0].text.isdigit())
+    return stop_list(_CODES.get(DEFAULT if language in _UNSPACED else language, ""))
 
 
 def detect_language(sample: Sequence[str]) -> str:
