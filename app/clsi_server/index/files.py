@@ -7,7 +7,9 @@ import mmap
 import os
 import struct
 import time
+import unicodedata
 import uuid
+from importlib import metadata
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -19,10 +21,15 @@ from numpy.typing import NDArray
 from clsi_server.errors import UnreadableIndex
 
 # Raise this with any change to what is saved, or to how text becomes words and terms.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+# Words, terms and filter keys depend on these, which cannot be saved, so their versions are part of the format.
+# Unicode's tables come with Python, and decide case, normal forms and what counts as a letter or a digit.
+_MADE_WITH = f"Unicode {unicodedata.unidata_version}, PyStemmer {metadata.version('PyStemmer')}"
 
 _MAGIC = b"CLSI"
-_HEADER = struct.Struct("<4sIQQ40x")  # magic, format version, where the MessagePack starts, XXH3 of all that follows
+# Magic, format version, where the MessagePack starts, XXH3 of all that follows, and _MADE_WITH.
+_HEADER = struct.Struct("<4sIQQ104s")
 _ALIGNMENT = 64
 _ARRAY = 1  # the MessagePack extension type that stands for an array
 
@@ -69,7 +76,7 @@ def _write(file: BinaryIO, value: object) -> int:
     start = file.tell()
     append(outline)
     file.seek(0)
-    file.write(_HEADER.pack(_MAGIC, FORMAT_VERSION, start, checksum.intdigest()))
+    file.write(_HEADER.pack(_MAGIC, FORMAT_VERSION, start, checksum.intdigest(), _MADE_WITH.encode()))
     return checksum.intdigest()
 
 
@@ -93,11 +100,13 @@ def load(path: Path, kind: type[Value]) -> Value:
 
 def _verify(file: BinaryIO) -> int:
     """Check the header and the checksum; return where the MessagePack starts."""
-    magic, version, start, expected = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size))
+    magic, version, start, expected, padded = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size))
     if magic != _MAGIC:
         raise ValueError("it is not an index file")
     if version != FORMAT_VERSION:
         raise ValueError(f"it has format version {version}, and this release reads {FORMAT_VERSION}")
+    if (made_with := padded.rstrip(b"\0").decode()) != _MADE_WITH:
+        raise ValueError(f"it was made with {made_with}, and this process has {_MADE_WITH}")
     if _is_fresh(file, expected):
         return int(start)
     # Reading, not mapping, keeps pages that no search needs out of the process.

@@ -24,7 +24,7 @@ from clsi_server.index.searchable import Searchable, choose_searchable
 from clsi_server.index.segment import Segment, assemble, invert
 from clsi_server.index.topicality import measure_spread, measure_topicality
 from clsi_server.settings import Settings
-from clsi_server.text import Analyser, detect_language, latent
+from clsi_server.text import Analyser, detect_language, latent, stop_words_of
 
 # Up to this many documents, vectors are float32 and every search scans them all.
 EXACT_DOCUMENTS = 20_000
@@ -46,7 +46,8 @@ class Generation:
 
 def empty_generation(settings: Settings) -> Generation:
     """What serves before the first rebuild: keywords only. Every process makes the same one."""
-    model_id = uuid.uuid5(uuid.NAMESPACE_OID, settings.of_model()).hex
+    # This model is never saved, but segments are saved under its id, which must therefore change with the stop list.
+    model_id = uuid.uuid5(uuid.NAMESPACE_OID, f"{settings.of_model()} {_choose_analyser(settings, []).stop_words}").hex
     return _build([], model_id, settings, None, lambda *_: None)
 
 
@@ -84,11 +85,16 @@ def _build(
 
 def _choose_lexicon(batch: Batch, merge: Merge, settings: Settings) -> Lexicon:
     searchable = choose_searchable(batch, settings.searchable)
-    language = settings.language
-    if language == "auto":
-        language = detect_language(_sample_texts(batch, merge, searchable))
-    analyser = Analyser(language, settings.stop_words, settings.synonyms)
+    sample = _sample_texts(batch, merge, searchable) if settings.language == "auto" else []
+    analyser = _choose_analyser(settings, sample)
     return Lexicon(analyser, searchable, tuple(analyser.phrases))
+
+
+def _choose_analyser(settings: Settings, sample: Sequence[str]) -> Analyser:
+    """Its stop words are spelled out, to be saved with the model: a library's next release may list others."""
+    language = detect_language(sample) if settings.language == "auto" else settings.language
+    stop_words = sorted(stop_words_of(language)) if settings.stop_words is None else settings.stop_words
+    return Analyser(language, stop_words, settings.synonyms)
 
 
 def _sample_texts(batch: Batch, merge: Merge, searchable: Searchable) -> list[str]:
