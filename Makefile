@@ -3,7 +3,10 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: run test check format install constraints
+KERNEL_TESTS := $(addprefix tests/clsi/test_,$(addsuffix .py,basis clustering neighbours products weighting)) \
+	$(addprefix tests/clsi_server/,test_strings.py text index search explore)
+
+.PHONY: run test test-bounds check format install constraints
 
 # Serve on SQLite, with the demo collection loaded.
 run: .venv/installed
@@ -12,6 +15,10 @@ run: .venv/installed
 # For a part of the suite: make test ARGS="tests/clsi -k weighting"
 test: install
 	$(BIN)/pytest $(ARGS)
+
+# The tests that drive the kernels, with every index checked. Such kernels are cached apart from the usual ones.
+test-bounds: install
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest $(KERNEL_TESTS) $(ARGS)
 
 check: install
 	$(BIN)/ruff check .
