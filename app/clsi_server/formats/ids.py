@@ -120,7 +120,7 @@ def _label(document_id: str, body: bytes) -> bytes:
     return b'{"_id":' + msgspec.json.encode(document_id) + (b"" if rest.strip() == b"}" else b",") + rest
 
 
-def unlabel(document_id: str, body: bytes, value: Value) -> tuple[bytes, Value]:
+def unlabel(document_id: str, body: bytes, value: Value) -> bytes:
     """Take off an `_id` that only says which copy this is, so that a document comes back from an export unchanged."""
     start = b'{"_id":' + msgspec.json.encode(document_id)
     if document_id[_HASH_LENGTH : _HASH_LENGTH + 1] == "-" and body.startswith(start):
@@ -128,8 +128,8 @@ def unlabel(document_id: str, body: bytes, value: Value) -> tuple[bytes, Value]:
         if _digest(rest) == document_id[:_HASH_LENGTH]:
             plain = b"{" + body[len(start) :].lstrip().removeprefix(b",")
             if "_id" not in parse_body(plain):
-                return plain, rest
-    return body, value
+                return plain
+    return body
 
 
 def _digest(value: Value) -> str:

@@ -1,24 +1,29 @@
 """JSON and NDJSON: one object, an array of objects, or objects one after another.
 
-A request is split at once by msgspec, which is quick but cannot say where it failed. `scan` goes through the text
-piece by piece and knows its line: it explains a refused request, and streams files of any size.
+A request is split a block at a time by msgspec, which is quick but cannot say where it failed. `scan` goes document
+by document and knows its line: it explains a refused request, and streams files of any size.
 """
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
-from itertools import count, islice
-from typing import Any, NoReturn
+from itertools import chain, dropwhile, islice
+from typing import NoReturn
 
 import msgspec
 
 from clsi_server.errors import InvalidInput
 from clsi_server.formats.decoding import Source, json_encoding, read_blocks
-from clsi_server.formats.records import body_too_large, document_too_large, too_deep
+from clsi_server.formats.json_cuts import BLOCK_BYTES, LongValue, cut_json
+from clsi_server.formats.records import document_too_large, too_deep
+from clsi_server.grouping import grouped
 from clsi_server.limits import Limits
 
 _ARRAY = re.compile(rb"\s*\[")
 _SPACE = re.compile(r"[ \t\n]*")
+_split_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_split_lines = msgspec.json.Decoder(msgspec.Raw).decode_lines
 
 
 class JsonText:
@@ -31,15 +36,18 @@ class JsonText:
 
     def split(self) -> list[bytes]:
         """Every document as it was written, on one line."""
-        data = self._utf8()
-        most = self._limits.body_documents
+        return list(chain.from_iterable(self.pieces()))
+
+    def pieces(self) -> Iterator[list[bytes]]:
+        """The same, about a block of the text at a time."""
+        done = 0
         try:
-            if len(data) > len(b"{}") * most:
-                _refuse_too_many(data, most)
-            return [_one_line(bytes(raw)) for raw in _decode_each(data, msgspec.Raw)]
-        except (msgspec.DecodeError, RecursionError):
+            for bodies in self._quick_pieces():
+                yield bodies
+                done += len(bodies)
+        except (msgspec.DecodeError, RecursionError, LongValue):
             # The scanner names the fault. It lets lone surrogates pass, for `read_records` to find.
-            return [body for _, body in islice(self.scan(), most + 1)]
+            yield from grouped((body for _, body in islice(self.scan(), done, None)), len, BLOCK_BYTES)
 
     def place(self, index: int) -> str:
         return next(islice(self.scan(), index, None))[0]
@@ -60,29 +68,22 @@ class JsonText:
         if cursor.peek():
             cursor.refuse("nothing may follow the array")
 
-    def _utf8(self) -> bytes:
+    def _quick_pieces(self) -> Iterator[list[bytes]]:
+        blocks = dropwhile(lambda block: not block.lstrip(b" \t\r\n"), self._utf8_blocks())
+        first = next(blocks, b"")
+        opening, closing, split = (b"[", b"]", _split_array) if _ARRAY.match(first) else (b"", b"", _split_lines)
+        for text in cut_json(chain([first], blocks), opening, closing, self._limits.document_bytes):
+            if not (raws := split(text)) and closing:
+                raise msgspec.DecodeError  # a stray comma, unless the whole array is empty: the scanner can tell
+            yield [_one_line(bytes(raw)) for raw in raws]
+
+    def _utf8_blocks(self) -> Iterator[bytes]:
         if self._encoding not in ("utf-8", "utf-8-sig"):
-            return b"".join(map(str.encode, read_blocks(self._source, self._encoding)))
+            yield from map(str.encode, read_blocks(self._source, self._encoding))
+            return
         with self._source() as stream:
-            return stream.read(-1).removeprefix("\ufeff".encode())
-
-
-def _decode_each(data: bytes, kind: Any) -> list[Any]:
-    if _ARRAY.match(data):
-        return msgspec.json.decode(data, type=list[kind])
-    return msgspec.json.Decoder(kind).decode_lines(data)
-
-
-def _refuse_too_many(data: bytes, most: int) -> None:
-    """Count first, and stop at the limit: a body of tiny values takes thirty times its size once it is split."""
-    counter = count(1)
-
-    class Counted(msgspec.Struct, gc=False):
-        def __post_init__(self) -> None:
-            if next(counter) > most:
-                raise body_too_large(most, "documents")
-
-    _decode_each(data, Counted)
+            yield stream.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+            yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
 
 
 def _one_line(body: bytes) -> bytes:

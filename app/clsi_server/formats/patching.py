@@ -1,5 +1,7 @@
 """Merging a change into a stored document."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 from clsi_server.formats.records import document_too_large, shown
@@ -11,11 +13,17 @@ _parse_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 def merge_fields(document_id: str, stored: bytes | None, patch: bytes, limits: Limits) -> bytes:
     """The stored body with the patch's top-level fields in place of its own, or after them."""
-    if stored is None:
-        return patch
-    changes = _parse_fields(patch)
-    changes.pop("_id", None)  # it says which document to change
-    merged = msgspec.json.encode(_parse_fields(stored) | changes)
+    return patch if stored is None else merge_patches(document_id, stored, [patch], limits)
+
+
+def merge_patches(document_id: str, stored: bytes, patches: Iterable[bytes], limits: Limits) -> bytes:
+    """The same for several patches in turn. The document is parsed and written once, however many there are."""
+    fields = _parse_fields(stored)
+    for patch in patches:
+        changes = _parse_fields(patch)
+        changes.pop("_id", None)  # it says which document to change
+        fields |= changes
+    merged = msgspec.json.encode(fields)
     if len(merged) > limits.document_bytes:
         raise document_too_large(f"id {shown(document_id)}, once merged,", limits)
     return merged

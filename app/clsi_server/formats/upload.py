@@ -3,21 +3,24 @@
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from email.message import Message
 from functools import partial
+from itertools import chain
 
 from clsi_server.errors import InvalidInput, UnsupportedMedia
 from clsi_server.formats.decoding import declared_encoding
 from clsi_server.formats.delimited import read_delimited
 from clsi_server.formats.ids import Identifier, unlabel
+from clsi_server.formats.json_cuts import BLOCK_BYTES
 from clsi_server.formats.json_text import JsonText
 from clsi_server.formats.options import UploadOptions, read_types
-from clsi_server.formats.patching import merge_fields
-from clsi_server.formats.records import Records, Value, body_too_large, parse_body, read_records
+from clsi_server.formats.packing import Packed, without_repeats
+from clsi_server.formats.records import Value, body_too_large, parse_body, read_records
 from clsi_server.formats.table import Table
+from clsi_server.grouping import grouped
 from clsi_server.limits import Limits
 
 JSON, NDJSON, CSV, TSV = MEDIA_TYPES = (
@@ -38,18 +41,43 @@ _ALIASES = {
 }
 GZIP_MAGIC = b"\x1f\x8b"
 _TABLE_GROWTH = 5  # every row repeats the column names, so a small table can make very large documents
+_BYTES_A_DOCUMENT = 50  # added to its length, so that a piece of tiny documents is small too
 
 
 @dataclass(frozen=True)
 class Upload:
     """A request's documents, one for each distinct id, in the order in which the ids first came."""
 
-    ids: list[str]
-    bodies: list[bytes]  # one-line JSON, with values as they were sent
-    values: list[Value]
+    pieces: list[Packed]
+    count: int
     id_field: str | list[str] | None
     column_types: dict[str, str]  # for the collection to keep
     warnings: list[str]
+
+    def each_id(self) -> Iterator[str]:
+        return chain.from_iterable(map(Packed.ids, self.pieces))
+
+    def each_body(self) -> Iterator[bytes]:
+        """One-line JSON, with values as they were sent."""
+        return chain.from_iterable(map(Packed.bodies, self.pieces))
+
+    # Whole lists take several times the memory of the upload.
+
+    @property
+    def ids(self) -> list[str]:
+        return [id for piece in self.pieces for id in piece.ids()]
+
+    @property
+    def bodies(self) -> list[bytes]:
+        return list(self.each_body())
+
+    @property
+    def values(self) -> list[Value]:
+        return list(map(parse_body, self.each_body()))
+
+
+# Some of an upload's bodies, and a function that says where the one of an index stood.
+_Piece = tuple[list[bytes], Callable[[int], str]]
 
 
 def read_upload(
@@ -64,19 +92,17 @@ def read_upload(
     warnings: list[str] = []
     if media_type in (CSV, TSV):
         table = Table(read_delimited(source, charset, "\t" if media_type == TSV else None), options)
-        records, column_types, warnings = _table_records(table, limits), table.column_types, table.warnings
+        pieces, column_types, warnings = _table_pieces(table, limits), table.column_types, table.warnings
     else:
-        text = JsonText(source, charset, limits)
-        records, column_types = (
-            read_records(_counted(text.split(), limits), text.place, limits),
-            read_types(options.types),
-        )
+        pieces, column_types = _json_pieces(JsonText(source, charset, limits)), read_types(options.types)
     identifier = Identifier(options.id_field, limits, generate=not options.patch)
-    ids, bodies, values = _distinct(identifier.identify(records), records, options.patch, limits)
-    if media_type in (CSV, TSV) and not options.patch and len(ids) < len(records.bodies):
-        repeats = len(records.bodies) - len(ids)
+    packed = list(_identified(pieces, identifier, limits))
+    sent = sum(piece.size for piece in packed)
+    packed = without_repeats(packed, options.patch, limits)
+    count = sum(piece.size for piece in packed)
+    if media_type in (CSV, TSV) and not options.patch and (repeats := sent - count):
         warnings.append(f"An earlier row's id came again in {repeats:,} of the rows; the last with each id was kept.")
-    return Upload(ids, bodies, values, identifier.id_field, column_types, warnings)
+    return Upload(packed, count, identifier.id_field, column_types, warnings)
 
 
 @contextmanager
@@ -111,46 +137,47 @@ def decompress(body: bytes, content_encoding: str | None, most_bytes: int) -> by
             "unsupported_encoding", f"Content-Encoding {coding!r} cannot be read. Send gzip, or no compression."
         )
     if coding != "identity" or body.startswith(GZIP_MAGIC):
+        inflated = io.BytesIO()
         with naming_gzip_faults(), gzip.open(io.BytesIO(body)) as stream:
-            body = stream.read(most_bytes + 1)
+            while inflated.tell() <= most_bytes and (block := stream.read(BLOCK_BYTES)):
+                inflated.write(block)
+        body = inflated.getvalue()
     if len(body) > most_bytes:
         raise body_too_large(most_bytes)
     return body
 
 
-def _table_records(table: Table, limits: Limits) -> Records:
-    numbers: list[int] = []
-    bodies: list[bytes] = []
+def _table_pieces(table: Table, limits: Limits) -> Iterator[_Piece]:
     room = _TABLE_GROWTH * limits.body_bytes
-    for more_numbers, more_bodies in table.pieces():
-        numbers += more_numbers
-        bodies += more_bodies
-        _counted(bodies, limits)
-        room -= sum(map(len, more_bodies))
+    for numbers, bodies in table.pieces():
+        room -= sum(map(len, bodies))
         if room < 0:
             raise body_too_large(_TABLE_GROWTH * limits.body_bytes, "bytes once its rows are JSON")
-    return read_records(bodies, lambda index: table.place(numbers[index]), limits)
+        yield bodies, partial(_place, table.place, numbers)
 
 
-def _counted(bodies: list[bytes], limits: Limits) -> list[bytes]:
-    if len(bodies) > limits.body_documents:
-        raise body_too_large(limits.body_documents, "documents")
-    return bodies
+def _json_pieces(text: JsonText) -> Iterator[_Piece]:
+    start = 0
+    for bodies in text.pieces():
+        yield bodies, partial(_place, text.place, range(start, start + len(bodies)))
+        start += len(bodies)
 
 
-def _distinct(
-    ids: list[str], records: Records, patch: bool, limits: Limits
-) -> tuple[list[str], list[bytes], list[Value]]:
-    """The last document of each id; or, of patches, all of an id's merged in their order."""
-    bodies, values = list(records.bodies), list(records.values)
-    for index in [index for index, value in enumerate(values) if "_id" in value and "-" in ids[index]]:
-        bodies[index], values[index] = unlabel(ids[index], bodies[index], values[index])
-    if len(set(ids)) == len(ids):
-        return ids, bodies, values
-    last: dict[str, int] = {}
-    for index, document_id in enumerate(ids):
-        if patch and document_id in last:
-            bodies[index] = merge_fields(document_id, bodies[last[document_id]], bodies[index], limits)
-            values[index] = parse_body(bodies[index])
-        last[document_id] = index
-    return list(last), [bodies[index] for index in last.values()], [values[index] for index in last.values()]
+def _place(place: Callable[[int], str], numbers: Sequence[int], index: int) -> str:
+    return place(numbers[index])
+
+
+def _identified(pieces: Iterable[_Piece], identifier: Identifier, limits: Limits) -> Iterator[Packed]:
+    """Check each document and find its id. Parsed values take many times their text, so few are held at a time."""
+    count = 0
+    for bodies, place in pieces:
+        if (count := count + len(bodies)) > limits.body_documents:
+            raise body_too_large(limits.body_documents, "documents")
+        start = 0
+        for some in grouped(bodies, lambda body: len(body) + _BYTES_A_DOCUMENT, BLOCK_BYTES):
+            records = read_records(some, partial(_place, place, range(start, len(bodies))), limits)
+            ids = identifier.identify(records)
+            for index in [index for index, value in enumerate(records.values) if "_id" in value and "-" in ids[index]]:
+                some[index] = unlabel(ids[index], some[index], records.values[index])
+            start += len(some)
+            yield Packed.of(ids, some)

@@ -143,8 +143,7 @@ def _store(
             if model:
                 # A reader that sees the commit waits for the file, rather than split the text a second time.
                 afterwards.enter_context(claim(service.segments.path(collection, write)))
-                values = None if options.patch else read.values
-                building = service.builders.submit(_build, read.ids, bodies, values, model)
+                building = service.builders.submit(_build, read.ids, bodies, None, model)
             if bodies:
                 collection = documents.put(connection, collection, write, read.ids, bodies, large=bool(model))
             # Only once the file is there, so that searches go on from their snapshot until then.
