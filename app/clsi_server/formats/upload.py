@@ -54,6 +54,11 @@ class Upload:
     column_types: dict[str, str]  # for the collection to keep
     warnings: list[str]
 
+    @property
+    def size(self) -> int:
+        """Of the bodies, in bytes."""
+        return sum(len(piece.body_lines) for piece in self.pieces)
+
     def each_id(self) -> Iterator[str]:
         return chain.from_iterable(map(Packed.ids, self.pieces))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -14,6 +13,9 @@ from clsi_server.strings import Strings
 from clsi_server.text import JOINED, split_texts
 
 _ID_NAMES = {"_id", "id", "objectid"}
+
+# Indexing a row, a value or a distinct word takes about as much memory as indexing this many bytes of prose.
+ROW_WEIGHT, VALUE_WEIGHT, _WORD_WEIGHT = 48, 20, 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,12 @@ class Batch:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def weight(self) -> int:
+        """The bytes of prose that would take as much memory to index."""
+        entries, words = len(self.columns.rows), len(self.words) + len(self.columns.names)
+        return len(self.bodies.data) + ROW_WEIGHT * len(self) + VALUE_WEIGHT * entries + _WORD_WEIGHT * words
+
     def present(self) -> Mask:
         """Which rows are documents rather than tombstones."""
         return self.bodies.lengths() > 0
@@ -42,15 +50,11 @@ class Batch:
         return len(self.words.starting_with(JOINED))
 
 
-def build_batch(
-    ids: Sequence[str], bodies: Sequence[bytes | None], values: Sequence[Mapping[str, Any] | None] | None = None
-) -> Batch:
-    """Split documents with distinct ids. A body of None is a tombstone; `values` are the bodies, if already parsed."""
-    if values is None:
-        values = [None if body is None else msgspec.json.decode(body) for body in bodies]
+def build_batch(ids: Sequence[str], bodies: Sequence[bytes | None]) -> Batch:
+    """Split documents with distinct ids, all at once: `index.pieces` is for many. A body of None is a tombstone."""
     order = sorted(range(len(ids)), key=ids.__getitem__)
     ids = [ids[at] for at in order]
-    leaves = flatten([values[at] for at in order])
+    leaves = flatten([msgspec.json.decode(body) if (body := bodies[at]) else None for at in order])
     by_field = _texts_by_field(leaves, ids)
     texts = [text for _, field_texts in by_field.values() for text in field_texts]
     rows = np.array([row for field_rows, _ in by_field.values() for row in field_rows], np.int32)

@@ -9,6 +9,7 @@ import struct
 import time
 import unicodedata
 import uuid
+from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -64,6 +65,8 @@ def _write(file: BinaryIO, value: object) -> int:
     def place(item: object) -> object:
         if isinstance(item, np.generic):
             return item.item()
+        if isinstance(item, Iterator):  # saved as a list, with only one of its values in memory at a time
+            return list(map(msgspec.Raw, map(encode, item)))
         if not isinstance(item, np.ndarray):
             raise TypeError(f"an index file cannot hold {type(item)}")
         append(bytes(-file.tell() % _ALIGNMENT))
@@ -71,8 +74,11 @@ def _write(file: BinaryIO, value: object) -> int:
         append(np.ascontiguousarray(item).reshape(-1).view(np.uint8).data)
         return msgspec.msgpack.Ext(_ARRAY, reference)
 
+    def encode(item: object) -> bytes:
+        return msgspec.msgpack.encode(item, enc_hook=place)
+
     file.seek(_HEADER.size)
-    outline = msgspec.msgpack.encode(value, enc_hook=place)
+    outline = encode(value)
     start = file.tell()
     append(outline)
     file.seek(0)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from clsi.compiled import kernel
-from clsi_server.arrays import Ints, Offsets, copy_runs, frozen, numbering, offsets_of
+from clsi_server.arrays import Ints, Mask, Offsets, copy_runs, frozen, numbering, offsets_of
 from clsi_server.index.batch import Batch, build_batch
 from clsi_server.index.columns import merge_columns
 from clsi_server.index.files import release
@@ -14,21 +14,21 @@ from clsi_server.index.tables import drop_unused, merge_sorted
 from clsi_server.strings import Strings
 
 
-def merge_batches(batches: Sequence[Batch], *, keep_tombstones: bool) -> Batch:
-    """The latest version of each id, from batches given oldest first.
+def merge_batches(batches: Sequence[Batch], *, keep_tombstones: bool, only: Sequence[Mask] | None = None) -> Batch:
+    """The latest version of each id, from batches given oldest first. With `only`, of just those rows of each.
 
     The result is the batch that `build_batch` makes of those documents, whatever batches they came in.
     """
-    merge = Merge(batches, keep_tombstones=keep_tombstones)
+    merge = Merge(batches, keep_tombstones=keep_tombstones, only=only)
     return replace(merge.without_bodies(), bodies=merge.bodies())
 
 
 class Merge:
     """The same in two steps. Bodies are the largest part and a rebuild hardly reads them, so it copies them last."""
 
-    def __init__(self, batches: Sequence[Batch], *, keep_tombstones: bool) -> None:
+    def __init__(self, batches: Sequence[Batch], *, keep_tombstones: bool, only: Sequence[Mask] | None = None) -> None:
         self._batches = batches or [build_batch([], [])]
-        self._ids, self._new_rows = _latest(self._batches, keep_tombstones)
+        self._ids, self._new_rows = _latest(self._batches, keep_tombstones, only)
 
     def without_bodies(self) -> Batch:
         batches, new_rows, size = self._batches, self._new_rows, len(self._ids)
@@ -91,13 +91,14 @@ class _Runs:
         return offsets[kept], offsets[kept + 1] - offsets[kept], self.offsets[rows[kept]]
 
 
-def _latest(batches: Sequence[Batch], keep_tombstones: bool) -> tuple[Strings, list[Ints]]:
+def _latest(batches: Sequence[Batch], keep_tombstones: bool, only: Sequence[Mask] | None) -> tuple[Strings, list[Ints]]:
     """The ids that remain, and for each batch the new number of each of its rows, or -1."""
     ids, places = _union([batch.ids for batch in batches])
-    owners, remains = np.empty(len(ids), np.int32), np.ones(len(ids), np.bool_)
+    owners, remains = np.zeros(len(ids), np.int32), np.zeros(len(ids), np.bool_)
     for part, batch in enumerate(batches):
-        owners[places[part]] = part
-        remains[places[part]] = keep_tombstones | batch.present()
+        rows = only[part] if only else slice(None)
+        owners[places[part][rows]] = part
+        remains[places[part][rows]] = keep_tombstones | batch.present()[rows]
     numbers = numbering(remains)
     new_rows = [np.where(owners[held] == part, numbers[held], np.int32(-1)) for part, held in enumerate(places)]
     return ids.take(np.flatnonzero(remains)), new_rows

@@ -2,7 +2,7 @@
 
 import heapq
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
@@ -19,14 +19,15 @@ from clsi_server.index.packed import Packed, best, pack
 from clsi_server.index.segment import Segment, build_segment
 from clsi_server.strings import Strings
 
-# Each segment costs every search some microseconds, and each merge costs more than a write. The last tail segments
-# are merged, back to one that is _GROWTH times their size, once they number _FEWEST_MERGED. Large ones wait for the
-# rebuild, unless they are a sliver of the tail.
+# Each segment costs every search some microseconds, and each merge costs more than a write. The smallest tail segments
+# are merged, up to one that is _GROWTH times their size, once they number _FEWEST_MERGED. Those with many rows wait
+# for the rebuild, unless they are a sliver of the tail, and so do heavy ones, which would take much memory to merge.
 _GROWTH = 4
 _FEWEST_MERGED = 5
 _ALWAYS_MERGED = 16
 _LARGE = 500
 _LARGE_SHARE = 1 / 256
+_HEAVY = 2 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class Snapshot:
 
     generation: Generation
     revision: int
-    segments: tuple[Segment, ...]  # the generation's, then the tail, oldest first
+    segments: tuple[Segment, ...]  # the generation's, then the tail; an id is live in at most one
     live: Mask  # false for tombstones, and for documents since replaced or deleted
     shadowed: tuple[int, ...]  # how many of each segment's documents were since replaced or deleted
     documents: int
@@ -48,11 +49,11 @@ class Snapshot:
         length = float(segment.lengths.sum(dtype=np.float64))
         return Snapshot(generation, revision, (segment,), live, (0,), len(segment), length)
 
-    def extended(self, segments: Sequence[Segment], revision: int) -> "Snapshot":
+    def extended(self, segments: Iterable[Segment], revision: int) -> "Snapshot":
         """This snapshot after later writes, given as segments under its model, oldest first."""
         snapshot = replace(self, revision=revision)
         for segment in segments:
-            snapshot = snapshot._with(segment)._compacted()
+            snapshot = snapshot._with(segment)._pruned()._compacted()
         return snapshot
 
     def _with(self, added: Segment) -> "Snapshot":
@@ -70,21 +71,45 @@ class Snapshot:
         segments, documents = (*self.segments, added), int(np.count_nonzero(live))
         return Snapshot(self.generation, self.revision, segments, frozen(live), (*shadowed, 0), documents, length)
 
+    def _pruned(self) -> "Snapshot":
+        """With each tail segment that has lost most of its documents cut down to the rest."""
+        snapshot = self
+        for at in range(len(self.segments) - 1, 0, -1):
+            # Only the newest can have tombstones that no earlier call has seen.
+            if self.shadowed[at] or at == len(self.segments) - 1:
+                live = self._live_in(at)
+                if 2 * np.count_nonzero(live) < len(live):
+                    snapshot = snapshot._merged([at])
+        return snapshot
+
     def _compacted(self) -> "Snapshot":
-        first, rows = len(self.segments) - 1, len(self.segments[-1])
-        large = max(_LARGE, (self.size - self.starts[1]) * _LARGE_SHARE)
-        while first > 1 and len(self.segments[first - 1]) < min(large, max(_ALWAYS_MERGED, _GROWTH * rows)):
-            first -= 1
-            rows += len(self.segments[first])
-        if len(self.segments) - first < _FEWEST_MERGED:
+        if len(self.segments) <= _FEWEST_MERGED:
             return self
-        batch = merge_batches([segment.batch for segment in self.segments[first:]], keep_tombstones=True)
-        return replace(
-            self,
-            segments=(*self.segments[:first], build_segment(batch, self.model)),
-            live=frozen(np.concatenate([self.live[: self.starts[first]], batch.present()])),
-            shadowed=(*self.shadowed[:first], 0),
-        )
+        large = max(_LARGE, (self.size - self.starts[1]) * _LARGE_SHARE)
+        chosen: list[int] = []
+        rows = 0
+        for size, at in sorted((len(segment), at) for at, segment in enumerate(self.segments) if at):
+            if size >= large or (chosen and size >= max(_ALWAYS_MERGED, _GROWTH * rows)):
+                break
+            if self.segments[at].batch.weight < _HEAVY:
+                chosen.append(at)
+                rows += size
+        return self._merged(chosen) if len(chosen) >= _FEWEST_MERGED else self
+
+    def _merged(self, chosen: Sequence[int]) -> "Snapshot":
+        """Without these tail segments, and with their live documents, if any, in a new last one."""
+        kept = [at for at in range(len(self.segments)) if at not in chosen]
+        segments, shadowed = [self.segments[at] for at in kept], [self.shadowed[at] for at in kept]
+        live, moved = [self._live_in(at) for at in kept], [self._live_in(at) for at in chosen]
+        if any(mask.any() for mask in moved):
+            batch = merge_batches([self.segments[at].batch for at in chosen], keep_tombstones=False, only=moved)
+            segments.append(build_segment(batch, self.model))
+            shadowed.append(0)
+            live.append(batch.present())
+        return replace(self, segments=tuple(segments), live=frozen(np.concatenate(live)), shadowed=tuple(shadowed))
+
+    def _live_in(self, at: int) -> Mask:
+        return self.live[self.starts[at] : self.starts[at] + len(self.segments[at])]
 
     @property
     def model(self) -> Model:

@@ -8,7 +8,7 @@ from contextlib import nullcontext, suppress
 from joblib import cpu_count
 
 from clsi_server.errors import Unavailable, UnreadableIndex
-from clsi_server.index import Batch, build_batch, build_generation
+from clsi_server.index import Batch, build_generation, build_large_batch
 from clsi_server.service.attempts import Attempt, Interrupted
 from clsi_server.service.generations import Saved
 from clsi_server.service.history import History
@@ -78,7 +78,7 @@ def _split(attempt: Attempt, pieces: Iterator[Batch | Rows]) -> list[Batch]:
     with nullcontext(attempt.executor) if attempt.executor else ThreadPoolExecutor(cpu_count()) as executor:
         for piece in pieces:
             attempt.progress("reading", 0)
-            made.append(executor.submit(build_batch, *piece) if isinstance(piece, Rows) else piece)
+            made.append(executor.submit(build_large_batch, *piece) if isinstance(piece, Rows) else piece)
             if len(made) > _SPLITTING_AT_ONCE:
                 _finished(made[-_SPLITTING_AT_ONCE])
         return [_finished(batch) for batch in made]

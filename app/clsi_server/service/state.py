@@ -1,10 +1,11 @@
 """What a request reads: a collection's record and its snapshot, at one revision."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection
 
-from clsi_server.index import Snapshot, empty_generation
+from clsi_server.index import Segment, Snapshot, empty_generation
 from clsi_server.service.history import History
 from clsi_server.service.mapping import Mapper, Stamp
 from clsi_server.service.storage import Storage
@@ -20,6 +21,7 @@ class State:
     source: str  # what the generation came from; see `source_of`
     covered: int  # how many of the collection's changes the generation holds
     files: tuple[Stamp, ...]  # the generation's, if it has one, and then the tail's
+    origins: Mapping[Segment, Stamp] = field(default_factory=dict)  # the file of each mapped segment of the tail
 
     @property
     def settings(self) -> Settings:
@@ -60,7 +62,16 @@ def extended(connection: Connection, storage: Storage, state: State, collection:
         return None
     if before.revision == collection.revision:
         return replace(state, collection=collection)
-    history = History(connection, storage.segments, collection, Mapper())
-    tail = list(history.segments(before.revision, large, state.snapshot.model))
+    history = History(connection, storage.segments, collection, Mapper(), dict(state.origins))
+    tail = history.segments(before.revision, large, state.snapshot.model)
     snapshot = state.snapshot.extended(tail, collection.revision)
-    return replace(state, collection=collection, snapshot=snapshot, files=(*state.files, *history.mapper.stamps))
+    origins = {segment: history.origins[segment] for segment in snapshot.segments if segment in history.origins}
+    # What was copied from a file that has been written over may be damaged, so such a file is not forgotten.
+    unused = {stamp for stamp in {*history.origins.values()} - {*origins.values()} if not stamp.is_overwritten()}
+    if unused:
+        needed = {
+            storage.segments.path(collection, write) for write in documents.large_since(connection, collection, 0)
+        }
+        storage.segments.remove({stamp.path for stamp in unused} - needed)
+    files = tuple(stamp for stamp in (*state.files, *history.mapper.stamps) if stamp not in unused)
+    return replace(state, collection=collection, snapshot=snapshot, files=files, origins=origins)

@@ -1,15 +1,16 @@
 """Adding, replacing, patching and deleting documents. Each request is one transaction and one revision.
 
 A write ends with its commit and a signal. Whichever process reads the collection next indexes it, unless it is
-large: then its segment is built here, while the database stores it, and left in a file for all to map.
+large: then its segments are built here, while the database stores it, and left in a file for all to map.
 """
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from itertools import takewhile
 
 import msgspec
 import numpy as np
@@ -17,13 +18,14 @@ from sqlalchemy import Connection
 
 from clsi_server.errors import InvalidInput, NotFound, no_document
 from clsi_server.formats import Upload, UploadOptions, merge_fields, read_id, read_upload
-from clsi_server.index import Segment, build_batch, build_segment, empty_generation
+from clsi_server.index import Segment, build_segments, empty_generation
 from clsi_server.index.model import Model
 from clsi_server.search.filter_syntax import Filter, parse
 from clsi_server.service import names
 from clsi_server.service.claims import claim
 from clsi_server.service.documents import filtered
-from clsi_server.service.mapping import Stamp
+from clsi_server.service.history import History
+from clsi_server.service.mapping import Mapper, Stamp
 from clsi_server.service.process import Service
 from clsi_server.service.signals import slot_of
 from clsi_server.service.state import extended
@@ -71,7 +73,7 @@ def upload(
         model = _model(service, known) if _is_large(read) else None
         with suppress(_Outdated):
             revision = _store(service, name, read, options, assumed, model)
-            return Written(len(read.ids), read.ids, read.id_field, revision, read.warnings)
+            return Written(read.count, read.ids, read.id_field, revision, read.warnings)
 
 
 def delete(service: Service, name: str, id: str) -> Deleted:
@@ -120,7 +122,7 @@ def _completed(options: UploadOptions, collection: Collection | None) -> UploadO
 
 
 def _is_large(read: Upload) -> bool:
-    return len(read.ids) >= _LARGE_DOCUMENTS or sum(map(len, read.bodies)) >= _LARGE_BYTES
+    return read.count >= _LARGE_DOCUMENTS or read.size >= _LARGE_BYTES
 
 
 def _model(service: Service, collection: Collection | None) -> Model:
@@ -134,22 +136,29 @@ def _model(service: Service, collection: Collection | None) -> Model:
 def _store(
     service: Service, name: str, read: Upload, options: UploadOptions, assumed: UploadOptions, model: Model | None
 ) -> int:
-    """Commit the documents, and return the revision. With a model, keep their segment in a file."""
+    """Commit the documents, and return the revision. With a model, keep their segments in a file."""
     with ExitStack() as afterwards:
         with service.database.writing() as connection:
             collection = _lock(connection, name, read, options, assumed)
-            bodies = _patched(service, connection, collection, read) if options.patch else read.bodies
-            write = documents.next_write(collection, len(bodies))
+            write, committed = documents.next_write(collection, read.count), Future[None]()
             if model:
                 # A reader that sees the commit waits for the file, rather than split the text a second time.
                 afterwards.enter_context(claim(service.segments.path(collection, write)))
-                building = service.builders.submit(_build, read.ids, bodies, None, model)
-            if bodies:
-                collection = documents.put(connection, collection, write, read.ids, bodies, large=bool(model))
+            if model and not options.patch:
+                segments = _segments(read, model, committed)
+                building = service.builders.submit(service.segments.save, collection, write, segments)
+                afterwards.callback(committed.cancel)  # which stops the builder if we fail
+            if read.count:
+                bodies = _patched(service, connection, collection, read) if options.patch else read.each_body()
+                collection = documents.put(connection, collection, write, read.each_id(), bodies, large=bool(model))
             # Only once the file is there, so that searches go on from their snapshot until then.
             afterwards.callback(service.signals.send, slot_of(name))
+        committed.set_result(None)
         if model:
-            _keep(service, collection, write, building)
+            _keep(
+                collection,
+                partial(_save_patched, service, collection, write, model) if options.patch else building.result,
+            )
     return collection.revision
 
 
@@ -165,21 +174,30 @@ def _lock(
     return collection
 
 
-def _keep(service: Service, collection: Collection, write: Write, building: Future[Segment]) -> None:
-    """The write is committed, so it must succeed whatever happens here. A reader can make the segment again."""
+def _keep(collection: Collection, saving: Callable[[], object]) -> None:
+    """The write is committed, so it must succeed whatever happens here. A reader can make the segments again."""
     try:
-        service.segments.save(collection, write, building.result())
+        saving()
     except Exception:
         log.exception("segment not built", extra={"collection": collection.name})
 
 
-def _patched(service: Service, connection: Connection, collection: Collection, read: Upload) -> list[bytes]:
-    stored, limits = documents.bodies(connection, collection, read.ids), service.config.limits
-    return [merge_fields(id, stored.get(id), patch, limits) for id, patch in zip(read.ids, read.bodies, strict=True)]
+def _segments(read: Upload, model: Model, committed: Future[None]) -> Iterator[Segment]:
+    """They end only with the commit, since a finished file of a write that is not in the database would be swept."""
+    wanted = takewhile(lambda _: not committed.cancelled(), zip(read.each_id(), read.each_body(), strict=True))
+    yield from build_segments(wanted, model, read.size)
+    committed.result()
 
 
-def _build(ids: list[str], bodies: list[bytes], values: Sequence[dict[str, Any]] | None, model: Model) -> Segment:
-    return build_segment(build_batch(ids, bodies, values), model)
+def _patched(service: Service, connection: Connection, collection: Collection, read: Upload) -> Iterator[bytes]:
+    stored = documents.bodies(connection, collection, read.each_id())
+    return map(partial(merge_fields, limits=service.config.limits), read.each_id(), stored, read.each_body())
+
+
+def _save_patched(service: Service, collection: Collection, write: Write, model: Model) -> None:
+    """Small patches can make large documents, so those are read back rather than held."""
+    with service.database.reading() as connection:
+        History(connection, service.segments, collection, Mapper()).save(write, model)
 
 
 def _delete(service: Service, name: str, choose: Callable[[Connection, Collection], Sequence[str]]) -> Deleted:

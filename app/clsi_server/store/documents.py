@@ -5,39 +5,51 @@ lacks. Changes need the collection locked.
 """
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
+from clsi_server.grouping import grouped
 from clsi_server.store import collections, tables
 from clsi_server.store.collections import Collection
 from clsi_server.store.database import is_postgres
 
 Item = TypeVar("Item")
+Body = TypeVar("Body", bound=bytes | None)
 
 # "large" is a write whose segment is worth keeping in a file.
 Kind = Literal["small", "large", "delete"]
 
 _documents, _writes = tables.documents, tables.writes
 _STATEMENT_ROWS = 2_500  # keeps under SQLite's cap of 32,766 bound parameters
-_BATCH_ROWS, _BATCH_BYTES = 10_000, 16 << 20
+_STATEMENT_BYTES = 4 << 20
+_BATCH_ROWS, _BATCH_BYTES = 10_000, 8 << 20
+# Rows are fetched many at a time, so a long body comes back empty, and is then fetched alone.
+_FETCHED_ROWS, _LONG_BODY = 250, 32 << 10
+_SHORT_BODY = sa.case((sa.func.length(_documents.c.body) > _LONG_BODY, b""), else_=_documents.c.body)
 
 _OURS = _documents.c.collection == sa.bindparam("number")
 _CHOSEN = _OURS & _documents.c.id.in_(sa.bindparam("ids", expanding=True)) & _documents.c.body.is_not(None)
-_BODIES = sa.select(_documents.c.id, _documents.c.body).where(_CHOSEN)
+_BODY = sa.select(_documents.c.body).where(_OURS, _documents.c.id == sa.bindparam("id"))
+_BODIES = sa.select(_documents.c.id, _SHORT_BODY).where(_CHOSEN)
 _BURY = sa.update(_documents).where(_CHOSEN)
-_CHANGED = sa.select(_documents.c.id, _documents.c.body).where(
+_CHANGED = sa.select(_documents.c.id, _SHORT_BODY).where(
     _OURS, _documents.c.revision > sa.bindparam("after"), _documents.c.revision <= sa.bindparam("last")
 )
 _LOG = sa.insert(_writes)
+_COUNT = sa.select(sa.func.count()).where(_OURS)
+# Once later writes have taken most of a large write's rows, the rest are read from here and its file is removed.
+_WORTH_A_FILE = (_writes.c.kind == "large") & (
+    2 * _COUNT.where(_documents.c.revision == _writes.c.revision).scalar_subquery() >= _writes.c.documents
+)
 # The write at the reader's own revision comes too, so that it can check the token.
 _SINCE = (
     sa.select(_writes.c.revision, _writes.c.token, _writes.c.documents)
     .where(_writes.c.collection == sa.bindparam("number"), _writes.c.revision >= sa.bindparam("after"))
-    .where((_writes.c.kind == "large") | (_writes.c.revision == sa.bindparam("after")))
+    .where((_writes.c.revision == sa.bindparam("after")) | _WORTH_A_FILE)
     .order_by(_writes.c.revision)
 )
 
@@ -64,21 +76,23 @@ def put(
     connection: sa.Connection,
     collection: Collection,
     write: Write,
-    ids: Sequence[str],
-    bodies: Sequence[bytes],
+    ids: Iterable[str],
+    bodies: Iterable[bytes],
     *,
     large: bool = False,
 ) -> Collection:
     """Add or replace documents with distinct ids. Returns the collection as the write leaves it."""
     store = _copy if is_postgres(connection) else _upsert
-    store(connection, collection.number, write.revision, [id.encode() for id in ids], bodies)
+    for rows in _bounded(zip(map(str.encode, ids), bodies, strict=True), _STATEMENT_ROWS, _STATEMENT_BYTES):
+        store(connection, collection.number, write.revision, rows)
     return _log(connection, collection, write, "large" if large else "small")
 
 
-def delete(connection: sa.Connection, collection: Collection, ids: Sequence[str]) -> Write | None:
+def delete(connection: sa.Connection, collection: Collection, ids: Iterable[str]) -> Write | None:
     """Turn those of the documents that exist into tombstones. Where none does, there is no write."""
     tombstone = {"number": collection.number, "revision": collection.revision + 1, "body": None}
-    count = sum(connection.execute(_BURY, tombstone | {"ids": part}).rowcount for part in _encoded_parts(ids))
+    parts = _parts(map(str.encode, ids), _STATEMENT_ROWS)
+    count = sum(connection.execute(_BURY, tombstone | {"ids": part}).rowcount for part in parts)
     if count == 0:
         return None
     write = next_write(collection, count)
@@ -86,9 +100,18 @@ def delete(connection: sa.Connection, collection: Collection, ids: Sequence[str]
     return write
 
 
-def bodies(connection: sa.Connection, collection: Collection, ids: Sequence[str]) -> dict[str, bytes]:
-    results = (connection.execute(_BODIES, {"number": collection.number, "ids": part}) for part in _encoded_parts(ids))
-    return {id.decode(): body for id, body in chain.from_iterable(results)}
+def bodies(connection: sa.Connection, collection: Collection, ids: Iterable[str]) -> Iterator[bytes | None]:
+    """The body of each id in turn, read as they are asked for; None where there is no such document."""
+    for part in _parts(map(str.encode, ids), _FETCHED_ROWS):
+        found = connection.execute(_BODIES, {"number": collection.number, "ids": part}).all()
+        short = {row.id: row[1] for row in found}
+        yield from (_whole(connection, collection, id, short.get(id)) for id in part)
+
+
+def remaining(connection: sa.Connection, collection: Collection, write: Write) -> int:
+    """How many of a write's rows no later write has changed."""
+    counting = _COUNT.where(_documents.c.revision == write.revision)
+    return connection.execute(counting, {"number": collection.number}).scalar_one()
 
 
 def continuation(connection: sa.Connection, collection: Collection, revision: int, token: str) -> list[Write] | None:
@@ -113,17 +136,11 @@ def changed(connection: sa.Connection, collection: Collection, after: int, last:
     if after >= last:
         return
     span = {"number": collection.number, "after": after, "last": last}
-    rows, size = Rows([], []), 0
-    with connection.execute(_CHANGED, span, execution_options={"yield_per": 200}) as result:
-        for part in result.partitions():
-            rows.ids.extend([id.decode() for id, _ in part])
-            rows.bodies.extend([body for _, body in part])
-            size += sum(len(body) for _, body in part if body)
-            if len(rows.ids) >= _BATCH_ROWS or size >= _BATCH_BYTES:
-                yield rows
-                rows, size = Rows([], []), 0
-    if rows.ids:
-        yield rows
+    with connection.execute(_CHANGED, span, execution_options={"yield_per": _FETCHED_ROWS}) as result:
+        fetched = chain.from_iterable(result.partitions())
+        whole = ((id, _whole(connection, collection, id, body)) for id, body in fetched)
+        for rows in _bounded(whole, _BATCH_ROWS, _BATCH_BYTES):
+            yield Rows([id.decode() for id, _ in rows], [body for _, body in rows])
 
 
 def forget(connection: sa.Connection, collection: Collection, before: int) -> None:
@@ -134,6 +151,10 @@ def forget(connection: sa.Connection, collection: Collection, before: int) -> No
         sa.delete(_documents).where(_OURS, _documents.c.revision.in_(deletes)), {"number": collection.number}
     )
     connection.execute(sa.delete(_writes).where(old))
+
+
+def _whole(connection: sa.Connection, collection: Collection, id: bytes, short: bytes | None) -> bytes | None:
+    return connection.scalar(_BODY, {"number": collection.number, "id": id}) if short == b"" else short
 
 
 def _since(connection: sa.Connection, collection: Collection, revision: int) -> list[Write]:
@@ -148,22 +169,21 @@ def _log(connection: sa.Connection, collection: Collection, write: Write, kind: 
     return replace(collection, **moved)
 
 
-def _upsert(connection: sa.Connection, number: int, revision: int, ids: list[bytes], bodies: Sequence[bytes]) -> None:
+def _upsert(connection: sa.Connection, number: int, revision: int, rows: Sequence[tuple[bytes, bytes]]) -> None:
     """Many rows a statement: `executemany` would take the GIL back after each row, and wait for it each time.
 
     OR FAIL spares SQLite a journal for the statement; we undo the whole transaction anyway.
     """
-    for some_ids, some_bodies in zip(_parts(ids), _parts(bodies), strict=True):
-        values = ",".join(["(?,?)"] * len(some_ids))
-        connection.exec_driver_sql(
-            "INSERT OR FAIL INTO documents (collection, revision, id, body)"
-            f" SELECT ?, ?, column1, column2 FROM (VALUES {values}) WHERE true"
-            " ON CONFLICT (collection, id) DO UPDATE SET revision = excluded.revision, body = excluded.body",
-            (number, revision, *chain.from_iterable(zip(some_ids, some_bodies, strict=True))),
-        )
+    values = ",".join(["(?,?)"] * len(rows))
+    connection.exec_driver_sql(
+        "INSERT OR FAIL INTO documents (collection, revision, id, body)"
+        f" SELECT ?, ?, column1, column2 FROM (VALUES {values}) WHERE true"
+        " ON CONFLICT (collection, id) DO UPDATE SET revision = excluded.revision, body = excluded.body",
+        (number, revision, *chain.from_iterable(rows)),
+    )
 
 
-def _copy(connection: sa.Connection, number: int, revision: int, ids: list[bytes], bodies: Sequence[bytes]) -> None:
+def _copy(connection: sa.Connection, number: int, revision: int, rows: Sequence[tuple[bytes, bytes]]) -> None:
     """COPY cannot replace rows, but a delete and a COPY together are quicker than an upsert."""
     cursor: Any = connection.connection.cursor()
     with cursor:
@@ -172,17 +192,20 @@ def _copy(connection: sa.Connection, number: int, revision: int, ids: list[bytes
             "DELETE FROM documents WHERE ctid = ANY (ARRAY("
             " SELECT (SELECT ctid FROM documents WHERE collection = %s AND id = wanted)"
             " FROM unnest(%b::bytea[]) wanted))",
-            (number, ids),
+            (number, [id for id, _ in rows]),
         )
         with cursor.copy("COPY documents (collection, revision, id, body) FROM STDIN (FORMAT BINARY)") as copy:
             copy.set_types(["int4", "int8", "bytea", "bytea"])
-            for id, body in zip(ids, bodies, strict=True):
+            for id, body in rows:
                 copy.write_row((number, revision, id, body))
 
 
-def _parts(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
-    return (items[start : start + _STATEMENT_ROWS] for start in range(0, len(items), _STATEMENT_ROWS))
+def _parts(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    rest = iter(items)
+    return iter(lambda: list(islice(rest, size)), [])
 
 
-def _encoded_parts(ids: Sequence[str]) -> Iterator[Sequence[bytes]]:
-    return _parts([id.encode() for id in ids])
+def _bounded(rows: Iterable[tuple[bytes, Body]], most_rows: int, most_bytes: int) -> Iterator[list[tuple[bytes, Body]]]:
+    """Ids and bodies in groups that end at either limit."""
+    least = -(-most_bytes // most_rows)
+    return grouped(rows, lambda row: max(len(row[1] or b""), least), most_bytes)

@@ -128,8 +128,8 @@ def test_writers_that_race_to_create_and_swap_a_collection_lose_nothing(each_hos
 
 def test_a_large_writes_text_is_split_once_through_swaps_and_rebuilds(open_host, monkeypatch):
     writer, reader = open_host(), open_host()
-    monkeypatch.setattr(history, "build_batch", None)
-    monkeypatch.setattr("clsi_server.service.rebuild.build_batch", None)
+    monkeypatch.setattr(history.documents, "Rows", None)
+    monkeypatch.setattr("clsi_server.service.rebuild.build_large_batch", None)
     writer.add(notes(600))
     assert reader.found("own599x") == ["n599"]
 
@@ -143,7 +143,7 @@ def test_a_large_write_whose_segment_cannot_be_built_is_acknowledged_and_found(h
     def exhausted(*_):
         raise MemoryError
 
-    monkeypatch.setattr(writes, "build_batch", exhausted)
+    monkeypatch.setattr(writes, "build_segments", exhausted)
 
     assert (host.add(notes(600)), host.found("own599x")) == (1, ["n599"])
 
