@@ -1,6 +1,9 @@
 """Choosing the leaves of a dendrogram: documents, topics or terms."""
 
+from typing import Annotated
+
 import numpy as np
+from msgspec import Meta
 
 from clsi_server.arrays import Floats, Ints
 from clsi_server.errors import InvalidInput
@@ -16,12 +19,15 @@ from clsi_server.service.exploring import Explored, find_topics, leaves_of
 from clsi_server.service.scopes import Scope, scope_of
 from clsi_server.service.state import State
 
+# Not a tuple, whose schema has `"items": false`, which client generators refuse.
+Join = Annotated[list[int | float], Meta(min_length=4, max_length=4)]
+
 
 class Dendrogram(Explored):
     """Row i of `linkage` joins two nodes, at a height, into node len(leaves) + i, which has so many leaves."""
 
     leaves: list[Leaf]
-    linkage: list[tuple[int, int, float, int]]
+    linkage: list[Join]
     order: list[int]
     cophenetic: float | None
     clusters: list[int] | None
@@ -37,7 +43,7 @@ def dendrogram(state: State, request: asks.DendrogramRequest) -> Dendrogram | st
     tree = grow(points, request.metric, request.p, request.linkage, request.cut)
     if request.format == "svg":
         return draw(tree, leaves, request.cut)
-    joins = [(int(a), int(b), height, int(size)) for a, b, height, size in tree.linkage.tolist()]
+    joins = [[int(a), int(b), height, int(size)] for a, b, height, size in tree.linkage.tolist()]
     total = len(rows) if request.ids is None else len(leaves)
     return Dendrogram(
         total, sampled, state.snapshot.revision, leaves, joins, tree.order, tree.cophenetic, tree.clusters

@@ -45,3 +45,14 @@ def test_made_up_requests_get_only_the_documented_answers(keyed_server, tmp_path
         assert done.returncode == 0, done.stdout[-10_000:] + done.stderr
         assert "Authentication failed" not in done.stdout
         assert search(root)["total"] >= 60
+
+
+def test_no_schema_is_a_bare_boolean_which_client_generators_refuse(root):
+    def booleans(node, path):
+        for key, value in node.items() if isinstance(node, dict) else enumerate(node):
+            if isinstance(value, dict | list):
+                yield from booleans(value, f"{path}/{key}")
+            elif isinstance(value, bool) and (key == "items" or path.endswith(("/properties", "Of", "/prefixItems"))):
+                yield f"{path}/{key}"
+
+    assert list(booleans(root.get("/openapi.json").json(), "")) == []
