@@ -10,26 +10,32 @@ from string import punctuation
 from typing import Any, cast
 from urllib.parse import quote_from_bytes
 
+import httptools
 import uvicorn
 from starlette.types import ASGIApp, Message, Scope
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
-from clsi_server.api.errors import error_response
+from clsi_server.api.errors import TooSlow, error_response
 from clsi_server.api.gate import Direct, Gate, find_direct
 from clsi_server.errors import InvalidInput, ServiceError, TooLarge
 
 _MOST_URL_BYTES = 2**16 - 1  # the parser's own limit
 _MOST_HEAD_BYTES = 2**20
 _MOST_HELD_BYTES = 2**14
+_CHECK_SECONDS = 10
+_STALLED_HEAD_SECONDS = 60
 _ANSWER = (
     b"HTTP/1.1 200 OK\r\ndate: %b\r\ncontent-length: %d\r\ncontent-type: application/json\r\nx-request-id: %b\r\n\r\n%b"
 )
-_HEAD = re.compile(rb"([A-Z]+ )(\S+)( HTTP/1\.[01]\r\n(?:[^\r]++\r\n)*+)")
+_REQUEST_LINE = re.compile(rb"([A-Z]+ )(\S+)(?= HTTP/1\.[01]\r\n)")
 
 
 class Protocol(HttpToolsProtocol):
     _head_bytes = 0  # of a head that is not yet whole
-    _heard = False  # whether any bytes have come since the last look
+    _silent_seconds = 0  # since bytes last came, counted up at each check
+    _in_head = False
+    _stopping = False
+    _offers_upgrade = False
     _may_attempt = False
     _held: Direct | None = None  # a search that uvicorn has not been told of
     _held_body = b""
@@ -43,30 +49,57 @@ class Protocol(HttpToolsProtocol):
         self._write = transport.write
         self._joining = _JoiningTransport(transport)
         self.transport = cast(asyncio.Transport, self._joining)
-        self._idle_timer = self.loop.call_later(self.timeout_keep_alive, self._close_if_idle)
+        self._silence_timer = self.loop.call_later(_CHECK_SECONDS, self._check_silence)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._idle_timer.cancel()
+        self._silence_timer.cancel()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        self._heard = True
+        self._silent_seconds = 0
+        self._unset_keepalive_if_required()
         self._may_attempt = between_requests = self.cycle is None or self.cycle.response_complete
-        if between_requests and (not data.isascii() or data.find(b"h2c") > 0):
-            data = _with_plain_head(data)
+        if between_requests and not data.isascii():
+            data = _with_ascii_url(data)
         self._head_bytes += len(data)
-        super().data_received(data)
+        try:
+            self._parse(data)
+        except httptools.HttpParserError as error:
+            self.send_400_response(str(error))
         if self._head_bytes > _MOST_HEAD_BYTES:
             self._refuse(TooLarge("head_too_large", f"The URL and headers are over {_MOST_HEAD_BYTES:,} bytes."))
 
+    def _parse(self, data: bytes | memoryview) -> None:
+        """The parser skips the body of a request that offers another protocol, as Java's client offers HTTP/2. Such a
+        request is parsed again without the offer, which a server may ignore (RFC 9110, section 7.8)."""
+        while True:
+            try:
+                return self.parser.feed_data(data)
+            except httptools.HttpParserUpgrade as upgrade:
+                if not self._offers_upgrade:  # CONNECT, which no route takes
+                    return None
+                data = memoryview(data)[upgrade.args[0] :]
+            line = b"%b %b HTTP/%b\r\n" % (self.parser.get_method(), self.url, self.parser.get_http_version().encode())
+            headers = b"".join(b"%b: %b\r\n" % header for header in self.headers if header[0] != b"upgrade")
+            self.parser = httptools.HttpRequestParser(self)
+            self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn sets it
+            self.parser.feed_data(line + headers + b"\r\n")
+
+    def on_message_begin(self) -> None:
+        self._in_head = True
+        super().on_message_begin()
+
     def on_headers_complete(self) -> None:
-        self._head_bytes, parser = 0, self.parser
+        self._head_bytes, self._in_head, parser = 0, False, self.parser
+        self._offers_upgrade = parser.should_upgrade() and parser.get_method() != b"CONNECT"
+        if self._offers_upgrade:
+            return
         if (
             self._may_attempt
             and self.server_state.default_headers  # The date, which is set a moment after the start.
             and parser.should_keep_alive()
             and parser.get_http_version() == "1.1"
-            and not (self.expect_100_continue or self.flow.write_paused)
+            and not (self.expect_100_continue or self.flow.write_paused or self._stopping)
             and len(self.url) <= _MOST_HELD_BYTES
         ):
             self._held = find_direct(parser.get_method(), self.url)
@@ -74,6 +107,8 @@ class Protocol(HttpToolsProtocol):
         self._may_attempt = False
         if not self._held:
             super().on_headers_complete()
+            if self._stopping:
+                super().shutdown()
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
@@ -85,6 +120,8 @@ class Protocol(HttpToolsProtocol):
             self._release()
 
     def on_message_complete(self) -> None:
+        if self._offers_upgrade:
+            return
         self._may_attempt = False
         if self._held:
             if answer := self._gate.attempt(self._held, cast(Scope, self.scope), self._receive_held):
@@ -104,13 +141,27 @@ class Protocol(HttpToolsProtocol):
         super().on_headers_complete()
         super().on_body(body)
 
-    def _close_if_idle(self) -> None:
+    def _check_silence(self) -> None:
         """uvicorn times only the silence after its own answers; and one timer is cheaper than one for each search."""
-        if self._heard or not (self.cycle is None or self.cycle.response_complete):
-            self._heard = False
-            self._idle_timer = self.loop.call_later(self.timeout_keep_alive, self._close_if_idle)
-        elif self.timeout_keep_alive_task is None:
+        self._silence_timer = self.loop.call_later(_CHECK_SECONDS, self._check_silence)
+        silent = self._silent_seconds
+        self._silent_seconds += _CHECK_SECONDS
+        if self._held:
+            self._release()  # The ordinary way gives up on a body that stalls.
+        elif not (self.cycle is None or self.cycle.response_complete):
+            self._silent_seconds = 0
+        elif self._in_head and silent >= _STALLED_HEAD_SECONDS:
+            self._refuse(TooSlow("head_stalled", f"No more of the headers came for {silent} s. Send them again."))
+        elif silent >= self.timeout_keep_alive:
             self.transport.close()
+
+    def shutdown(self) -> None:
+        """uvicorn would close at once unless it has started a request. Also finish one that is still arriving."""
+        self._stopping = True
+        if self._held:
+            self._release()
+        if not self._in_head:
+            super().shutdown()
 
     def on_response_complete(self) -> None:
         self._joining.flush()  # The answer to HEAD has no body.
@@ -141,14 +192,11 @@ class ServerConfig(uvicorn.Config):
         self.gate = gate
 
 
-def _with_plain_head(data: bytes) -> bytes:
-    """Mends what two common clients send. The parser would refuse curl's `?q=café`, and would drop the body of a
-    request that offers to upgrade to HTTP/2, as Java's client does by default."""
-    if not (head := _HEAD.match(data)):
+def _with_ascii_url(data: bytes) -> bytes:
+    """Percent-encode the URL of a request's first line. The parser would refuse curl's `?q=café`."""
+    if not (line := _REQUEST_LINE.match(data)):
         return data
-    method, url, rest = head.groups()
-    url = quote_from_bytes(url, safe=punctuation).encode()
-    return method + url + rest.replace(b"\r\nUpgrade: h2c\r\n", b"\r\n") + data[head.end() :]
+    return line[1] + quote_from_bytes(line[2], safe=punctuation).encode() + data[line.end() :]
 
 
 class _JoiningTransport:

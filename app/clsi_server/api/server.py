@@ -18,7 +18,8 @@ from clsi_server.service import Service
 
 # A search gives up the GIL in every kernel. By default, a busy thread could then keep it for 5 ms each time.
 _SWITCH_SECONDS = 0.0002
-_KEEP_ALIVE_SECONDS = 75  # longer than proxies keep theirs, so that they are the ones to close
+# A proxy must be the one to close, or it may send a request as we do. Google Cloud's waits 600 s and cannot be changed.
+_KEEP_ALIVE_SECONDS = 620
 _DRAIN_SECONDS = 25
 
 

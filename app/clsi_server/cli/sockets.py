@@ -3,6 +3,7 @@
 import ipaddress
 import os
 import socket
+import sys
 
 from clsi_server.errors import Misconfigured
 
@@ -10,7 +11,11 @@ _BACKLOG = 2048
 
 
 def listen(host: str, port: int, count: int, *, loopback_only: bool) -> list[socket.socket]:
-    """One socket for each process, all on one port. On a shared socket one process would take most connections."""
+    """A listener for each process, all on one port.
+
+    Linux spreads connections evenly over sockets with SO_REUSEPORT. macOS and the BSDs would give them all to one, so
+    there the processes share a socket, and whichever is free takes the next connection.
+    """
     try:
         family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
     except (socket.gaierror, UnicodeError) as error:
@@ -22,6 +27,9 @@ def listen(host: str, port: int, count: int, *, loopback_only: bool) -> list[soc
             "Set CLSI_ADMIN_KEY to a long random secret, such as the output of `openssl rand -hex 32`.",
         )
     try:
+        if sys.platform != "linux":
+            with socket.create_server(address, family=family, backlog=_BACKLOG) as shared:
+                return [shared.dup() for _ in range(count)]
         # With SO_REUSEPORT we would silently share the port of another `clsi serve`, so first ask without it.
         with socket.create_server(address, family=family) as probe:
             address = probe.getsockname()
