@@ -37,6 +37,7 @@ _NUMBER = re.compile(r"[+-]?(?:\d{1,4000}(\.\d*)?|(\.\d+))([eE][+-]?\d+)?", re.A
 _DOUBLE, _NUMBER_KEY = Struct(">d"), Struct(">cQH")
 _SIGN, _ALL_BITS, _NO_REMAINDER = 1 << 63, (1 << 64) - 1, 1 << 15
 _EXACT, _LARGEST = 2**53, int(sys.float_info.max)
+_MARKS = re.compile(r"([\Wﾞﾟ]{30})")  # every combining mark is in this class
 
 
 def encode(value: Leaf) -> tuple[bytes, bytes]:
@@ -75,7 +76,11 @@ def are_cut(texts: Strings) -> Mask:
 
 def fold(text: str) -> str:
     """Without letter case or Unicode's alternative forms. Accents stay, decomposed, so that é sorts among the e's."""
-    return text.lower() if text.isascii() else normalize("NFKD", text).casefold()
+    if text.isascii():
+        return text.lower()
+    # Normalising sorts each run of combining marks in quadratic time, so a long run goes in parts.
+    parts = _MARKS.split(text) if len(text) > LONGEST_WHOLE else [text]
+    return "".join([normalize("NFKD", part) for part in parts]).casefold()
 
 
 def comparable(text: str) -> str:
