@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from heapq import nlargest
+from itertools import islice, pairwise
 
-_NEAR = 0.6  # difflib's measure of likeness
+NEAR = 0.6  # the share of their characters that two names have in common, in order
 _LONGEST_CHOICES = 800  # characters: room for the languages
+# difflib is slow. It sees the starts of a few names: those that share the most pairs of letters with the wanted one.
+_MOST_KNOWN, _MOST_COMPARED, _LONGEST_COMPARED = 5000, 8, 64
 
 
 class ServiceError(Exception):
@@ -73,9 +77,16 @@ def no_document(id: str) -> NotFound:
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or all if none is near, after a space. Empty if none is known."""
-    by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}
+    names = sorted(each[:200] for each in islice(known, _MOST_KNOWN))
+    by_folded = {each[:_LONGEST_COMPARED].casefold(): each for each in names}
     choices = ", ".join(map(repr, by_folded.values()))
-    cutoff = _NEAR if len(choices) <= _LONGEST_CHOICES else 0
-    if nearest := get_close_matches(name[:200].casefold(), by_folded, n=1, cutoff=cutoff):
+    cutoff = NEAR if len(choices) <= _LONGEST_CHOICES else 0
+    wanted = name[:_LONGEST_COMPARED].casefold()
+    pairs = set(pairwise(f" {wanted} "))
+
+    def shared(other: str) -> float:
+        return len(pairs.intersection(pairwise(f" {other} "))) / (len(pairs) + len(other))
+
+    if nearest := get_close_matches(wanted, nlargest(_MOST_COMPARED, by_folded, key=shared), n=1, cutoff=cutoff):
         return f" Did you mean {by_folded[nearest[0]]!r}?"
     return f" Choose from {choices}." if choices else ""

@@ -47,7 +47,9 @@ class Settings(BaseModel):
     collocations: bool | None = Field(None, description="Whether frequent word pairs become terms of their own.")
     mode: Mode = Field("hybrid", description="The mode of a search that names none.")
     semantic_weight: Auto | Share = Field("auto", description="The cosine's share in the hybrid blend.")
-    filterable_fields: int = Field(1000, ge=1, le=1_000_000, description="How many fields can be filtered on.")
+    filterable_fields: int = Field(
+        1000, ge=1, le=1_000_000, description="Has no effect: every field can be filtered on."
+    )
     auto_reindex: bool = Field(True, description="Whether rebuilds happen by themselves.")
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds every random choice of a rebuild.")
 

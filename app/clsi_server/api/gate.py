@@ -120,7 +120,7 @@ class Cors(CORSMiddleware):
             allow_methods=["GET", "POST", "PATCH", "DELETE"],
             allow_headers=["*"],
             allow_private_network=True,
-            expose_headers=["Location", "Retry-After", "X-Request-Id"],
+            expose_headers=["Location", "Retry-After", "X-Request-Id", "X-Warning"],
             max_age=7200,
         )
 

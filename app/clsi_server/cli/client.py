@@ -126,6 +126,8 @@ class Client:
     def stream(self, path: str, **parameters: object) -> Iterator[bytes]:
         """A long answer, in runs of whole lines. One that breaks off raises, and does not just end."""
         with self.open("GET", path, None, parameters) as response:
+            if warning := response.getheader("X-Warning"):
+                remark(f"Warning: {self.parse(warning.encode())}")
             rest = b""
             while block := response.read(2**20):
                 lines, end, rest = (rest + block).rpartition(b"\n")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Client, Collection, Key, Url
-from clsi_server.cli.terminal import counted, one_line, write_json_lines
+from clsi_server.cli.terminal import counted, one_line, remark, write_json_lines
 from clsi_server.errors import InvalidInput
 
 _TITLES = ("title", "name", "headline", "subject")
@@ -44,10 +44,13 @@ def search(
             raise InvalidInput("invalid_option", f"--param {other!r} is not NAME=VALUE, as in --param match=all.")
     client = Client(url, key, collection)
     answer = client.send("GET", client.route("/search"), None, parameters)
+    parsed = client.parse(answer)
+    for warning in parsed.get("warnings", []):
+        remark(f"Warning: {warning}")
     if as_json:
         write_json_lines(answer + b"\n")
     else:
-        _print_answer(client.parse(answer), offset)
+        _print_answer(parsed, offset)
 
 
 def _print_answer(answer: dict[str, Any], offset: int) -> None:

@@ -1,7 +1,6 @@
 """One field of one batch: which rows hold a value, and which values a row holds."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,10 @@ from numpy.typing import NDArray
 
 from clsi.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen, offsets_of
-from clsi_server.index.keys import NUMBER, TEXT, Scalar, decode, doubles, number_key, read_number
+from clsi_server.budget import spend
+from clsi_server.index.keys import NUMBER, TEXT, Scalar, decode_all, doubles
+from clsi_server.index.numeric_texts import read_numbers
+from clsi_server.lazy import lazy
 from clsi_server.strings import Strings, compare
 
 # With entries for one row in this many, comparing every row's code is quicker than marking the entries, and a
@@ -39,17 +41,24 @@ class _ByRow:
     codes: Ints
     spelt: Ints
 
-    @cached_property
+    @lazy
     def lowest(self) -> Ints:
         return self._at(self.starts[:-1])
 
-    @cached_property
+    @lazy
     def highest(self) -> Ints:
         return self._at(self.starts[1:] - 1)
+
+    @lazy
+    def widest(self) -> int:
+        """The most values that a row has."""
+        spend(3 * len(self.starts))
+        return int(np.diff(self.starts).max(initial=1))
 
     def _at(self, slots: Offsets) -> Ints:
         if not len(self.starts):
             return self.codes
+        spend(8 * len(slots))
         return frozen(np.where(np.diff(self.starts) > 0, self.codes.take(slots, mode="clip"), np.int32(-1)))
 
 
@@ -69,21 +78,24 @@ class Column:
     spelt: Ints
 
     def locate(self, wanted: Strings, after: bool = False) -> Ints:
-        """For each wanted key, how many of the field's values come before it; with `after`, or equal it."""
+        """For each ascending key, how many of the field's values come before it; with `after`, or equal it."""
+        spend(200 * len(wanted))
         return _bounds(self.keys.data, self.keys.offsets, self.values, wanted.data, wanted.offsets, after)
 
     def key(self, code: int) -> bytes:
         return self.keys.view(self.values.item(code)).tobytes()
 
     def keys_of(self, codes: Ints | slice) -> Strings:
-        return self.keys.take(self.values[codes])
+        places = self.values[codes]
+        spend(100 * len(places))
+        return self.keys.take(places)
 
-    @cached_property
+    @lazy
     def _kinds(self) -> list[int]:
         """The first code of numbers, of texts, and of the texts that start like numbers and those after them."""
         return [int(code) for code in self.locate(_KINDS)]
 
-    @cached_property
+    @lazy
     def first_scalar(self) -> int:
         """The first entry of a number or text. Those before it stand for nulls, blanks and objects."""
         return int(self.offsets[self._kinds[0]])
@@ -92,59 +104,76 @@ class Column:
         """Of codes of numbers and texts, which are numbers."""
         return codes < self._kinds[1]
 
-    @cached_property
+    @lazy
     def numeric_texts(self) -> tuple[Strings, Ints]:
         """The texts that spell numbers: those numbers' keys in order, and the texts' codes beside them."""
         first, last = self._kinds[2:]
-        texts = self.keys_of(slice(first, last))
-        numbers = (read_number(str(texts.view(i)[1:], "latin-1")) for i in range(len(texts)))
-        pairs = sorted((number_key(number), code) for code, number in enumerate(numbers, first) if number is not None)
-        return Strings.of_bytes([key for key, _ in pairs]), np.array([code for _, code in pairs], np.int32)
+        numbers, places = read_numbers(self.keys_of(slice(first, last)))
+        return numbers, places + np.int32(first)
 
     def mark(self, spans: Ints, mask: Mask) -> None:
         """Set in `mask` the rows with a code in any of the spans [spans[0], spans[1]), [spans[2], spans[3]), …"""
         if len(spans) > 2 * _MOST_COMPARED:
+            spend(10 * len(spans))
+            spend(2 * int((self.offsets[spans[1::2]] - self.offsets[spans[::2]]).sum()))
             _mark(self.offsets, self.rows, spans, mask)
             return
         bounds = spans.tolist()
         for at in range(0, len(bounds), 2):
             low, high = bounds[at : at + 2]
-            many = _DENSE * (self.offsets.item(high) - self.offsets.item(low)) > self.size
-            if many and low >= self._kinds[0] and not len(self._kept_layout.starts):
+            entries = self.offsets.item(high) - self.offsets.item(low)
+            if _DENSE * entries > self.size and low >= self._kinds[0] and not len(self._kept_layout.starts):
+                spend(self.size)
                 if len(self.values) < 1 << 16:
                     _compare_codes(self._narrow, low, high, mask)
                 else:
                     mask |= (self._kept_layout.codes >= low) & (self._kept_layout.codes < high)
             elif low < high:
+                spend(2 * entries)
                 _mark(self.offsets, self.rows, spans[at : at + 2], mask)
+
+    def mark_spelt(self, wanted: Strings, spellings: Strings, mask: Mask) -> None:
+        """Set in `mask` the rows that hold one of the keys in the spelling beside it. The pairs must ascend."""
+        first, last = self.locate(wanted), self.locate(wanted, after=True)
+        spend(2 * _count_entries(self.offsets, first, last))
+        _mark_spelt(self.offsets, self.rows, self.spelt, first, last, self.spellings.find(spellings), mask)
 
     def extreme_codes(self, rows: Ints, highest: bool) -> Ints:
         """Each row's lowest or highest code of a number or text; -1 where it has none."""
         layout = self._by_row()
+        spend(3 * len(rows))
         return _gather(layout.highest if highest else layout.lowest, frozen(rows))
 
     def tally(self, rows: Ints) -> Tally:
         """Count the numbers and texts of these rows."""
         layout = self._by_row()
+        slots_read = min(len(rows) * layout.widest, len(layout.codes))
+        spend(3 * slots_read + 15 * min(slots_read, len(self.values)) + len(self.values))
         counts = np.zeros(len(self.values), np.int32)
         codes, first_rows, slots = _tally(layout.starts, layout.codes, frozen(rows), counts)
         return Tally(codes, counts[codes], first_rows, layout.spelt[slots])
 
     def decoded(self, codes: Ints, spelt: Ints) -> list[Scalar | None]:
         """The values of these codes as they were spelt; None for a cut text."""
-        known = self._known if len(self.values) <= _MOST_KNOWN else {}
-        pairs = list(zip(codes.tolist(), spelt.tolist(), strict=True))
-        for pair in pairs:
-            if pair not in known:
-                known[pair] = decode(self.key(pair[0]), self.spellings.view(pair[1]).tobytes())
+        if len(self.values) > _MOST_KNOWN:
+            return self._decode(codes, spelt)
+        spend(200 * len(codes))
+        known, pairs = self._known, list(zip(codes.tolist(), spelt.tolist(), strict=True))
+        if new := [at for at, pair in enumerate(pairs) if pair not in known]:
+            known.update(zip([pairs[at] for at in new], self._decode(codes[new], spelt[new]), strict=True))
         return [known[pair] for pair in pairs]
 
-    @cached_property
+    def _decode(self, codes: Ints, spelt: Ints) -> list[Scalar | None]:
+        spend(1000 * len(codes))
+        return decode_all(self.keys_of(codes), self.spellings.take(spelt))
+
+    @lazy
     def _known(self) -> dict[tuple[int, int], Scalar | None]:
         return {}
 
     def sole_numbers(self) -> NDArray[np.float64]:
         """Each row's one number, or text that spells one; NaN where it has none or several."""
+        spend(100 * len(self.values) + 10 * self.size)
         by_code = np.full(len(self.values) + 1, np.nan)
         numbers = slice(*self._kinds[:2])
         by_code[numbers] = doubles(self.keys_of(numbers))
@@ -153,22 +182,27 @@ class Column:
         layout = self._by_row()
         return by_code[np.where(layout.lowest == layout.highest, layout.lowest, -1)]
 
-    @cached_property
+    @lazy
     def _narrow(self) -> NDArray[np.uint16]:
         """Each row's only code, or the largest number where it has none."""
+        spend(self.size)
         return self._kept_layout.codes.astype(np.uint16)
 
     def _by_row(self) -> _ByRow:
         return self._kept_layout if self.size <= _DENSE * len(self.rows) else self._lay_out()
 
-    @cached_property
+    @lazy
     def _kept_layout(self) -> _ByRow:
         return self._lay_out()
 
     def _lay_out(self) -> _ByRow:
+        spend(30 * len(self.rows) + 4 * self.size)
         first = self._kinds[0]
         rows, spelt = self.rows[self.first_scalar :], self.spelt[self.first_scalar :]
         codes = np.repeat(np.arange(first, len(self.values), dtype=np.int32), np.diff(self.offsets[first:]))
+        # A row that spells one value in several ways has an entry for each, side by side. The first stands for all.
+        if len(repeats := np.flatnonzero((rows[1:] == rows[:-1]) & (codes[1:] == codes[:-1])) + 1):
+            rows, spelt, codes = (np.delete(each, repeats) for each in (rows, spelt, codes))
         only = np.full(self.size, -1, np.int32)
         only[rows] = codes
         if np.array_equal(only[rows], codes):
@@ -197,8 +231,15 @@ def stable_order(groups: Ints, count: int) -> Ints:
 @kernel
 def _bounds(data: Bytes, offsets: Offsets, values: Ints, wanted: Bytes, wanted_offsets: Offsets, after: bool) -> Ints:
     bounds = np.empty(len(wanted_offsets) - 1, np.int32)
+    first = 0
     for j in range(len(bounds)):
-        first, count = 0, len(values)
+        # Each search gallops on from the last, so a long list costs little more than reading it.
+        count = 1 if j else len(values)
+        while first + count < len(values):
+            if compare(data, offsets, values[first + count - 1], wanted, wanted_offsets, j) >= after:
+                break
+            first, count = first + count, 2 * count
+        count = min(count, len(values) - first)
         while count > 0:
             half = count >> 1
             if compare(data, offsets, values[first + half], wanted, wanted_offsets, j) < after:
@@ -214,6 +255,33 @@ def _mark(offsets: Offsets, rows: Ints, spans: Ints, mask: Mask) -> None:
     for i in range(0, len(spans), 2):
         for row in rows[offsets[spans[i]] : offsets[spans[i + 1]]]:
             mask[np.uint32(row)] = True
+
+
+@kernel
+def _count_entries(offsets: Offsets, first: Ints, last: Ints) -> int:
+    count = 0
+    for j in range(len(first)):
+        count += offsets[last[j]] - offsets[first[j]]
+    return count
+
+
+@kernel
+def _mark_spelt(offsets: Offsets, rows: Ints, spelt: Ints, first: Ints, last: Ints, wanted: Ints, mask: Mask) -> None:
+    """Pair j is the code first[j], if that is below last[j], in the spelling wanted[j], if that is not -1."""
+    spellings, count = np.empty(len(wanted), np.int32), 0
+    for j in range(len(wanted)):
+        if first[j] == last[j]:
+            continue
+        if wanted[j] >= 0:
+            spellings[count] = wanted[j]
+            count += 1
+        # A value's entries are read once, when all its wanted spellings have been gathered.
+        if count and (j + 1 == len(wanted) or first[j + 1] != first[j]):
+            for entry in range(offsets[first[j]], offsets[last[j]]):
+                place = np.searchsorted(spellings[: count - 1], spelt[entry]) if count > 1 else 0
+                if spellings[place] == spelt[entry]:
+                    mask[np.uint32(rows[entry])] = True
+            count = 0
 
 
 @kernel

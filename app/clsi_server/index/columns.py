@@ -11,6 +11,7 @@ from itertools import chain
 import numpy as np
 
 from clsi_server.arrays import Ints, Offsets, frozen, offsets_of
+from clsi_server.budget import spend
 from clsi_server.index.column import Column, stable_order
 from clsi_server.index.keys import encode
 from clsi_server.index.leaves import Leaves
@@ -20,7 +21,7 @@ from clsi_server.strings import Strings
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """Fields hold values, and values hold entries: one for each row that has that value in that field."""
+    """Fields hold values, and values hold entries: one for each row that has the value, in each of its spellings."""
 
     size: int
     names: Strings  # sorted
@@ -41,6 +42,7 @@ class Columns:
         column = self._opened.get(name)
         if column is None and (field := self.names.index(name)) >= 0:
             first, last = self.field_offsets[field : field + 2]
+            spend(2 * int(last - first))
             offsets = self.value_offsets[first : last + 1]
             entries = slice(offsets[0], offsets[-1])
             column = self._opened[name] = Column(
@@ -103,7 +105,8 @@ def _assemble(size: int, rows: Ints, named: _Coded, keyed: _Coded, spelt: _Coded
     opens = np.ones(len(order), np.bool_)
     opens[1:] = (values[1:] != values[:-1]) | (fields[1:] != fields[:-1])
     kept = opens.copy()
-    kept[1:] |= rows[1:] != rows[:-1]
+    spelling_places = spelling_places[order]
+    kept[1:] |= (rows[1:] != rows[:-1]) | (spelling_places[1:] != spelling_places[:-1])
     return Columns(
         size,
         names,
@@ -113,5 +116,5 @@ def _assemble(size: int, rows: Ints, named: _Coded, keyed: _Coded, spelt: _Coded
         frozen(values[opens]),
         frozen(np.flatnonzero(np.append(opens[kept], True))),
         frozen(rows[kept]),
-        frozen(spelling_places[order[kept]]),
+        frozen(spelling_places[kept]),
     )

@@ -1,12 +1,13 @@
 """Values as keys: bytes that are equal where a filter finds the values equal, and ordered as a sort orders them.
 
 The first byte gives the kind: no value (null, empty, blank), a number, or text, which includes `false` and `true`.
-A key forgets how its value was written; the spelling beside it remembers, for facets.
+A key forgets how its value was written; the spelling beside it remembers, for facets and exact conditions.
 """
 
 import re
 import sys
 from datetime import UTC, datetime
+from itertools import pairwise
 from struct import Struct
 from unicodedata import normalize
 
@@ -30,9 +31,9 @@ LONGEST_WHOLE = 200
 KEPT_OF_CUT = 48
 
 _MARKERS: dict[Leaf, bytes] = {None: NULL, Marker.EMPTY: EMPTY, Marker.PRESENT: PRESENT}
-_BOOLEAN = LAST
+BOOLEAN = LAST  # the spelling of true and false, as against texts
 _HASH_BYTES = 8
-_DATE_TIME = re.compile(r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d(:\d\d([.,]\d+)?)?( ?(z|[+-]\d\d(:?\d\d)?))?", re.ASCII)
+DATE_TIME = re.compile(r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d(:\d\d([.,]\d+)?)?( ?(z|[+-]\d\d(:?\d\d)?))?", re.ASCII)
 _NUMBER = re.compile(r"[+-]?(?:\d{1,4000}(\.\d*)?|(\.\d+))([eE][+-]?\d+)?", re.ASCII)
 _DOUBLE, _NUMBER_KEY = Struct(">d"), Struct(">cQH")
 _SIGN, _ALL_BITS, _NO_REMAINDER = 1 << 63, (1 << 64) - 1, 1 << 15
@@ -48,12 +49,12 @@ def encode(value: Leaf) -> tuple[bytes, bytes]:
             return b"".join((TEXT, start, CUT, xxh3_64_digest(value.encode()))), CUT
         text = comparable(value)
         if not text:
-            return BLANK, b""
+            return BLANK, value.encode()
         return TEXT + text.encode(), b"" if text == value else value.encode()
     if type(value) is int or type(value) is float:
         return number_key(value), b""
     if type(value) is bool:
-        return TEXT + (b"true" if value else b"false"), _BOOLEAN
+        return TEXT + (b"true" if value else b"false"), BOOLEAN
     return _MARKERS[value], b""
 
 
@@ -63,9 +64,28 @@ def decode(key: bytes, spelling: bytes) -> Scalar | None:
         return None
     if key.startswith(NUMBER):
         return _number_of(key)
-    if spelling == _BOOLEAN:
+    if spelling == BOOLEAN:
         return key == TEXT + b"true"
     return (spelling or key[1:]).decode()
+
+
+def decode_all(keys: Strings, spellings: Strings) -> list[Scalar | None]:
+    """`decode` for many. Numbers that a double holds exactly, which are nearly all, are decoded together."""
+    numbers = np.flatnonzero(keys.data[keys.offsets[:-1]] == NUMBER[0])
+    nearest = doubles(keys.take(numbers))
+    values, done = np.empty(len(keys), object), np.zeros(len(keys), np.bool_)
+    small, whole = np.abs(nearest) < _EXACT, nearest == np.floor(nearest)
+    values[numbers[small & whole]] = nearest[small & whole].astype(np.int64)
+    values[numbers[~whole]] = nearest[~whole]
+    done[numbers[small]] = True
+    rest = np.flatnonzero(~done)
+    values[rest] = list(map(decode, pieces(keys.take(rest)), pieces(spellings.take(rest))))
+    return list(values)
+
+
+def pieces(strings: Strings) -> list[bytes]:
+    data = strings.data.tobytes()
+    return [data[start:end] for start, end in pairwise(strings.offsets.tolist())]
 
 
 def are_cut(texts: Strings) -> Mask:
@@ -86,7 +106,7 @@ def fold(text: str) -> str:
 def comparable(text: str) -> str:
     """Text as it is compared: trimmed and folded, and an ISO date-time moved to UTC."""
     text = fold(text.strip())
-    if text[4:5] != "-" or not _DATE_TIME.fullmatch(text):
+    if text[4:5] != "-" or not DATE_TIME.fullmatch(text):
         return text
     try:
         moment = datetime.fromisoformat(text[:11] + text[11:].replace(" ", "").upper())
@@ -111,6 +131,15 @@ def number_key(number: float) -> bytes:
     size = (remainder.bit_length() + 7) // 8
     head = _NUMBER_KEY.pack(NUMBER, _ordered_bits(nearest), _NO_REMAINDER + (size if remainder > 0 else -size))
     return head + (remainder % (1 << 8 * size)).to_bytes(size)
+
+
+def number_keys(numbers: NDArray[np.float64]) -> Strings:
+    """`number_key` of each double."""
+    bits = numbers.view(np.uint64)
+    packed = np.empty(len(numbers), [("kind", "u1"), ("bits", ">u8"), ("remainder", ">u2")])
+    packed["kind"], packed["remainder"] = NUMBER[0], _NO_REMAINDER
+    packed["bits"] = np.where(numbers < 0, ~bits, bits | np.uint64(_SIGN))
+    return Strings(packed.view(np.uint8), np.arange(len(numbers) + 1) * _NUMBER_KEY.size)
 
 
 def doubles(numbers: Strings) -> NDArray[np.float64]:

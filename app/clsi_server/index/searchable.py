@@ -15,6 +15,7 @@ _TITLE_NAMES = {"title", "name", "headline", "heading", "subject"}
 _LINK = 0.25
 _LINK_NAMES = {"url", "uri", "href", "src", "slug", "permalink"}
 _NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+_LONGEST_NAME = 1000  # that a setting can give
 _TITLE_WORDS = 1.5, 15  # the least and the most, on average
 
 # A field is judged by the first words of the first texts of a sample of documents, if it has enough of them.
@@ -41,6 +42,7 @@ class Searchable:
     def weight(self, field: str) -> float:
         if self.automatic:
             return self.weights.get(field, _by_name(field))
+        field = field[: _LONGEST_NAME + 1]
         while field and field not in self.weights:
             field = field.rpartition(".")[0]
         return self.weights.get(field, 0.0)
@@ -82,7 +84,7 @@ def choose_searchable(batch: Batch, setting: dict[str, float] | None) -> Searcha
 
 def _by_name(field: str) -> float:
     """`title`, `product_name` and `pageTitle` are titles; but `author.name` names a part, not the whole document."""
-    last = "".join(_NAME_PARTS.findall(field)[-1:]).lower()
+    last = "".join(_NAME_PARTS.findall(field[-_LONGEST_NAME:])[-1:]).lower()
     if last in _TITLE_NAMES and ("." not in field or last == "title"):
         return _TITLE
     return _LINK if last in _LINK_NAMES else 1.0

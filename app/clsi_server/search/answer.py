@@ -42,3 +42,4 @@ class Answer(msgspec.Struct, omit_defaults=True, gc=False):
     took_ms: float
     facets: dict[str, Any] | None = None
     corrections: dict[str, str] | None = None
+    warnings: list[str] | None = None

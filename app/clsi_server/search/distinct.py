@@ -6,21 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi_server.arrays import Floats, Ints, Mask
+from clsi_server.budget import spend
 from clsi_server.index.snapshot import Snapshot
-from clsi_server.search.fields import require_values
+from clsi_server.search.fields import lowest_by_group
 from clsi_server.search.sorting import Indices, read_sort, standings, value_ranks
 
 
-def distinct_rows(
-    snapshot: Snapshot, rows: Ints, scores: Floats, field: str, sort: Sequence[str], visible: Mask | None = None
-) -> Indices:
+def distinct_rows(snapshot: Snapshot, rows: Ints, scores: Floats, field: str, sort: Sequence[str]) -> Indices:
     """Ascending indices of the rows that come first among those with their value, and of the rows with none.
 
     An array counts as its lowest item.
     """
-    require_values(snapshot, [field], visible, "distinct")
-    keys = read_sort(snapshot, sort, visible)
+    keys = read_sort(sort)
     groups = value_ranks(snapshot, rows, field, highest=False)
+    spend(10 * len(rows))
     kept = groups < 0
     rivals = np.flatnonzero(~kept)
     if not len(rivals):
@@ -33,17 +32,16 @@ def distinct_rows(
     rivals = np.concatenate(firsts)
     kept[rivals] = True
     if len(firsts) > 1:
+        spend(10 * len(rivals) + 2 * int(groups.max()))
         tied = rivals[np.bincount(groups[rivals])[groups[rivals]] > 1]
+        spend(300 * len(tied))
         tied = tied[snapshot.best(rows[tied], scores[tied], len(tied))]
         kept[tied] = _first_in_group(groups[tied])
     return np.flatnonzero(kept)
 
 
 def _lowest_in_group(groups: Ints, values: NDArray[np.number]) -> Mask:
-    lowest = np.empty(groups.max(initial=0) + 1, values.dtype)
-    lowest[groups] = values
-    np.minimum.at(lowest, groups, values)
-    is_lowest: Mask = values == lowest[groups]
+    is_lowest: Mask = values == lowest_by_group(groups, values)[groups]
     return is_lowest
 
 

@@ -3,26 +3,32 @@
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from clsi_server.arrays import Ints, Mask
+from clsi_server.arrays import Ints
+from clsi_server.budget import spend
 from clsi_server.index import keys
 from clsi_server.index.batch import Batch
 from clsi_server.index.column import Column, Tally
 from clsi_server.index.snapshot import Snapshot
-from clsi_server.search.fields import common_ranks, cut_texts, require_values
+from clsi_server.search.fields import common_ranks, cut_texts, lowest_by_group
 
 _Counted = tuple[Batch, Column, Tally]
 
 
-def count_facets(
-    snapshot: Snapshot, rows: Ints, fields: Sequence[str], limit: int, visible: Mask | None = None
-) -> dict[str, dict[str, Any]]:
+class _Count(msgspec.Struct, gc=False):
+    value: object
+    count: int
+
+
+def count_facets(snapshot: Snapshot, rows: Ints, fields: Sequence[str], limit: int) -> dict[str, dict[str, Any]]:
     """For each field: its `limit` commonest values among the rows, ties in sort order, and its range of numbers."""
-    require_values(snapshot, fields, visible, "facets")
+    spend(len(rows))
     parts = [(segment.batch, local) for segment, local, _ in snapshot.by_segment(rows)]
     facets = {}
     for name in dict.fromkeys(fields):
+        spend(30_000 * len(parts))
         columns = [(batch, batch.columns.get(name), local) for batch, local in parts]
         counted = [(batch, column, column.tally(local)) for batch, column, local in columns if column is not None]
         facets[name] = _facet(name, counted, limit) if counted else {"values": [], "truncated": False}
@@ -31,13 +37,15 @@ def count_facets(
 
 def _facet(name: str, counted: list[_Counted], limit: int) -> dict[str, Any]:
     ranks, counts, places = _totals(counted)
+    spend(30 * len(ranks) + 300 * min(limit, len(ranks)))
     # One number that orders by count, descending, and then by rank.
     standing = ranks - (counts.astype(np.int64) << 32)
     top = np.argpartition(standing, limit)[:limit] if len(standing) > limit else np.arange(len(standing))
     top = top[np.argsort(standing[top])]
     values = _values(name, counted, places[top])
     return {
-        "values": [{"value": value, "count": count} for value, count in zip(values, counts[top].tolist(), strict=True)],
+        # Encoded here, a facet at a time: a hundred long lists in one call would hold the GIL for too long.
+        "values": msgspec.Raw(msgspec.json.encode(list(map(_Count, values, counts[top].tolist())))),
         "truncated": len(standing) > limit,
         **_range(counted),
     }
@@ -51,9 +59,8 @@ def _totals(counted: list[_Counted]) -> tuple[Ints, Ints, Ints]:
     ranks = np.concatenate(common_ranks([(column, tally.codes) for _, column, tally in counted]))
     counts = np.concatenate([tally.counts for _, _, tally in counted])
     places = np.arange(len(ranks), dtype=np.int32)
-    firsts = np.empty(ranks.max(initial=0) + 1, np.int32)
-    firsts[ranks] = len(ranks)
-    np.minimum.at(firsts, ranks, places)
+    firsts = lowest_by_group(ranks, places)
+    spend(20 * len(ranks))
     totals = np.bincount(firsts[ranks], counts).astype(np.int32)
     places = np.flatnonzero(totals).astype(np.int32)
     return ranks[places], totals[places], places

@@ -1,72 +1,45 @@
 """A field across the segments of a snapshot: whether it exists, and one order for its values."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from clsi_server.arrays import Ints, Mask
-from clsi_server.errors import InvalidInput, did_you_mean
+from clsi_server.arrays import Ints, Mask, Scalar
+from clsi_server.budget import spend
 from clsi_server.index.column import Column
 from clsi_server.index.keys import LONGEST_WHOLE
 from clsi_server.index.leaves import flatten
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.strings import Strings
 
-# Looking for the nearest name is slow, so only the commonest fields are tried.
-_MOST_SUGGESTED = 2000
-
-
-def require_fields(snapshot: Snapshot, names: Iterable[str], visible: Mask | None, use: str) -> None:
-    """Raise `invalid_<use>` for a field that no live, visible document has, unless there is no such document."""
-    for name in names:
-        if not has_entries(snapshot, name, visible) and allowed_rows(snapshot, visible).any():
-            nearest = did_you_mean(name, commonest_fields(snapshot, visible)[:_MOST_SUGGESTED])
-            raise InvalidInput(f"invalid_{use}", f"Invalid {use}: no document has the field {name[:200]!r}.{nearest}")
-
-
-def require_values(snapshot: Snapshot, names: Iterable[str], visible: Mask | None, use: str) -> None:
-    """Likewise, and also for a field that holds only objects, since a field within them must have been meant."""
-    for name in names:
-        if has_entries(snapshot, name, visible, scalars=True):
-            continue
-        require_fields(snapshot, [name], visible, use)
-        for inner in commonest_fields(snapshot, visible):
-            if inner.startswith(f"{name}."):
-                advice = f"Name a field within them, such as {inner!r}."
-                raise InvalidInput(f"invalid_{use}", f"Invalid {use}: {name[:200]!r} holds only objects. {advice}")
+_MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+# A long name is shortened in the paths of the fields within it, but never to fewer characters than this.
+_KEPT_OF_PARENT = 100
+# `ufunc.at` holds the GIL, so it takes this many values at a time.
+_GROUPED_AT_ONCE = 100_000
 
 
 def allowed_rows(snapshot: Snapshot, visible: Mask | None, rows: int | slice | Ints = slice(None)) -> Mask:
     return snapshot.live[rows] if visible is None else snapshot.live[rows] & visible[rows]
 
 
-def has_entries(snapshot: Snapshot, name: str, visible: Mask | None, count: int = 1, scalars: bool = False) -> bool:
-    """Whether the live, visible documents have at least `count` entries in a field. It reads no more than it must."""
+def has_entries(snapshot: Snapshot, name: str, visible: Mask | None, scalars: bool = False) -> bool:
+    """Whether a live, visible document has the field, or a number or text in it. It reads no more than it must."""
+    spend(5000 * len(snapshot.segments))
     for start, segment in zip(snapshot.starts, snapshot.segments, strict=True):
         if (column := segment.batch.columns.get(name)) is None:
             continue
-        at, step = column.first_scalar if scalars else 0, max(count, 256)
-        if count == 1 and at < len(column.rows) and allowed_rows(snapshot, visible, start + column.rows.item(at)):
+        at, step = column.first_scalar if scalars else 0, 256
+        if at < len(column.rows) and allowed_rows(snapshot, visible, start + column.rows.item(at)):
             return True
         while at < len(column.rows):
-            count -= int(np.count_nonzero(allowed_rows(snapshot, visible, start + column.rows[at : at + step])))
-            if count <= 0:
+            spend(8 * min(step, len(column.rows)))
+            if allowed_rows(snapshot, visible, start + column.rows[at : at + step]).any():
                 return True
             at, step = at + step, 4 * step
     return False
-
-
-def commonest_fields(snapshot: Snapshot, visible: Mask | None) -> list[str]:
-    """The fields of the live, visible documents: those with the most values first, then by name."""
-    totals: Counter[str] = Counter()
-    for start, segment in zip(snapshot.starts, snapshot.segments, strict=True):
-        columns = segment.batch.columns
-        allowed = allowed_rows(snapshot, visible, slice(start, start + columns.size))
-        counts = np.add.reduceat(allowed[columns.rows], columns.value_offsets[columns.field_offsets[:-1]], dtype=int)
-        totals.update(dict(zip(columns.names.tolist(), counts.tolist(), strict=True)))
-    return sorted(+totals, key=lambda name: (-totals[name], name))
 
 
 def common_ranks(parts: Sequence[tuple[Column, Ints]]) -> list[Ints]:
@@ -79,6 +52,7 @@ def common_ranks(parts: Sequence[tuple[Column, Ints]]) -> list[Ints]:
     largest = max(range(len(parts)), key=lambda i: len(parts[i][1]))
     base = parts[largest][0]
     used = [_used_codes(column, codes) for i, (column, codes) in enumerate(parts) if i != largest]
+    spend(400 * sum(len(keys) for keys, _ in used) + 10 * sum(len(codes) for _, codes in parts))
     others, places = Strings.concat([keys for keys, _ in used]).unique()
     bounds = base.locate(others)
     lacking = base.locate(others, after=True) == bounds
@@ -103,6 +77,7 @@ def _shifted(codes: Ints, inserted: Ints, count: int) -> Ints:
     """Codes below `count`, after new values have gone in before the codes `inserted` (ascending)."""
     if not len(inserted):
         return codes
+    spend(40 * len(codes) if len(codes) < count // 8 else 5 * (len(codes) + count))
     if len(codes) < count // 8:
         return codes + np.searchsorted(inserted, codes, side="right").astype(np.int32)
     shifts = np.cumsum(np.bincount(inserted, minlength=count + 1), dtype=np.int32)
@@ -110,7 +85,21 @@ def _shifted(codes: Ints, inserted: Ints, count: int) -> Ints:
     return codes + shifts[codes]
 
 
+def lowest_by_group(groups: Ints, values: NDArray[Scalar]) -> NDArray[Scalar]:
+    """The lowest value of each group, by its number. That of a number with no members is arbitrary."""
+    spend(15 * len(groups))
+    lowest = np.empty(groups.max(initial=0) + 1, values.dtype)
+    lowest[groups] = values
+    for at in range(0, len(groups), _GROUPED_AT_ONCE):
+        np.minimum.at(lowest, groups[at : at + _GROUPED_AT_ONCE], values[at : at + _GROUPED_AT_ONCE])
+    return lowest
+
+
 def cut_texts(body: memoryview, name: str) -> list[str]:
     """The texts of a document's field that are too long for a column to keep whole."""
-    values = flatten([msgspec.json.decode(body)])[name].values
+    spend(5000 + 30 * len(body))
+    # Decoding holds the GIL, so only the members that can lead to the field are decoded.
+    members = _MEMBERS.decode(body).items()
+    leading = {key: msgspec.json.decode(raw) for key, raw in members if name.startswith(key[:_KEPT_OF_PARENT])}
+    values = flatten([leading])[name].values
     return [value for value in values if isinstance(value, str) and len(value) > LONGEST_WHOLE]

@@ -1,25 +1,34 @@
-"""Refusing a range that cannot mean what it says, such as a date against Unix times, or a number against `$4.50`."""
+"""Noticing a range that cannot mean what it says, such as a date against Unix times, or a number against `$4.50`."""
 
 from collections.abc import Iterator
-from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 
 from clsi_server.arrays import Ints, Mask
-from clsi_server.errors import InvalidInput
+from clsi_server.budget import spend
 from clsi_server.index import keys
 from clsi_server.index.column import Column
 from clsi_server.index.snapshot import Snapshot
-from clsi_server.search.filter_conditions import DAY, each_code
+from clsi_server.search.fields import allowed_rows
+from clsi_server.search.filter_conditions import each_code, is_date
 from clsi_server.search.filter_syntax import Bound
 
 _FIRST_STEP = 256
 
 
-def require_comparable(snapshot: Snapshot, bounds: list[Bound], allowed: Mask) -> None:
-    """Raise `invalid_filter` for a bound of another kind than all that the allowed documents have in its field."""
-    # One bound of each kind speaks for the rest, so a long list of days costs no more than one.
-    for (name, kind), text in {(name, _kind(text)): text for name, text in bounds}.items():
+class Mismatch(NamedTuple):
+    field: str
+    message: str
+    compared_as_text: bool  # and so may pass documents, as `day < now` passes every date
+
+
+def mismatches(snapshot: Snapshot, bounds: dict[Bound, str], visible: Mask | None) -> Iterator[Mismatch]:
+    """The bounds of another kind than all that the live, visible documents have in their fields."""
+    if not bounds:
+        return
+    allowed = allowed_rows(snapshot, visible)
+    for (name, kind), text in bounds.items():
         held = set()
         for found in _kinds_held(snapshot, name, allowed):
             if found == kind:
@@ -27,9 +36,8 @@ def require_comparable(snapshot: Snapshot, bounds: list[Bound], allowed: Mask) -
             held.add(found)
         else:
             if advice := _advice(kind, held):
-                raise InvalidInput(
-                    "invalid_filter", f"Invalid filter: {text[:80]!r} cannot be compared with {name[:200]!r}, {advice}."
-                )
+                message = f"{text[:80]!r} cannot be compared with {name[:200]!r}, {advice}."
+                yield Mismatch(name, message, kind == "text" and held == {"date"})
 
 
 def _advice(kind: str, held: set[str]) -> str | None:
@@ -42,18 +50,10 @@ def _advice(kind: str, held: set[str]) -> str | None:
     return None
 
 
-def _kind(text: str) -> str:
-    if keys.read_number(text) is not None:
-        return "number"
-    try:
-        return "date" if (day := DAY.match(text)) and date.fromisoformat(day[0]) else "text"
-    except ValueError:
-        return "text"
-
-
 def _kinds_held(snapshot: Snapshot, name: str, allowed: Mask) -> Iterator[str]:
     """The kinds of each segment's lowest and highest values, and `number` if a text spells a number."""
     for start, segment in zip(snapshot.starts, snapshot.segments, strict=True):
+        spend(10_000)
         column = segment.batch.columns.get(name)
         if column is None:
             continue
@@ -63,6 +63,7 @@ def _kinds_held(snapshot: Snapshot, name: str, allowed: Mask) -> Iterator[str]:
         yield _kind_at(column, column.first_scalar + lowest)
         yield _kind_at(column, len(column.rows) - 1 - _first_allowed(rows[::-1], mask))
         if len(codes := column.numeric_texts[1]):
+            spend(column.size + 10 * len(codes))
             spelling = np.zeros(column.size, np.bool_)
             column.mark(each_code(codes), spelling)
             if (spelling & mask).any():
@@ -73,7 +74,7 @@ def _kind_at(column: Column, entry: int) -> str:
     key = column.key(int(column.offsets.searchsorted(entry, "right")) - 1)
     if key.startswith(keys.NUMBER):
         return "number"
-    return "date" if _kind(key[1:].decode("latin-1")) == "date" else "text"
+    return "date" if is_date(key[1:].decode("latin-1")) else "text"
 
 
 def _first_allowed(rows: Ints, mask: Mask) -> int:
@@ -82,6 +83,7 @@ def _first_allowed(rows: Ints, mask: Mask) -> int:
         return 0
     at, step = 0, _FIRST_STEP
     while at < len(rows):
+        spend(4 * min(step, len(rows)))
         if len(found := np.flatnonzero(mask[rows[at : at + step]])):
             return at + int(found[0])
         at, step = at + step, 4 * step

@@ -3,33 +3,38 @@
 any       = every {OR every}
 every     = term {AND term}
 term      = NOT term | "(" any ")" | area | field test
-test      = ("=" | "!=" | "<" | "<=" | ">" | ">=") value | value TO value | IS [NOT] (NULL | EMPTY)
+test      = ("=" | "!=" | "==" | "!==" | "<" | "<=" | ">" | ">=") value | value TO value | IS [NOT] (NULL | EMPTY)
           | [NOT] (IN "[" values "]" | EXISTS | CONTAINS value | STARTS WITH value)
 """
 
 import re
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput
 from clsi_server.index import keys
 from clsi_server.search import filter_conditions as conditions
 from clsi_server.search import geo
-from clsi_server.search.filter_conditions import Condition, Contains, Holds, Not, Span
+from clsi_server.search.filter_conditions import Condition, Draft, Not, Values
 
 # One string, or Meilisearch's array: its items are joined by AND, and those of an inner array by OR.
 Filter = str | list[str | list[str]]
 
 DEEPEST = 100
 MOST_CONDITIONS = 1000
+_NANOSECONDS_A_CHARACTER = 3000
 
-_TOKEN = re.compile(r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|["'].*|[<>!]=|[^\s()\[\],=<>!"']+|\S""", re.S)
+_TOKEN = re.compile(
+    r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|["'].*|!==|[<>!=]=|[^\s()\[\],=<>!"']+|\S""", re.S
+)
 _QUOTED = re.compile(r"""(["'])((?:(?!\1)[^\\]|\\.)*)\1""", re.S)
 _ESCAPE = re.compile(r"""\\(["'\\])""")
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_COMPARISONS = frozenset(["=", "!=", "<", "<=", ">", ">="])
+_COMPARISONS = frozenset(["=", "!=", "==", "!==", "<", "<=", ">", ">="])
 _PUNCTUATION = _COMPARISONS | {*"()[],!", ""}
-_OPERATORS = "an operator (=, !=, <, <=, >, >=, IN, EXISTS, IS, CONTAINS, STARTS WITH) or a range (`1 TO 5`)"
+_OPERATORS = "an operator (=, !=, ==, !==, <, <=, >, >=, IN, EXISTS, IS, CONTAINS, STARTS WITH) or a range (`1 TO 5`)"
 _AREAS = {
     "_geoRadius": "_geoRadius(lat, lng, metres)",
     "_geoBoundingBox": "_geoBoundingBox([north, east], [south, west])",
@@ -41,31 +46,31 @@ class Bound(NamedTuple):
     """An end of a range, or a day, which is one."""
 
     field: str
-    text: str
+    kind: str  # number, date or text
 
 
 class Parsed(NamedTuple):
     condition: Condition | None  # None for a blank filter
     fields: list[str]  # that it names, in order
-    bounds: list[Bound]
+    bounds: dict[Bound, str]  # the first text of each kind speaks for the rest
 
 
-def parse(source: Filter) -> Parsed:
-    """Raises `invalid_filter` with the position of the first fault, or for a filter that would be too much work."""
-    fields: list[str] = []
-    bounds: list[Bound] = []
-    if isinstance(source, str):
-        condition = _Parser(source, "filter", fields, bounds).whole()
-    else:
-        condition = _array(source, fields, bounds)
-    work = 0 if condition is None else conditions.cost(condition)
+def parse(source: str | Sequence[str | Sequence[str]], exact: bool = False) -> Parsed:
+    """Raises `invalid_filter` with the position of the first fault, or for a filter that would be too much work.
+
+    In the `exact` reading texts compare as they were written, and only numbers and dates by value. That reading is
+    for guards, whose forgiving one has been held to the limit on work.
+    """
+    parser = _Parser(exact)
+    condition = parser.read(source, "filter") if isinstance(source, str) else _array(source, parser)
+    work = 0 if condition is None or exact else conditions.cost(condition)
     if work > MOST_CONDITIONS:
         raise InvalidInput(
             "invalid_filter",
             f"Invalid filter: it has more than {MOST_CONDITIONS} conditions, where each CONTAINS or area counts as "
             f"{conditions.SCAN_COST}. Use IN […], which is one condition however long its list.",
         )
-    return Parsed(condition, fields, bounds)
+    return Parsed(None if condition is None else conditions.finished(condition), list(parser.fields), parser.bounds)
 
 
 def scans(source: Filter) -> bool:
@@ -74,23 +79,27 @@ def scans(source: Filter) -> bool:
     return "contains" in text or "starts" in text or "_geo" in text
 
 
-def _array(items: list[str | list[str]], fields: list[str], bounds: list[Bound]) -> Condition | None:
+def _array(items: Sequence[str | Sequence[str]], parser: "_Parser") -> Draft | None:
     required = []
     for i, item in enumerate(items):
+        spend(1000 * len(item))
         texts = [("", item)] if isinstance(item, str) else [(f"[{j}]", text) for j, text in enumerate(item)]
-        parsed = [_Parser(text, f"filter[{i}]{inner}", fields, bounds).whole() for inner, text in texts]
+        parsed = [parser.read(text, f"filter[{i}]{inner}") for inner, text in texts]
         if alternatives := [condition for condition in parsed if condition is not None]:
             required.append(conditions.joined(False, alternatives))
     return conditions.joined(True, required) if required else None
 
 
 class _Parser:
-    def __init__(self, text: str, place: str, fields: list[str], bounds: list[Bound]) -> None:
-        self.text, self.place, self.fields, self.bounds = text, place, fields, bounds
-        self.tokens: list[str] = [*_TOKEN.findall(text), "", ""]
-        self.at = 0
+    def __init__(self, exact: bool) -> None:
+        self.exact = exact
+        self.fields: dict[str, None] = {}
+        self.bounds: dict[Bound, str] = {}
 
-    def whole(self) -> Condition | None:
+    def read(self, text: str, place: str) -> Draft | None:
+        spend(_NANOSECONDS_A_CHARACTER * len(text))
+        self.text, self.place, self.at = text, place, 0
+        self.tokens: list[str] = [*_TOKEN.findall(text), "", ""]
         if not self.text.isascii() and (broken := _SURROGATE.search(self.text)):
             raise self._error_at(broken.start(), "half of a surrogate pair is not a character")
         if not self.tokens[0]:
@@ -100,7 +109,7 @@ class _Parser:
             raise self._expected("AND or OR", " Put quotes around a value that holds spaces or punctuation.")
         return condition
 
-    def _any(self, depth: int) -> Condition:
+    def _any(self, depth: int) -> Draft:
         alternatives = []
         while True:
             terms = [self._term(depth)]
@@ -110,7 +119,7 @@ class _Parser:
             if not self._skip("OR"):
                 return conditions.joined(False, alternatives) if len(alternatives) > 1 else alternatives[0]
 
-    def _term(self, depth: int) -> Condition:
+    def _term(self, depth: int) -> Draft:
         if depth > DEEPEST:
             raise self._error(self.at, f"it nests more than {DEEPEST} deep. Remove parentheses, or use IN […]")
         token, following = self.tokens[self.at], self.tokens[self.at + 1]
@@ -124,19 +133,20 @@ class _Parser:
         if following == "(" and token.startswith("_geo"):
             return self._area()
         name = self._value("a field's name")
-        self.fields.append(name)
+        self.fields[name] = None
         return self._test(name)
 
-    def _test(self, name: str) -> Condition:
+    def _test(self, name: str) -> Draft:
         operator = self.tokens[self.at]
         if operator in _COMPARISONS:
             self.at += 1
             if operator.startswith(">"):
-                return conditions.between(name, self._bound(name), None, operator == ">=")
+                return conditions.between(name, self._bound(name), None, operator == ">=", self.exact)
             if operator.startswith("<"):
-                return conditions.between(name, None, self._bound(name), operator == "<=")
-            equal = Holds(name, self._equal(name))
-            return equal if operator == "=" else Not(equal)
+                return conditions.between(name, None, self._bound(name), operator == "<=", self.exact)
+            equal = Values(name, [])
+            self._add_value(equal, same=operator.endswith("=="))
+            return Not(equal) if operator.startswith("!") else equal
         if self._skip("IS"):
             return Not(self._state(name)) if self._skip("NOT") else self._state(name)
         if self._skip("NOT"):
@@ -149,42 +159,53 @@ class _Parser:
             raise self._expected(_OPERATORS, " Put quotes around a field's name that holds spaces.")
         low = self._bound(name)
         self.at += 1
-        return conditions.between(name, low, self._bound(name), inclusive=True)
+        return conditions.between(name, low, self._bound(name), inclusive=True, exact=self.exact)
 
-    def _state(self, name: str) -> Holds:
+    def _state(self, name: str) -> Values:
         if self._skip("NULL"):
-            return Holds(name, [conditions.exactly(keys.NULL)])
+            return Values(name, [conditions.exactly(keys.NULL)])
         self._require("EMPTY", "NULL or EMPTY")
-        return Holds(name, [conditions.exactly(keys.EMPTY), conditions.exactly(keys.BLANK)])
+        return Values(name, [conditions.exactly(keys.EMPTY), conditions.exactly(keys.BLANK)])
 
-    def _named_test(self, name: str) -> Condition | None:
+    def _named_test(self, name: str) -> Draft | None:
         if self._skip("IN"):
             self._require("[", "a list such as `[a, b]`")
-            spans = []
+            listed = Values(name, [])
             while not self._skip("]"):
-                spans += self._equal(name)
+                self._add_value(listed, same=False)
                 if self.tokens[self.at] != "]":
                     self._require(",", "`,` or `]`")
-            return Holds(name, spans)
+            return listed
         if self._skip("EXISTS"):
-            return Holds(name, [conditions.EXISTS])
+            return Values(name, [conditions.EXISTS])
         if self._skip("CONTAINS"):
-            return Contains(name, keys.fold(self._value()), at_start=False)
+            return conditions.containing(name, self._value(), self.exact)
         if self._skip("STARTS"):
             self._require("WITH", "WITH")
-            return conditions.starting_with(name, self._value())
+            return conditions.starting_with(name, self._value(), self.exact)
         return None
 
-    def _equal(self, name: str) -> list[Span]:
-        null = [conditions.exactly(keys.NULL)] if self.tokens[self.at] == "null" else []
-        text = self._value()
+    def _add_value(self, values: Values, same: bool) -> None:
+        """`same` asks for the same characters, even of a date."""
+        token, text = self.tokens[self.at], self._value()
+        if token == "null":
+            values.spans.append(conditions.exactly(keys.NULL))
+        if same or (self.exact and not conditions.is_moment(text)):
+            values.spelt += conditions.same_text(text)
+            values.spans += conditions.same_number(text, quoted=token != text)
+            return
+        values.spans += conditions.equal_to(text)
         if conditions.DAY.fullmatch(text):
-            self.bounds.append(Bound(name, text))
-        return null + conditions.equal_to(text)
+            self._note_bound(values.field, text)
 
     def _bound(self, name: str) -> str:
-        self.bounds.append(Bound(name, self._value()))
-        return self.bounds[-1].text
+        text = self._value()
+        self._note_bound(name, text)
+        return text
+
+    def _note_bound(self, name: str, text: str) -> None:
+        kind = "number" if keys.read_number(text) is not None else "date" if conditions.is_date(text) else "text"
+        self.bounds.setdefault(Bound(name, kind), text)
 
     def _area(self) -> geo.Area:
         start, kind = self.at, self.tokens[self.at]
@@ -195,7 +216,7 @@ class _Parser:
         while not numbers or self._skip(","):
             numbers += [self._number()] if kind == "_geoRadius" else self._pair()
         self._require(")", "`,` or `)`")
-        self.fields.append(geo.FIELD)
+        self.fields[geo.FIELD] = None
         try:
             return geo.AREAS[kind](numbers)
         except ValueError as error:

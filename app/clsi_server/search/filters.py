@@ -1,68 +1,67 @@
 """Running a filter on a snapshot's columns."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from clsi.compiled import kernel
-from clsi_server.arrays import Bytes, Ints, Mask, Offsets
+from clsi_server.arrays import Ints, Mask
+from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput
 from clsi_server.index import keys
 from clsi_server.index.batch import Batch
 from clsi_server.index.column import Column
 from clsi_server.index.snapshot import Snapshot
-from clsi_server.index.tables import merge_sorted
-from clsi_server.search.fields import allowed_rows, commonest_fields, cut_texts, has_entries, require_fields
-from clsi_server.search.filter_bounds import require_comparable
-from clsi_server.search.filter_conditions import Condition, Contains, Holds, Junction, Not, Span, each_code
-from clsi_server.search.filter_syntax import Filter, parse
+from clsi_server.search.field_names import unknown_fields
+from clsi_server.search.fields import allowed_rows, cut_texts
+from clsi_server.search.filter_bounds import mismatches
+from clsi_server.search.filter_conditions import AsWritten, Condition, Contains, Holds, Junction, Not, each_code
+from clsi_server.search.filter_guards import Guard, read_guard
+from clsi_server.search.filter_scans import meets, scan
+from clsi_server.search.filter_syntax import Filter, Parsed, parse
 from clsi_server.search.geo import Area
-from clsi_server.strings import Strings
+from clsi_server.strings import Strings, locate
 
 # How much a filter may read of documents whose texts are too long for their column.
 MOST_REREAD_BYTES = 50_000_000
 
 
-def passing(
-    snapshot: Snapshot, source: Filter, visible: Mask | None = None, *, max_fields: int = 1000, strict: bool = True
-) -> Mask:
-    """The live, visible rows that pass. Unless `strict`, a filter may name any field, even one that no row has."""
-    condition, fields, bounds = parse(source)
-    allowed = allowed_rows(snapshot, visible)
-    if condition is None:
-        return allowed.copy()
-    if strict:
-        require_fields(snapshot, dict.fromkeys(fields), visible, "filter")
-        _require_filterable(snapshot, fields, visible, max_fields)
-        require_comparable(snapshot, bounds, allowed)
-    batches = [segment.batch for segment in snapshot.segments]
-    mask = _Run(batches, allowed).rows(condition)
-    mask &= allowed
-    return mask
+def passing(snapshot: Snapshot, source: Filter, visible: Mask | None = None) -> Mask:
+    """The live, visible rows that pass, in the forgiving reading of a search."""
+    return _passing(snapshot, parse(source).condition, allowed_rows(snapshot, visible))
+
+
+def passing_with_warnings(snapshot: Snapshot, source: Filter, visible: Mask | None = None) -> tuple[Mask, list[str]]:
+    parsed = parse(source)
+    rows = _passing(snapshot, parsed.condition, allowed_rows(snapshot, visible))
+    return rows, filter_warnings(snapshot, parsed, visible)
+
+
+def filter_warnings(snapshot: Snapshot, parsed: Parsed, visible: Mask | None = None) -> list[str]:
+    """What suggests a mistake: a field that no visible document has, or a bound of another kind than its values."""
+    warnings = unknown_fields(snapshot, parsed.fields, visible)
+    return warnings + [mismatch.message for mismatch in mismatches(snapshot, parsed.bounds, visible)]
+
+
+def guarded_rows(snapshot: Snapshot, guard: Guard, visible: Mask | None = None) -> Mask:
+    """The live, visible rows that pass each of a guard's readings."""
+    rows = allowed_rows(snapshot, visible)
+    for condition in guard.readings:
+        rows = _passing(snapshot, condition, rows)
+    return rows
 
 
 def visible_rows(snapshot: Snapshot, confine: Filter | None) -> Mask | None:
-    """What a key with this filter may see. An error about an unknown field would tell it which fields others have."""
-    return None if confine is None else passing(snapshot, confine, strict=False)
+    """What a key with this filter may see."""
+    return None if confine is None else guarded_rows(snapshot, read_guard(confine))
 
 
-def _require_filterable(snapshot: Snapshot, fields: list[str], visible: Mask | None, most: int) -> None:
-    tables = [segment.batch.columns.names for segment in snapshot.segments]
-    if sum(map(len, tables)) <= most or len(merge_sorted(tables)[0]) <= most:
-        return
-    # Ranking the fields reads every value. But no more than `most` fields can each have such a share of them all.
-    share = sum(len(segment.batch.columns.rows) for segment in snapshot.segments) // most + 1
-    doubtful = [name for name in dict.fromkeys(fields) if not has_entries(snapshot, name, visible, share)]
-    further = set(commonest_fields(snapshot, visible)[most:]) if doubtful else set()
-    for name in doubtful:
-        if name in further:
-            raise InvalidInput(
-                "invalid_filter",
-                f"Invalid filter: only the {most} fields with the most values can be filtered, and {name[:200]!r} is "
-                "not among them. Raise the setting `filterable_fields`, or keep such names as values of one field.",
-            )
+def _passing(snapshot: Snapshot, condition: Condition | None, allowed: Mask) -> Mask:
+    if condition is None:
+        return allowed.copy()
+    mask = _Run([segment.batch for segment in snapshot.segments], allowed).rows(condition)
+    mask &= allowed
+    return mask
 
 
 @dataclass(slots=True)
@@ -73,6 +72,7 @@ class _Run:
 
     def rows(self, condition: Condition) -> Mask:
         """A new mask over the snapshot. What it says of rows that are not allowed is arbitrary."""
+        spend(len(self.allowed) // 4 + 10_000 * len(self.batches))
         match condition:
             case Holds():
                 return self._holding(condition)
@@ -84,8 +84,8 @@ class _Run:
                 return mask
             case Not():
                 return ~self.rows(condition.condition)
-            case Contains():
-                return self._containing(condition)
+            case Contains() | AsWritten():
+                return self._scanning(condition)
             case Area():
                 return np.concatenate([condition.rows(batch.columns) for batch in self.batches])
 
@@ -98,83 +98,42 @@ class _Run:
 
     def _holding(self, condition: Holds) -> Mask:
         mask = np.zeros(len(self.allowed), np.bool_)
-        bounds = Strings.of_bytes(_bounds(condition.spans))
         for _, column, rows in self._columns(condition.field):
-            column.mark(column.locate(bounds), mask[rows])
-            if condition.numeric and len(column.numeric_texts[1]):
+            if condition.spans is not None:
+                column.mark(column.locate(condition.spans), mask[rows])
+            if condition.numeric is not None and len(column.numeric_texts[1]):
                 column.mark(each_code(_spelling_numbers(column, condition.numeric)), mask[rows])
+            if condition.spelt is not None:
+                column.mark_spelt(*condition.spelt, mask[rows])
         return mask
 
-    def _containing(self, condition: Contains) -> Mask:
+    def _scanning(self, condition: Contains | AsWritten) -> Mask:
         mask = np.zeros(len(self.allowed), np.bool_)
         for batch, column, rows in self._columns(condition.field):
-            found, undecided = _search_keys(column, condition)
-            column.mark(each_code(found), mask[rows])
-            if not len(undecided):
-                continue
-            unsure = np.zeros(column.size, np.bool_)
-            column.mark(each_code(undecided), unsure)
+            unsure = scan(column, condition, mask[rows])
+            spend(column.size)
             unread = np.flatnonzero(unsure & self.allowed[rows] & ~mask[rows])
-            self._charge(int((batch.bodies.offsets[unread + 1] - batch.bodies.offsets[unread]).sum()), condition)
-            mask[rows][unread] = [_in_cut_text(batch.bodies.view(row), condition) for row in unread.tolist()]
+            spend(10 * len(unread))
+            self._charge(int((batch.bodies.offsets[unread + 1] - batch.bodies.offsets[unread]).sum()), condition.field)
+            for row in unread.tolist():
+                texts = cut_texts(batch.bodies.view(row), condition.field)
+                mask[rows.start + row] = any(meets(text, condition) for text in texts)
         return mask
 
-    def _charge(self, size: int, condition: Contains) -> None:
+    def _charge(self, size: int, field: str) -> None:
         self.reread += size
         if self.reread > MOST_REREAD_BYTES:
             raise InvalidInput(
                 "invalid_filter",
-                f"Invalid filter: the field {condition.field!r} has too many texts of more than {keys.LONGEST_WHOLE} "
+                f"Invalid filter: the field {field[:200]!r} has too many texts of more than {keys.LONGEST_WHOLE} "
                 'characters to look inside them all. Search them with a "quoted phrase" in q instead.',
             )
 
 
-def _bounds(spans: list[Span]) -> list[bytes]:
-    """The spans' starts and ends in order, those that overlap being joined so that no entry is read twice."""
-    bounds: list[bytes] = []
-    for start, end in sorted(spans):
-        if bounds and start <= bounds[-1]:
-            bounds[-1] = max(bounds[-1], end)
-        else:
-            bounds += start, end
-    return bounds
-
-
-def _spelling_numbers(column: Column, spans: list[Span]) -> Ints:
+def _spelling_numbers(column: Column, spans: Strings) -> Ints:
     numbers, codes = column.numeric_texts
-    places = [bisect_left(range(len(codes)), key, key=lambda i: bytes(numbers.view(i))) for key in _bounds(spans)]
-    return np.concatenate([codes[start:end] for start, end in zip(places[::2], places[1::2], strict=True)])
-
-
-def _search_keys(column: Column, condition: Contains) -> tuple[Ints, Ints]:
-    """The codes of the whole texts that meet the condition, and of the cut texts that might."""
-    text = condition.text.encode()
-    start = keys.TEXT + (condition.text[: keys.KEPT_OF_CUT].encode() if condition.at_start else b"")
-    first, last = column.locate(Strings.of_bytes([start, start + keys.LAST]))
-    texts = column.keys_of(slice(first, last))
-    cut = keys.are_cut(texts)
-    found = _find(texts.data, texts.offsets, np.frombuffer(text, np.uint8), condition.at_start)
-    codes = np.arange(first, last, dtype=np.int32)
-    return codes[found & ~cut], codes[cut]
-
-
-def _in_cut_text(body: memoryview, condition: Contains) -> bool:
-    texts = (keys.fold(text.strip()) for text in cut_texts(body, condition.field))
-    return any(text.startswith(condition.text) if condition.at_start else condition.text in text for text in texts)
-
-
-@kernel
-def _find(data: Bytes, offsets: Offsets, text: Bytes, at_start: bool) -> Mask:
-    """Which keys hold the text after their first byte, which is their kind."""
-    found = np.zeros(len(offsets) - 1, np.bool_)
-    for i in range(len(found)):
-        key = data[offsets[i] + 1 : offsets[i + 1]]
-        starts = len(key) - len(text) + 1
-        for start in range(min(starts, 1) if at_start else starts):
-            matched = 0
-            while matched < len(text) and key[np.uint64(start + matched)] == text[np.uint64(matched)]:
-                matched += 1
-            if matched == len(text):
-                found[i] = True
-                break
-    return found
+    spend(500 * len(spans))
+    places = locate(numbers.data, numbers.offsets, spans.data, spans.offsets, False).tolist()
+    parts = [codes[start:end] for start, end in zip(places[::2], places[1::2], strict=True)]
+    spend(10 * sum(map(len, parts)))
+    return np.concatenate(parts)

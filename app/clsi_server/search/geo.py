@@ -9,9 +9,11 @@ import numpy as np
 
 from clsi.compiled import kernel
 from clsi_server.arrays import Doubles, Ints, Mask, frozen
+from clsi_server.budget import spend
 from clsi_server.index.columns import Columns
 
 FIELD = "_geo"
+PARTS = [f"{FIELD}.lat", f"{FIELD}.lng"]
 EARTH_RADIUS = 6_371_000.0  # metres, the mean
 MOST_CORNERS = 1000
 _ROUNDING = 1e-13  # radians, under a micrometre: a radius of 0 holds its centre
@@ -41,6 +43,7 @@ class Points:
 
     def remoteness(self, rows: Ints, origin: Point) -> Doubles:
         """The squared chord to each row's point, which grows with the great-circle distance and needs no sines."""
+        spend(20_000 + 5 * len(rows))
         direction = _directions(np.array([origin.latitude]), np.array([origin.longitude]))
         return _squared_chords(self.directions, frozen(rows), direction[0])
 
@@ -56,8 +59,10 @@ class Area:
 
     def rows(self, columns: Columns) -> Mask:
         points = points_of(columns)
+        spend(3 * columns.size)
         inside: Mask = (points.latitudes >= self.south) & (points.latitudes <= self.north)
         band = np.flatnonzero(inside)
+        spend(15 * len(band))
         inside[band] = self.covers(points, band.astype(np.int32))
         return inside
 
@@ -68,7 +73,8 @@ _POINTS: WeakKeyDictionary[Columns, Points] = WeakKeyDictionary()
 def points_of(columns: Columns) -> Points:
     """Derived on first use, and kept as long as the columns are."""
     if (points := _POINTS.get(columns)) is None:
-        parts = columns.get(f"{FIELD}.lat"), columns.get(f"{FIELD}.lng")
+        spend(150 * columns.size)
+        parts = map(columns.get, PARTS)
         degrees = np.array([np.full(columns.size, np.nan) if part is None else part.sole_numbers() for part in parts])
         degrees[:, ~((np.abs(degrees[0]) <= 90) & (np.abs(degrees[1]) <= 180))] = np.nan
         points = _POINTS[columns] = Points(degrees[0], degrees[1], _directions(*degrees))
@@ -110,6 +116,7 @@ def _polygon(numbers: list[float]) -> Area:
         latitudes, longitudes = points.latitudes[rows], points.longitudes[rows]
         inside = np.zeros(len(rows), np.bool_)
         for a, b in zip(corners, [*corners[1:], corners[0]], strict=True):
+            spend(10_000 + 15 * len(rows))
             level = np.flatnonzero((latitudes < a.latitude) != (latitudes < b.latitude))
             along = (latitudes[level] - a.latitude) / (b.latitude - a.latitude)
             inside[level] ^= longitudes[level] < a.longitude + along * (b.longitude - a.longitude)

@@ -1,5 +1,6 @@
 """The pipeline's middle: the match set and its scores. They depend on query, filter and snapshot, never on the page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,6 +37,7 @@ class Plan:
     visible: Mask  # the documents that the caller may know of
     allowed: Mask  # those that also pass the filter
     recipe: Recipe = RECIPE
+    warnings: Sequence[str] = ()  # about the filter
 
 
 @dataclass(slots=True)

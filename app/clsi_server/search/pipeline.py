@@ -13,12 +13,13 @@ from clsi_server.search.distinct import distinct_rows
 from clsi_server.search.examples import like_document, like_text
 from clsi_server.search.explain import explain
 from clsi_server.search.facets import count_facets
-from clsi_server.search.filters import passing
+from clsi_server.search.filters import passing_with_warnings
 from clsi_server.search.matches import Matches, Plan, find_matches
 from clsi_server.search.query import Query, parse
 from clsi_server.search.recipe import SEMANTIC_WEIGHT
 from clsi_server.search.render import render
 from clsi_server.search.request import Options, SearchRequest, SimilarRequest
+from clsi_server.search.request_warnings import warnings_of
 from clsi_server.search.sorting import first_sorted
 from clsi_server.search.syntax import read_pieces
 from clsi_server.settings import Settings
@@ -85,15 +86,17 @@ def leading_rows(snapshot: Snapshot, request: SearchRequest, settings: Settings)
 def _plan(snapshot: Snapshot, request: Options, settings: Settings, visible: Mask | None, within: Mask | None) -> Plan:
     known = snapshot.live if visible is None else frozen(visible)
     allowed = known
+    warnings: list[str] = []
     if request.filter:
-        allowed = frozen(passing(snapshot, request.filter, visible, max_fields=settings.filterable_fields))
+        passed, warnings = passing_with_warnings(snapshot, request.filter, visible)
+        allowed = frozen(passed)
     if within is not None:
         allowed = frozen(allowed & within)
     mode = (request.mode or settings.mode) if snapshot.model.space.rank else "keyword"
     weight = request.semantic_weight if request.semantic_weight is not None else semantic_weight(settings)
     whole = request.facets or request.sort or request.distinct or request.min_score
     depth = None if whole else request.offset + request.limit
-    return Plan(mode, request.match, weight, request.exact, depth, known, allowed)
+    return Plan(mode, request.match, weight, request.exact, depth, known, allowed, warnings=warnings)
 
 
 def semantic_weight(settings: Settings) -> float:
@@ -123,20 +126,21 @@ def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, st
         matches = _keep(matches, np.flatnonzero(matches.scores >= np.float32(request.min_score)))
     if request.distinct:
         sort = request.sort or []
-        matches = _keep(matches, distinct_rows(snapshot, matches.rows, matches.scores, request.distinct, sort, visible))
+        matches = _keep(matches, distinct_rows(snapshot, matches.rows, matches.scores, request.distinct, sort))
     rows, scores, end = matches.rows, matches.scores, request.offset + request.limit
-    facets = count_facets(snapshot, rows, request.facets, request.facet_limit, visible) if request.facets else None
+    facets = count_facets(snapshot, rows, request.facets, request.facet_limit) if request.facets else None
     page: NDArray[np.integer]
     if request.sort:
-        page = first_sorted(snapshot, rows, scores, request.sort, end, visible)[request.offset :]
+        page = first_sorted(snapshot, rows, scores, request.sort, end)[request.offset :]
     else:
         page = snapshot.best(rows, scores, end)[request.offset :]
     hits = render(query, rows.take(page), scores.take(page), request)
     if request.explain:
         explain(hits, rows.take(page), query, matches, plan)
+    warnings = warnings_of(snapshot, request, visible, plan.warnings, matches.total)
     took = round((perf_counter() - started) * 1000, 3)
     corrections = query.corrections or None
-    return Answer(hits, matches.total, matches.exact, plan.mode, snapshot.revision, took, facets, corrections)
+    return Answer(hits, matches.total, matches.exact, plan.mode, snapshot.revision, took, facets, corrections, warnings)
 
 
 def _keep(matches: Matches, indices: Ints | Offsets) -> Matches:

@@ -7,17 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi_server.arrays import Floats, Ints, Mask
+from clsi_server.arrays import Floats, Ints
+from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput
 from clsi_server.index.keys import read_number
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search import geo
-from clsi_server.search.fields import common_ranks, require_fields, require_values
+from clsi_server.search.fields import common_ranks
 
 # A segment with fewer matches than this is not worth narrowing before the final sort.
 _FEW = 64
 
-_POINT = re.compile(r"_geoPoint\(\s*([^\s,]*)\s*,\s*([^\s,]*)\s*\)")
+_POINT = re.compile(r"_geoPoint\(\s*+([^\s,]*+)\s*+,\s*+([^\s,)]*+)\s*+\)")
 
 Indices = NDArray[np.intp]
 
@@ -28,17 +29,16 @@ class SortKey(NamedTuple):
     origin: geo.Point | None = None  # where distances are measured from
 
 
-def first_sorted(
-    snapshot: Snapshot, rows: Ints, scores: Floats, sort: Sequence[str], count: int, visible: Mask | None = None
-) -> Indices:
+def first_sorted(snapshot: Snapshot, rows: Ints, scores: Floats, sort: Sequence[str], count: int) -> Indices:
     """Indices of the first `count` rows by the sort's keys, then by score, then by id."""
-    keys = read_sort(snapshot, sort, visible)
+    keys = read_sort(sort)
     if not count or not len(rows):
         return np.empty(0, np.intp)
     parts = [part for _, _, part in snapshot.by_segment(rows)]
     chosen = np.concatenate(
         [part.start + _contenders(snapshot, rows[part], scores[part], keys, count) for part in parts]
     )
+    spend(len(chosen) * (300 + 150 * len(keys)))
     order = snapshot.best(rows[chosen], scores[chosen], len(chosen))
     by_keys = np.lexsort([standings(snapshot, rows[chosen], key)[order] for key in reversed(keys)])
     return chosen[order[by_keys[:count]]]
@@ -46,6 +46,7 @@ def first_sorted(
 
 def standings(snapshot: Snapshot, rows: Ints, key: SortKey) -> NDArray[np.number]:
     """A number for each of the ascending rows: lower comes first, and a row with no value last."""
+    spend(len(rows) * (2 if key.origin is None else 8))
     if key.origin is not None:
         parts = [(geo.points_of(segment.batch.columns), local) for segment, local, _ in snapshot.by_segment(rows)]
         remoteness = np.concatenate([points.remoteness(local, key.origin) for points, local in parts])
@@ -80,6 +81,7 @@ def _contenders(snapshot: Snapshot, rows: Ints, scores: Floats, keys: list[SortK
         if len(rows) <= max(count, _FEW):
             break
         values = -scores if key is None else standings(snapshot, rows, key)
+        spend(8 * len(rows))
         near, last = _lowest(values, count)
         clear = values[near] < last
         ahead, level = near[clear], near[~clear]
@@ -100,12 +102,10 @@ def _lowest(values: NDArray[np.number], count: int) -> tuple[Indices, np.number]
     return near[values[near] <= last], last
 
 
-def read_sort(snapshot: Snapshot, sort: Sequence[str], visible: Mask | None) -> list[SortKey]:
-    """Raises `invalid_sort` for a malformed key or an unknown field."""
-    keys = [_read_key(text, number) for number, text in enumerate(sort, 1)]
-    for key in keys:
-        (require_values if key.origin is None else require_fields)(snapshot, [key.field], visible, "sort")
-    return keys
+def read_sort(sort: Sequence[str]) -> list[SortKey]:
+    """Raises `invalid_sort` for a malformed key."""
+    spend(30 * sum(map(len, sort)))
+    return [_read_key(text, number) for number, text in enumerate(sort, 1)]
 
 
 def _read_key(text: str, number: int) -> SortKey:

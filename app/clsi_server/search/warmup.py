@@ -8,6 +8,7 @@ import numpy as np
 from clsi.neighbours import fit_centres
 from clsi_server.index import Generation, Snapshot, build_batch, build_generation, build_segment
 from clsi_server.index.batch import Batch
+from clsi_server.search.filters import visible_rows
 from clsi_server.search.pipeline import search, similar
 from clsi_server.search.request import SearchRequest, SimilarRequest
 from clsi_server.search.suggestions import suggest
@@ -19,6 +20,7 @@ _REQUESTS = [
     SearchRequest(q="warm ker", prefix=True, sort=["n:desc", "tags:asc"]),
     SearchRequest(q="warm", mode="semantic", filter="n > 1"),
     SearchRequest(filter="tags CONTAINS a AND _geoRadius(0, 0, 1)"),
+    SearchRequest(filter="tags == a OR unknown = 1"),
 ]
 
 
@@ -34,6 +36,7 @@ def warm_up() -> None:
         for request in _REQUESTS:
             search(each, request, settings)
         search(each, SearchRequest(q="kernals war", prefix=True), settings, visible=each.live.copy())
+        visible_rows(each, "tags STARTS WITH a")
         similar(each, SimilarRequest(id="1"), settings)
         suggest(each, "warm k", 1)
 

@@ -8,9 +8,11 @@ from typing import Any
 import msgspec
 from pydantic import ValidationError
 
-from clsi_server.errors import InvalidInput, Unavailable
+from clsi_server.errors import InvalidInput, NotFound, Unavailable
 from clsi_server.search import semantic_weight
+from clsi_server.search.field_names import unsearchable
 from clsi_server.service import names, sweeping
+from clsi_server.service.process import Service
 from clsi_server.service.state import State
 from clsi_server.service.storage import Storage
 from clsi_server.settings import Settings
@@ -53,9 +55,11 @@ def settings(storage: Storage, name: str) -> Settings:
         return collections.get(connection, names.checked(name)).settings
 
 
-def change_settings(storage: Storage, name: str, changes: Mapping[str, Any]) -> Settings:
+def change_settings(service: Service, name: str, changes: Mapping[str, Any]) -> Settings:
     """Null puts a setting back to its default. A change that shapes the model queues a rebuild."""
-    with storage.changing(name) as connection:
+    if changes.get("searchable") is not None:
+        _require_searchable(service, name, changes)
+    with service.changing(name) as connection:
         collection = collections.lock(connection, name, create=True)
         changed = _changed(collection.settings, changes)
         collections.set_settings(connection, collection, changed)
@@ -72,6 +76,17 @@ def stats(state: State) -> dict[str, Any]:
         "id_field": state.settings.id_field,
         "column_types": state.collection.column_types,
     }
+
+
+def _require_searchable(service: Service, name: str, changes: Mapping[str, Any]) -> None:
+    """Refuse new weights under which no search would find anything."""
+    try:
+        state = service.refresh(name)
+    except (NotFound, Unavailable):  # a collection that cannot be loaded may need this very change
+        return
+    weights = _changed(state.settings, changes).searchable
+    if weights and weights != state.settings.searchable and (cause := unsearchable(state.snapshot, weights)):
+        raise InvalidInput("invalid_setting", cause)
 
 
 def _changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:

@@ -15,7 +15,7 @@ from clsi_server.explore.terms import leading_terms, term_units
 from clsi_server.explore.topics import COUNTED
 from clsi_server.explore.trees import COVARIANCE_FROM, Leaf, grow, whitened
 from clsi_server.index import Snapshot
-from clsi_server.service.exploring import Explored, find_topics, leaves_of
+from clsi_server.service.exploring import Explored, find_topics, leaves_of, warnings_of
 from clsi_server.service.scopes import Scope, scope_of
 from clsi_server.service.state import State
 
@@ -45,8 +45,9 @@ def dendrogram(state: State, request: asks.DendrogramRequest) -> Dendrogram | st
         return draw(tree, leaves, request.cut)
     joins = [[int(a), int(b), height, int(size)] for a, b, height, size in tree.linkage.tolist()]
     total = len(rows) if request.ids is None else len(leaves)
+    shape = joins, tree.order, tree.cophenetic, tree.clusters
     return Dendrogram(
-        total, sampled, state.snapshot.revision, leaves, joins, tree.order, tree.cophenetic, tree.clusters
+        total, sampled, state.snapshot.revision, leaves, *shape, warnings=warnings_of(scope, request.label)
     )
 
 

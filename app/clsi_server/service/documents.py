@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import msgspec
 
 from clsi_server.arrays import Mask
 from clsi_server.formats import with_id
 from clsi_server.search.filter_syntax import Filter
-from clsi_server.search.filters import passing, visible_rows
+from clsi_server.search.filters import passing_with_warnings, visible_rows
 from clsi_server.service.scopes import in_topic
 from clsi_server.service.state import State
 
@@ -18,6 +19,11 @@ _CHUNK_BYTES = 256 << 10
 class Page(msgspec.Struct, frozen=True):
     documents: list[msgspec.Raw]
     next: str | None  # the `after` of the next page
+
+
+class Export(NamedTuple):
+    chunks: Iterator[bytes]  # NDJSON in id order
+    warnings: list[str]
 
 
 def get(state: State, id: str, confine: Filter | None = None) -> bytes:
@@ -34,14 +40,10 @@ def page(state: State, limit: int, after: str | None = None) -> Page:
     return Page([msgspec.Raw(_labelled(state, row)) for row in rows[:limit]], last)
 
 
-def export(state: State, filter: Filter | None = None, topic: str | None = None) -> Iterator[bytes]:
-    """NDJSON in id order, in chunks. A bad filter or topic raises here, not at the first chunk."""
-    chosen, within = filtered(state, filter or ""), in_topic(state, topic)
-    return _chunks(state, chosen if within is None else chosen & within)
-
-
-def filtered(state: State, filter: Filter) -> Mask:
-    return passing(state.snapshot, filter, max_fields=state.settings.filterable_fields)
+def export(state: State, filter: Filter | None = None, topic: str | None = None) -> Export:
+    """A bad filter or topic raises here, not at the first chunk."""
+    (chosen, warnings), within = passing_with_warnings(state.snapshot, filter or ""), in_topic(state, topic)
+    return Export(_chunks(state, chosen if within is None else chosen & within), warnings)
 
 
 def _chunks(state: State, chosen: Mask) -> Iterator[bytes]:

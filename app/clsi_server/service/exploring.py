@@ -17,13 +17,17 @@ from clsi_server.explore.topics import COUNTED, Division, Found, divide, fill
 from clsi_server.explore.trees import Leaf
 from clsi_server.index import Snapshot
 from clsi_server.search.answer import Hit
-from clsi_server.search.fields import require_fields
+from clsi_server.search.field_names import valueless_fields
 from clsi_server.search.projection import project_fields
 from clsi_server.service.scopes import Scope, scope_of
 from clsi_server.service.state import State
 
 
-class Explored(msgspec.Struct):
+class Warned(msgspec.Struct, kw_only=True, omit_defaults=True):
+    warnings: list[str] = []
+
+
+class Explored(Warned):
     total: int
     sampled: bool
     revision: int
@@ -78,7 +82,7 @@ def topics(state: State, request: asks.TopicsRequest) -> Topics:
     _, found = find_topics(scope, rows, request.count, request.examples)
     shown = [_shown(state.snapshot, id, topic, request.fields) for id, topic in found.items()]
     unplaced = max(len(rows) - sum(topic.size for topic in shown), 0)
-    return Topics(len(rows), len(rows) > COUNTED, state.snapshot.revision, shown, unplaced)
+    return Topics(len(rows), len(rows) > COUNTED, state.snapshot.revision, shown, unplaced, warnings=warnings_of(scope))
 
 
 def map_of(state: State, request: asks.MapRequest) -> Map:
@@ -96,7 +100,14 @@ def map_of(state: State, request: asks.MapRequest) -> Map:
         for leaf, (x, y), cell in zip(*columns, strict=True)
     ]
     shown = [_shown(snapshot, id, topic, None) for id, topic in found.items()]
-    return Map(len(rows), len(rows) > request.limit, snapshot.revision, points, shown)
+    return Map(
+        len(rows),
+        len(rows) > request.limit,
+        snapshot.revision,
+        points,
+        shown,
+        warnings=warnings_of(scope, request.label),
+    )
 
 
 def related(state: State, request: asks.RelatedRequest) -> RelatedTerms:
@@ -104,21 +115,24 @@ def related(state: State, request: asks.RelatedRequest) -> RelatedTerms:
 
 
 def term_clusters(state: State, request: asks.TermClustersRequest) -> TermClusters:
-    rows = scope_of(state, request).rows()
+    scope = scope_of(state, request)
+    rows = scope.rows()
     clusters, sampled = cluster_terms(state.snapshot, rows, request.count, request.limit)
-    return TermClusters(len(rows), sampled, state.snapshot.revision, clusters)
+    return TermClusters(len(rows), sampled, state.snapshot.revision, clusters, warnings=warnings_of(scope))
 
 
 def collocations(state: State, request: asks.CollocationsRequest) -> Collocations:
-    rows = scope_of(state, request).rows()
+    scope = scope_of(state, request)
+    rows = scope.rows()
     found, sampled = list_collocations(state.snapshot, rows, request.limit)
-    return Collocations(len(rows), sampled, state.snapshot.revision, found)
+    return Collocations(len(rows), sampled, state.snapshot.revision, found, warnings=warnings_of(scope))
 
 
 def duplicates(state: State, request: asks.DuplicatesRequest) -> Duplicates:
-    rows = scope_of(state, request).rows()
+    scope = scope_of(state, request)
+    rows = scope.rows()
     groups, count, sampled = find_duplicates(state.snapshot, rows, request.threshold, request.limit)
-    return Duplicates(len(rows), sampled, state.snapshot.revision, groups, count)
+    return Duplicates(len(rows), sampled, state.snapshot.revision, groups, count, warnings=warnings_of(scope))
 
 
 def find_topics(scope: Scope, rows: Ints, count: int, examples: int) -> tuple[Division, dict[str, Found]]:
@@ -140,6 +154,9 @@ def _shown(snapshot: Snapshot, id: str, topic: Found, fields: list[str] | None) 
 
 
 def leaves_of(snapshot: Snapshot, rows: Ints, field: str | None) -> list[Leaf]:
-    if field is not None:
-        require_fields(snapshot, [field], None, "label")
     return list(map(Leaf, map(snapshot.id, rows.tolist()), names_of(snapshot, rows, field)))
+
+
+def warnings_of(scope: Scope, label: str | None = None) -> list[str]:
+    labels = [] if label is None else [label]
+    return list(dict.fromkeys([*scope.warnings, *valueless_fields(scope.state.snapshot, labels, None)]))

@@ -7,9 +7,12 @@ from datetime import UTC, datetime
 import msgspec
 
 from clsi_server.errors import InvalidInput, NotFound
-from clsi_server.search.filter_syntax import Filter, parse
+from clsi_server.search.filter_guards import read_guard, void_negations
+from clsi_server.search.filter_syntax import Filter
 from clsi_server.service import names
+from clsi_server.service.collections import listing as list_collections
 from clsi_server.service.keyring import digest_of
+from clsi_server.service.process import Service
 from clsi_server.service.signals import KEYS
 from clsi_server.service.storage import Storage
 from clsi_server.store import keys
@@ -25,11 +28,12 @@ class NewKey(Key, frozen=True):
 
 
 def create(
-    storage: Storage,
+    service: Service,
     role: Role,
     collections: Sequence[str] | None = None,
     filter: Filter | None = None,
     expires_at: datetime | None = None,
+    allow_unknown_fields: bool = False,
 ) -> NewKey:
     now = datetime.now(UTC)
     if filter is not None:
@@ -41,11 +45,41 @@ def create(
     if collections is not None and not collections:
         raise InvalidInput("invalid_collections", "collections is empty. Name some, or leave it out to mean all.")
     allowed = None if collections is None else sorted(set(map(names.checked, collections)))
+    if filter is not None and not allow_unknown_fields:
+        require_known_negations(service, filter, allowed)
     expiry = expires_at and min(expires_at, _LATEST).astimezone(UTC)
     key, secret = Key(secrets.token_hex(8), role, allowed, filter, expiry, now), f"clsi_{secrets.token_urlsafe(32)}"
-    with storage.database.writing() as connection:
+    with service.database.writing() as connection:
         keys.add(connection, digest_of(secret), key)
     return NewKey(**msgspec.structs.asdict(key), key=secret)
+
+
+def require_known_negations(service: Service, filter: Filter, collections: Sequence[str] | None) -> None:
+    """Refuse a negated field that none of these collections has, or none at all for None: it would hide nothing."""
+    guard = read_guard(filter)
+    unknown = {name: f"No document has the field {name[:200]!r}." for name in guard.negated}
+    if not unknown:
+        return
+    for collection in collections or [each.name for each in list_collections(service)]:
+        try:
+            snapshot = service.refresh(collection).snapshot
+        except NotFound:
+            continue
+        if snapshot.documents:
+            void = void_negations(snapshot, guard)
+            # Of the collections' causes, keep one that offers a near name.
+            unknown = {
+                name: cause if "Did you mean" in cause else void[name]
+                for name, cause in unknown.items()
+                if name in void
+            }
+        if not unknown:
+            return
+    raise InvalidInput(
+        "invalid_filter",
+        f"Invalid filter: a negated condition would hide no document. {next(iter(unknown.values()))} "
+        "If the field is yet to come, send allow_unknown_fields: true.",
+    )
 
 
 def listing(storage: Storage) -> list[Key]:
@@ -64,5 +98,5 @@ def _check_filter(role: Role, filter: Filter) -> None:
     if role != "search":
         raise InvalidInput("invalid_filter", f"Only a key with the role 'search' takes a filter, not {role!r}.")
     # A tenant's name that a script left empty must not make a key that sees everything.
-    if parse(filter)[0] is None:
+    if not read_guard(filter).readings:
         raise InvalidInput("invalid_filter", "The filter is empty. Leave it out for a key that sees every document.")

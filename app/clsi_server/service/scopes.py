@@ -1,5 +1,6 @@
 """The documents that a request's `q`, `filter` and `topic` pick out. This is where searching and exploring meet."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -12,8 +13,8 @@ from clsi_server.explore.topic_ids import Narrowing, Query, Step, read_id
 from clsi_server.explore.topics import divide
 from clsi_server.index import Snapshot
 from clsi_server.search import matching, semantic_weight
-from clsi_server.search.filter_syntax import Filter
-from clsi_server.search.filters import passing, visible_rows
+from clsi_server.search.filter_syntax import Filter, parse
+from clsi_server.search.filters import filter_warnings, passing, visible_rows
 from clsi_server.search.request import SearchRequest
 from clsi_server.service.state import State
 
@@ -26,6 +27,7 @@ class Scope:
     steps: tuple[Step, ...] = ()  # that lead to the topic that it lies in
     narrowing: Narrowing | None = None  # within that topic
     hits: tuple[Ints, Floats] | None = None  # the rows and scores of the last query
+    warnings: Sequence[str] = ()  # about the request's filter
 
     def rows(self) -> Ints:
         return listed(self.state.snapshot, self.members)
@@ -38,8 +40,7 @@ def scope_of(state: State, request: Scoped) -> Scope:
     scope, settings = _topic(state, request.topic, None), state.settings
     if not (request.q.strip() or request.filter.strip()):
         return scope
-    # A filter inside an id may outlive the last document with one of its fields. One that is new must name real ones.
-    passing(state.snapshot, request.filter, max_fields=settings.filterable_fields)
+    scope = replace(scope, warnings=filter_warnings(state.snapshot, parse(request.filter)))
     query = Query(request.q, settings.mode, semantic_weight(settings)) if request.q.strip() else None
     narrowing = Narrowing(query, request.filter)
     narrowed = _narrowed(scope, narrowing, None)
@@ -78,7 +79,7 @@ def _matching(
     state: State, snapshot: Snapshot, among: Mask, narrowing: Narrowing, confine: Filter | None
 ) -> tuple[Mask, tuple[Ints, Floats] | None]:
     visible = visible_rows(snapshot, confine)
-    among = among & passing(snapshot, narrowing.filter, visible, strict=False)
+    among = among & passing(snapshot, narrowing.filter, visible)
     if narrowing.query is None:
         return among, None
     request = SearchRequest(**msgspec.structs.asdict(narrowing.query))

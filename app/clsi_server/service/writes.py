@@ -18,12 +18,13 @@ from sqlalchemy import Connection
 
 from clsi_server.errors import InvalidInput, NotFound, no_document
 from clsi_server.formats import Upload, UploadOptions, merge_fields, read_id, read_upload
-from clsi_server.index import Segment, build_segments, empty_generation
+from clsi_server.index import Segment, Snapshot, build_segments, empty_generation
 from clsi_server.index.model import Model
-from clsi_server.search.filter_syntax import Filter, parse
+from clsi_server.search.filter_guards import Guard, read_guard, void_negations, widening_bounds
+from clsi_server.search.filter_syntax import Filter
+from clsi_server.search.filters import filter_warnings, guarded_rows
 from clsi_server.service import names
 from clsi_server.service.claims import claim
-from clsi_server.service.documents import filtered
 from clsi_server.service.history import History
 from clsi_server.service.mapping import Mapper, Stamp
 from clsi_server.service.process import Service
@@ -47,9 +48,10 @@ class Written(msgspec.Struct, frozen=True, omit_defaults=True):
     warnings: list[str] = []
 
 
-class Deleted(msgspec.Struct, frozen=True):
+class Deleted(msgspec.Struct, frozen=True, omit_defaults=True):
     count: int
     revision: int
+    warnings: list[str] = []
 
 
 class _Outdated(Exception):
@@ -91,27 +93,44 @@ def delete_ids(service: Service, name: str, ids: Sequence[object]) -> Deleted:
 
 def delete_matching(service: Service, name: str, filter: Filter) -> Deleted:
     """Delete exactly the documents that pass at the revision before this write's."""
+    guard = read_guard(filter)
+    warnings: list[str] = []
 
     def choose(connection: Connection, collection: Collection) -> list[str]:
+        nonlocal warnings
         now = None
         try:
             if (now := extended(connection, service, state, collection)) is None:
                 raise _Outdated
-            parts = now.snapshot.by_segment(np.flatnonzero(filtered(now, filter)).astype(np.int32))
-            return [id for segment, rows, _ in parts for id in segment.batch.ids.take(rows).tolist()]
+            warnings = filter_warnings(now.snapshot, guard.parsed)
+            return _doomed(now.snapshot, guard)
         finally:
             # A wrong search is soon over, but a wrong delete is for ever.
             if any(map(Stamp.is_overwritten, (now or state).files)):
                 raise _Outdated
 
-    if parse(filter)[0] is None:
+    if not guard.readings:
         raise InvalidInput(
             "invalid_filter", "The filter is empty, and would delete every document. To do that, drop the collection."
         )
     while True:
         state = service.refresh(name)
         with suppress(_Outdated):
-            return _delete(service, name, choose)
+            deleted = _delete(service, name, choose)
+            return Deleted(deleted.count, deleted.revision, warnings)
+
+
+def _doomed(snapshot: Snapshot, guard: Guard) -> list[str]:
+    """The ids that pass. Raises where a mistake in the filter would widen the delete, and not narrow it."""
+    if snapshot.documents and (void := void_negations(snapshot, guard)):
+        cause = next(iter(void.values()))
+        raise InvalidInput(
+            "invalid_filter", f"Nothing was deleted, because a negated condition would spare no document. {cause}"
+        )
+    rows = np.flatnonzero(guarded_rows(snapshot, guard)).astype(np.int32)
+    if len(rows) and (causes := widening_bounds(snapshot, guard)):
+        raise InvalidInput("invalid_filter", f"Nothing was deleted, because {causes[0]}")
+    return [id for segment, local, _ in snapshot.by_segment(rows) for id in segment.batch.ids.take(local).tolist()]
 
 
 def _completed(options: UploadOptions, collection: Collection | None) -> UploadOptions:

@@ -181,11 +181,11 @@ def test_to_a_confined_key_the_words_of_others_are_unknown(tenant, mode):
         "/search?facets={}fiel",
     ],
 )
-def test_errors_do_not_tell_a_confined_key_what_exists(tenant, path):
+def test_errors_and_warnings_do_not_tell_a_confined_key_what_exists(tenant, path):
     hidden, absent = tenant.get(path.format("secret")), tenant.get(path.format("absent"))
 
-    assert hidden.status_code == absent.status_code >= 400
-    assert hidden.json()["error"]["code"] == absent.json()["error"]["code"]
+    assert hidden.status_code == absent.status_code
+    assert hidden.json().get("error", {}).get("code") == absent.json().get("error", {}).get("code")
     assert hidden.text.count("secret") == absent.text.count("absent") == 1
 
 

@@ -46,7 +46,12 @@ def test_search_prints_the_services_answer_for_scripts(clsi):
 
 
 def test_the_services_refusal_is_passed_on(clsi):
-    assert "'kind'" in clsi("search", "--filter", "knid = pet", status=1).stderr
+    assert "position 7" in clsi("search", "--filter", "kind =", status=1).stderr
+
+
+@pytest.mark.parametrize("command", [["search"], ["search", "--json"], ["export"]], ids=" ".join)
+def test_a_mistyped_field_is_remarked_on(clsi, command):
+    assert "field 'kindé'. Did you mean 'kind'?" in clsi(*command, "--filter", "kindé = pet").stderr
 
 
 @pytest.mark.parametrize("arguments", [["search", "tyres", "--facets", "kind"], ["search", "--json"], ["export"]])

@@ -209,7 +209,7 @@ def test_bad_topics_are_refused_with_a_way_out(subjects):
     topic = topics(subjects, count=1)[0]["id"]
     for id in "7", "é", topic[:-3], topic + "AAAA", "A" * 5000:
         assert "/topics" in refused(subjects.get("/search", params={"topic": id}), 400, "invalid_topic")
-    assert "'kind'" in refused(subjects.get("/topics", params={"filter": "knid = 1"}), 400, "invalid_filter")
+    assert "'kind'" in subjects.get("/topics", params={"filter": "knid = 1"}).json()["warnings"][0]
     refused(subjects.get("/topics", params={"q": "bread " * 600}), 413, "topic_too_long")
     refused(subjects.get("/topics", params={"count": 0}), 400)
     for _ in range(7):
@@ -242,7 +242,7 @@ def test_the_map_keeps_subjects_together_and_has_the_same_topics(subjects):
         assert point["label"] == point["id"].split("-")[1]
     places = np.array([(point["x"], point["y"]) for point in points])
     assert (places.min(), places.max()) == (0, 1)
-    assert "'kind'" in refused(subjects.get("/map", params={"label": "knid"}), 400, "invalid_label")
+    assert "'kind'" in subjects.get("/map", params={"label": "knid"}).json()["warnings"][0]
 
 
 def test_every_route_answers_for_no_documents_for_one_and_for_wordless_ones(client):

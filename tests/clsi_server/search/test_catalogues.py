@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests import field_model as model
-from tests.calls import JSON, NDJSON, found, ok, refused, reindex, search
+from tests.calls import JSON, NDJSON, found, ok, reindex, search
 from tests.shared_data import shared
 
 
@@ -41,7 +41,7 @@ def test_talks_are_filtered_by_an_array_and_sorted_by_a_nested_count(client):
     answer = search(client, filter="languages = german AND duration_range < 2", sort=["ratings.funny:desc"], limit=1000)
 
     assert documents(answer) == expected
-    message = refused(client.get("/search", params={"sort": "ratings:desc"}), 400, "invalid_sort")
+    (message,) = search(client, sort=["ratings:desc"])["warnings"]
     assert "holds only objects. Name a field within them, such as 'ratings." in message
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from clsi_server.errors import InvalidInput
 from clsi_server.search import filters
-from tests.calls import found, refused
+from tests.calls import found, refused, search
 from tests.indexes import snapshot_of
 
 LONG = "A long text that starts like many others and goes on " + "and on " * 40
@@ -32,6 +32,10 @@ def shop(server):
 
 def passing(client, filter):
     return sorted(found(client, filter=filter, limit=100))
+
+
+def warning(client, filter):
+    return " ".join(search(client, filter=filter).get("warnings", []))
 
 
 def refusal(client, filter):
@@ -106,7 +110,7 @@ def test_a_filter_passes_the_documents_that_it_describes(shop, filter, ids):
     ("filter", "says"),
     [
         ("v =", "position 4: expected a value, but the filter ends"),
-        ("v == 1", "position 4: expected a value, but found `=`"),
+        ("v === 1", "position 5: expected a value, but found `=`"),
         ("v:10", "position 5: expected an operator"),
         ("two words = 1", "position 5: expected an operator"),
         ("name = film noir", "position 13: expected AND or OR, but found `noir`. Put quotes"),
@@ -124,7 +128,6 @@ def test_a_filter_passes_the_documents_that_it_describes(shop, filter, ids):
         ("_geoBoundingBox([1, 2], [3, 4])", "south of"),
         ("_geoPoint(1, 2)", "position 1: expected _geoRadius"),
         ("name = “cafe”", "position 8: “ is not a quote here"),
-        ("yaer > 1", "no document has the field 'yaer'. Did you mean 'year'?"),
         ("(" * 40_000 + "v = 1" + ")" * 40_000, "nests more than 100 deep"),
         ("NOT " * 20_000 + "v = 1", "nests more than 100 deep"),
         (" AND ".join(f"n > {n}" for n in range(1001)), "more than 1000 conditions"),
@@ -150,20 +153,22 @@ KINDS = [
         ("NOT price < 20", "'20' cannot be compared with 'price', which holds no numbers"),
     ],
 )
-def test_a_range_of_another_kind_than_its_field_is_refused(client, filter, says):
+def test_a_range_of_another_kind_than_its_field_is_warned_of(client, filter, says):
     client.post("/documents", json=KINDS).raise_for_status()
 
-    assert says in refusal(client, filter)
+    assert says in warning(client, filter)
     assert passing(client, "spelt < 20 AND price > $2 AND day < 2024-04-01 AND NOT none > 1") == ["1"]
 
 
 def test_only_live_and_visible_values_give_a_field_its_kind():
     snapshot = snapshot_of({"a": {"v": 1}, "b": {"v": "x"}, "c": {"v": "7"}}, {"c": None})
-    with pytest.raises(InvalidInput, match="only numbers"):
-        filters.passing(snapshot, "v > w", filters.passing(snapshot, "v = 1"))
-    with pytest.raises(InvalidInput, match="no numbers"):
-        filters.passing(snapshot, "v > 0", filters.passing(snapshot, "v = x"))
 
+    def warned(filter, confine):
+        return " ".join(filters.passing_with_warnings(snapshot, filter, filters.visible_rows(snapshot, confine))[1])
+
+    assert "only numbers" in warned("v > w", "v = 1")
+    assert "no numbers" in warned("v > 0", "v = x")
+    assert not warned("v > w OR v > 0", None)
     assert filters.passing(snapshot, "v > w OR v > 0").sum() == 2
 
 
@@ -180,16 +185,14 @@ def test_a_field_is_known_only_while_a_live_document_has_it(client):
 
     client.delete("/documents/1")
 
-    assert "no document has the field 'colour'" in refusal(client, "colour = red")
-    assert "'colour'" not in refusal(client, "color = red")
+    assert "No document has the field 'colour'" in warning(client, "colour = red")
+    assert "'colour'" not in warning(client, "color = red")
 
 
-def test_past_the_limit_of_fields_the_rarest_cannot_be_filtered_until_it_is_raised(client):
+def test_the_rarest_of_many_fields_can_be_filtered(client):
     client.post("/documents", json=[{"id": n, "zone": n % 2, f"k{n:04}": "lamp"} for n in range(1100)])
 
     assert passing(client, "zone = 1 AND k0997 = lamp") == ["997"]
-    assert "filterable_fields" in refusal(client, "k0998 = lamp")
-    client.patch("/settings", json={"filterable_fields": 2000}).raise_for_status()
     assert passing(client, "k0998 = lamp") == ["998"]
 
 
@@ -203,9 +206,9 @@ def test_a_confined_key_learns_nothing_of_other_documents_fields_or_spellings(ke
         facet = confined.get("/search", params={"facets": "colour"}).json()["facets"]["colour"]
         assert facet["values"] == [{"value": "Red", "count": 1}]
         assert passing(confined, "tenant = a OR colour = red") == ["2"]
-        assert refusal(confined, "salary > 1").startswith("Invalid filter: no document has the field 'salary'")
+        assert warning(confined, "salary > 1").startswith("No document has the field 'salary'")
         for name, value in [("filter", "salery > 1"), ("sort", "salery:asc"), ("facets", "salery")]:
-            message = confined.get("/search", params={name: value}).json()["error"]["message"]
+            (message,) = confined.get("/search", params={name: value}).json()["warnings"]
             assert "salery" in message
             assert "salary" not in message
 

@@ -136,12 +136,9 @@ def test_a_get_sorts_by_distance_and_then_by_a_field(client):
         ("sort", "shelf:up", "position 7"),
         ("sort", "_geo:asc", "expected the point to measure from"),
         ("sort", "_geoPoint(1,200):asc", "the longitude 200"),
-        ("sort", "shelve:asc", "Did you mean 'shelf'?"),
-        ("facets", "shelve", "Did you mean 'shelf'?"),
-        ("distinct", "shelve", "Did you mean 'shelf'?"),
     ],
 )
-def test_a_bad_field_or_key_is_refused_even_when_nothing_matches(large, name, value, says):
+def test_a_bad_sort_key_is_refused_even_when_nothing_matches(large, name, value, says):
     error = large.get("/search", params={"q": "zzzzzzzz", name: value}).json()["error"]
 
     assert error["code"] == f"invalid_{name}"

@@ -250,17 +250,17 @@ def test_a_file_written_over_during_a_rebuild_does_not_reach_the_next_generation
 
 def test_a_delete_by_filter_does_not_trust_a_file_that_was_written_over_as_it_ran(host, monkeypatch):
     host.add(notes(600))
-    (path,), filtered = host.files("*.segment"), writes.filtered
+    (path,), filtered = host.files("*.segment"), writes.guarded_rows
     sound = path.read_bytes()
 
     def spoil_then_filter(*arguments):
-        monkeypatch.setattr(writes, "filtered", filtered)
+        monkeypatch.setattr(writes, "guarded_rows", filtered)
         chosen = filtered(*arguments)
         with path.open("r+b") as file:
             file.write(sound.replace(b"n123n124", b"n321n124"))
         return chosen
 
-    monkeypatch.setattr(writes, "filtered", spoil_then_filter)
+    monkeypatch.setattr(writes, "guarded_rows", spoil_then_filter)
     writes.delete_matching(host, "c", "id = n123")
 
     assert host.found("own123x own321x") == ["n321"]

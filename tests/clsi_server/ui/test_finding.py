@@ -54,10 +54,14 @@ def test_facets_sort_and_page_narrow_the_hits_and_survive_a_reload(page, visit, 
     page.get_by_role("link", name="Remove subject: money").click()
     expect(page.get_by_text("Page 1 of 2")).to_be_visible()
 
-    refusals.add(400)
     page.get_by_label("Filter", exact=True).fill("yaer > 2020")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("Did you mean 'year'?")
+
+    refusals.add(400)
+    page.get_by_label("Filter", exact=True).fill("year >")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("expected a value")
 
 
 def test_titles_and_facets_are_chosen_with_no_schema(page, visit, client, collection):

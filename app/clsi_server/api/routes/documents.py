@@ -1,5 +1,6 @@
 """Writing and reading documents."""
 
+import json
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -96,7 +97,10 @@ def delete_document(call: Call, id: str) -> Deleted:
 @router.get("/export", "write", lane="slow", answers={200: {_NDJSON: Any}})
 def export(state: State, query: ExportQuery) -> Response:
     """The documents at one revision, one a line, in id order."""
-    return StreamingResponse(documents.export(state, query.filter, query.topic), media_type=_NDJSON)
+    chunks, warnings = documents.export(state, query.filter, query.topic)
+    # The body has no place for them. Escaped, one warning stays within what proxies allow a header.
+    headers = {"X-Warning": json.dumps(warnings[0])} if warnings else None
+    return StreamingResponse(chunks, headers=headers, media_type=_NDJSON)
 
 
 async def _upload(call: Call, options: UploadOptions) -> Written:

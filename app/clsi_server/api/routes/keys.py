@@ -19,6 +19,7 @@ class KeyRequest(Parameters):
     collections: list[str] | None = Field(None, min_length=1, description="The only collections that it may use.")
     filter: Filter | None = Field(None, description="Confines a `search` key to the documents that pass it.")
     expires_at: AwareDatetime | None = Field(None, description="Such as 2030-01-31T00:00:00Z.")
+    allow_unknown_fields: bool = Field(False, description="Let the filter negate a field that no document has yet.")
 
 
 class Keys(msgspec.Struct):
@@ -40,7 +41,9 @@ def list_keys(call: Call) -> Keys:
 def create_key(call: Call, body: KeyRequest) -> NewKey:
     """Make a key. Only this answer shows its secret."""
     require_all_collections(call)
-    return keys.create(call.service, body.role, body.collections, body.filter, body.expires_at)
+    return keys.create(
+        call.service, body.role, body.collections, body.filter, body.expires_at, body.allow_unknown_fields
+    )
 
 
 @router.delete("/admin/keys/{id}", "admin")

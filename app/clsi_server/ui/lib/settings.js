@@ -66,7 +66,6 @@ export const SECTIONS = [
       ["mode", "Default mode", oneOf("hybrid", "semantic", "keyword"), "For a search that names none."],
       ["semantic_weight", "Semantic weight", scalar, "The cosine's share in the hybrid blend, 0 to 1."],
       ["id_field", "Id field", names, "For later uploads. Several, parted by commas, make one id."],
-      ["filterable_fields", "Filterable fields", scalar, "How many fields can be filtered on."],
       ["auto_reindex", "Automatic rebuilds", oneOf(...ON_OFF), "Whether rebuilds start as documents change."],
     ],
   },

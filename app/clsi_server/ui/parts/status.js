@@ -16,11 +16,15 @@ export function Problem({ error, retry }) {
     </div>`;
 }
 
-/** Its child is a function of the load's data. */
+/** Its child is a function of the load's data. The answer's warnings stand above it. */
 export function Loaded({ load, children }) {
   if (load.error) return html`<${Problem} error=${load.error} retry=${load.reload} />`;
   if (!load.data) return html`<div class="waiting" role="status" aria-busy="true" aria-label="Loading" />`;
-  return html`<div class="loaded" aria-busy=${load.loading}>${children(load.data)}</div>`;
+  return html`
+    <div class="loaded" aria-busy=${load.loading}>
+      ${load.data.warnings?.map((warning) => html`<p class="notice" role="alert">${warning}</p>`)}
+      ${children(load.data)}
+    </div>`;
 }
 
 export const Nothing = ({ title, children }) => html`<div class="nothing"><h2>${title}</h2><p>${children}</p></div>`;

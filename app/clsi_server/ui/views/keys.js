@@ -28,6 +28,7 @@ function requestOf(values) {
     role: values.get("role"),
     collections: collections.length ? collections : undefined,
     filter: values.get("filter").trim() || undefined,
+    allow_unknown_fields: values.has("unknown"),
     expires_at: days ? new Date(Date.now() + days * DAY).toISOString() : undefined,
   };
 }
@@ -43,6 +44,7 @@ const NewKey = ({ create }) => html`
     <${Field} label="Filter" hint="A search key then sees only the documents that pass, such as tenant = acme.">
       ${(field) => html`<input ...${field} name="filter" placeholder="None" />`}
     <//>
+    <label class="row tight"><input type="checkbox" name="unknown" />Allow a field that no document has yet</label>
     <${Field} label="Expires">
       ${(field) => html`<select ...${field} name="days"><${Options} options=${LIFETIMES} /></select>`}
     <//>
