@@ -9,6 +9,7 @@ from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Clie
 from clsi_server.cli.files import reading
 from clsi_server.cli.terminal import print_json, print_table, remark
 from clsi_server.errors import InvalidInput
+from clsi_server.formats.decoding import declared_encoding, encoding_warnings
 from clsi_server.formats.judgments import judged_queries, read_qrels, read_queries
 
 _IDS_SHOWN = 10
@@ -21,6 +22,7 @@ def evaluate(
         Path | None, typer.Option("--queries", "--topics", help="TREC topics, JSON, or lines of id, tab and text.")
     ] = None,
     qrels: Annotated[Path | None, typer.Option(help="Judgments in TREC's or BEIR's form.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="The text's encoding, where it is guessed wrongly.")] = None,
     url: Url = DEFAULT_URL,
     key: Key = None,
     collection: Collection = DEFAULT_COLLECTION,
@@ -32,10 +34,13 @@ def evaluate(
         qrels = qrels or _plain_or_gzipped(folder / "qrels" / f"{split}.tsv")
     if queries is None or qrels is None:
         raise InvalidInput("invalid_option", "Give a folder in BEIR layout, or both --queries and --qrels.")
+    charset = encoding and declared_encoding(encoding)
     with reading(qrels) as file:
-        grades = read_qrels(file)
+        grades = read_qrels(file, charset)
     with reading(queries) as file:
-        texts = judged_queries(read_queries(file), grades)
+        texts = judged_queries(read_queries(file, charset), grades)
+        for warning in encoding_warnings(file, charset):
+            remark(f"Warning: {queries}: {warning}")
     if not texts:
         raise InvalidInput(
             "invalid_qrels", f"No id in {queries} is judged in {qrels}, which has {_listed(list(grades))}."

@@ -21,7 +21,6 @@ from clsi_server.cli.pieces import (
 )
 from clsi_server.cli.terminal import Report, counted
 from clsi_server.errors import InvalidInput, ServiceError, TooLarge, UnsupportedMedia
-from clsi_server.formats.decoding import encoding_warnings
 from clsi_server.formats.prose import READERS
 from clsi_server.formats.upload import NDJSON
 
@@ -35,7 +34,7 @@ _FORMATS = {name: name for name in get_args(Format)} | {
 _TYPES_CHARACTERS = 4_000  # proxies allow a URL about 8,000
 _BAD_INPUT = (400, 413, 422)
 _LINE = re.compile(r"\bline (\d+)")
-_PARAMETER = re.compile(r"\b(date_order|decimal|types|id_field)=")
+_PARAMETER = re.compile(r"\b(date_order|decimal|types|id_field|columns)=")
 
 
 @dataclass
@@ -143,9 +142,9 @@ class Importer:
                     message = f"Its id, {found.name!r}, is also that of {first.path}. Import a folder that holds both."
                     raise InvalidInput("duplicate_id", message)
                 with opened(found.path) as file:
-                    body = prose_document(file, found, kind, self._options)
-                    for warning in encoding_warnings(file, self._options.charset) if kind in ("txt", "md") else ():
-                        self._warn(found, warning)
+                    body, warnings = prose_document(file, found, kind, self._options)
+                for warning in warnings:
+                    self._warn(found, warning)
             except ServiceError as error:
                 self._fail(str(found.path), str(error))
             else:
@@ -214,4 +213,5 @@ def _is_bad_input(error: ServiceError) -> bool:
 
 def _as_flags(message: str) -> str:
     """Messages name the query parameters, which here are options."""
+    message = message.replace("header=true", "--header")
     return _PARAMETER.sub(lambda name: f"--{name[1].replace('_', '-')} ", message)

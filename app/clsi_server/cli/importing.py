@@ -28,8 +28,10 @@ def import_files(
     types: Annotated[str | None, typer.Option(help="Columns' types, as in zip:string,tags:list.")] = None,
     date_order: Annotated[DateOrder | None, typer.Option(help="How to read 01/02/2024.")] = None,
     decimal: Annotated[DecimalMark | None, typer.Option(help="The decimal mark of a table's numbers.")] = None,
+    header: Annotated[bool | None, typer.Option(help="Whether a table has a row of column names.")] = None,
+    columns: Annotated[str | None, typer.Option(help="The names for a table with no header, as in id,name.")] = None,
     kind: Annotated[Format | None, typer.Option("--format", help="Where the file's name does not show it.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="If not UTF-8, UTF-16 or Windows-1252.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="The text's encoding, where it is guessed wrongly.")] = None,
     sheet: Annotated[str | None, typer.Option(help="A workbook's sheet; by default its fullest.")] = None,
     url: Url = DEFAULT_URL,
     key: Key = None,
@@ -38,7 +40,7 @@ def import_files(
 ) -> None:
     """Add the documents in JSON, NDJSON, CSV, TSV and xlsx files, and txt, md, html, pdf and docx files as such."""
     read_types(types)
-    upload = UploadOptions(id_field, date_order, decimal, types)
+    upload = UploadOptions(id_field, date_order, decimal, types, header=header, columns=columns)
     options = ReadOptions(upload, encoding and declared_encoding(encoding), sheet, _added_fields(added or []))
     files = [found for path in paths for found in find_files(path)]
     with progress() as report:

@@ -27,7 +27,7 @@ Format = Literal["json", "ndjson", "csv", "tsv", "xlsx", "txt", "md", "html", "p
 _PIECE_BYTES = 8 * MEGABYTE
 _PIECE_DOCUMENTS = 20_000
 # The service may have raised its limits, so it is left to apply them.
-_LIMITS = Limits(document_bytes=1024 * MEGABYTE, nesting=500, id_bytes=sys.maxsize)
+_LIMITS = Limits(document_bytes=1024 * MEGABYTE, nesting=500, id_bytes=sys.maxsize, body_documents=sys.maxsize)
 
 Placed = tuple[str, bytes]  # where a document stood, and its body
 
@@ -73,7 +73,7 @@ def open_records(file: File, kind: str | None, options: ReadOptions) -> Iterator
     if kind in ("json", "ndjson"):
         yield Contents(JsonText(file, options.charset, _LIMITS).scan())
     elif kind in ("csv", "tsv"):
-        yield _table(read_delimited(file, options.charset, "\t" if kind == "tsv" else None), options)
+        yield _table(read_delimited(file, options.charset, "\t" if kind == "tsv" else None, _LIMITS), options)
     else:
         with TemporaryDirectory() as scratch:
             with _naming_faults(kind):
@@ -81,11 +81,14 @@ def open_records(file: File, kind: str | None, options: ReadOptions) -> Iterator
             yield _table(grid, options)
 
 
-def prose_document(file: File, found: Found, kind: str, options: ReadOptions) -> bytes:
+def prose_document(file: File, found: Found, kind: str, options: ReadOptions) -> tuple[bytes, tuple[str, ...]]:
+    """The body, and any warnings."""
     with _naming_faults(kind):
-        title, text = read_prose(file, kind, options.charset)
+        title, text, warnings = read_prose(file, kind, options.charset)
     title = title or Path(found.name.removesuffix(".gz")).stem
-    return msgspec.json.encode({"id": read_id(found.name, _LIMITS, "this path"), "title": title, "text": text})
+    return msgspec.json.encode(
+        {"id": read_id(found.name, _LIMITS, "this path"), "title": title, "text": text}
+    ), warnings
 
 
 def in_pieces(documents: Iterable[Placed], identifier: Identifier, added: bytes | None) -> Iterator[Piece]:
@@ -117,7 +120,7 @@ def _piece(places: list[str], bodies: list[bytes], identifier: Identifier, added
 
 
 def _table(grid: Grid, options: ReadOptions) -> Contents:
-    table = Table(grid, options.upload)
+    table = Table(grid, options.upload, _LIMITS)
     documents = (
         placed for numbers, bodies in table.pieces() for placed in zip(map(table.place, numbers), bodies, strict=True)
     )

@@ -8,14 +8,14 @@ import typer
 from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Client, Collection, Key, Url
 from clsi_server.cli.files import reading
 from clsi_server.cli.terminal import counted, one_line, print_json, remark
-from clsi_server.formats.decoding import declared_encoding, read_lines
+from clsi_server.formats.decoding import declared_encoding, encoding_warnings, read_lines
 from clsi_server.formats.synonyms import read_synonyms
 
 
 def synonyms(
     paths: Annotated[list[Path], typer.Argument(help="Solr synonym files, or WordNet's wn_s.pl or data.noun etc.")],
     replace: Annotated[bool, typer.Option("--replace", help="Drop the synonyms that the collection has.")] = False,
-    encoding: Annotated[str | None, typer.Option(help="If not UTF-8, UTF-16 or Windows-1252.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="The text's encoding, where it is guessed wrongly.")] = None,
     url: Url = DEFAULT_URL,
     key: Key = None,
     collection: Collection = DEFAULT_COLLECTION,
@@ -23,11 +23,13 @@ def synonyms(
 ) -> None:
     """Add groups of synonyms to a collection's settings. They hold from the rebuild that this queues."""
     loaded: list[list[str]] = []
+    charset = encoding and declared_encoding(encoding)
     for path in paths:
         with reading(path) as file:
-            found = read_synonyms(read_lines(file, encoding and declared_encoding(encoding)))
+            found = read_synonyms(read_lines(file, charset))
+            warnings = [*encoding_warnings(file, charset), *found.warnings]
         loaded += found.groups
-        for warning in found.warnings:
+        for warning in warnings:
             remark(f"Warning: {path}: {warning}")
     client = Client(url, key, collection)
     route = client.route("/settings")

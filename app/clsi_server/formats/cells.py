@@ -5,12 +5,17 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 
 import msgspec
 
-from clsi_server.formats.dates import iso_date
+from clsi_server.formats.dates import iso_date, serial_date
 from clsi_server.formats.options import DateOrder, DecimalMark
+
+
+class TextCell(str):
+    """A workbook's cell that is saved as text, whatever it looks like."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ _NUMBERS = {
     )
     for mark, point, group in (("point", ".", ","), ("comma", ",", "."))
 }
-_LONGEST_NUMBER = 100
+LONGEST_VALUE = 100  # no number, date or boolean is longer
 _NOT_DIGIT = re.compile(r"\D")
 _BOOLEANS = {"true": b"true", "false": b"false"}
 _MORE_BOOLEANS = _BOOLEANS | {"yes": b"true", "no": b"false", "y": b"true", "n": b"false", "1": b"true", "0": b"false"}
@@ -50,7 +55,7 @@ TEXT = Reading("string", "", msgspec.json.encode)
 def _number(cell: str, mark: DecimalMark, asked: bool) -> bytes | None:
     if _PLAIN_INTEGER.fullmatch(cell):
         return cell.encode()
-    if len(cell) > _LONGEST_NUMBER or "_" in cell:
+    if len(cell) > LONGEST_VALUE or "_" in cell:
         return None
     match = _NUMBERS[mark].fullmatch(cell if cell.isascii() else cell.translate(_TO_ASCII))
     if match is None:
@@ -74,8 +79,9 @@ def _whole_id(cell: str) -> bytes | None:
     return match[1].encode() if match else None
 
 
-def _date(cell: str, order: DateOrder, asked: bool) -> bytes | None:
-    text = iso_date(cell, order, asked=asked)
+def _date(cell: str, order: DateOrder, asked: bool, epoch: datetime | None) -> bytes | None:
+    text = iso_date(cell, order, asked=asked) if len(cell) <= LONGEST_VALUE else None
+    text = text or (serial_date(cell, epoch) if epoch else None)
     return f'"{text}"'.encode() if text else None
 
 
@@ -101,12 +107,12 @@ def numbers(mark: DecimalMark | None, *, asked: bool) -> list[Reading]:
     return [Reading("number", each, partial(_number, mark=each, asked=asked)) for each in marks]
 
 
-def dates(order: DateOrder | None) -> list[Reading]:
-    """The order that the caller named, if any, comes first."""
+def dates(order: DateOrder | None, epoch: datetime | None) -> list[Reading]:
+    """The order that the caller named, if any, comes first. With an epoch, a count of days is a date too."""
     orders: list[DateOrder] = list(dict.fromkeys([order or "dmy", "dmy", "mdy"]))
-    return [Reading("date", each, partial(_date, order=each, asked=each == order)) for each in orders]
+    return [Reading("date", each, partial(_date, order=each, asked=each == order, epoch=epoch)) for each in orders]
 
 
 def booleans(*, asked: bool) -> list[Reading]:
     words = _MORE_BOOLEANS if asked else _BOOLEANS
-    return [Reading("boolean", "", lambda cell: words.get(cell.lower()))]
+    return [Reading("boolean", "", lambda cell: words.get(cell[:LONGEST_VALUE].lower()))]

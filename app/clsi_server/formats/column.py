@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import msgspec
 
 from clsi_server.errors import InvalidInput
 from clsi_server.formats import cells
-from clsi_server.formats.cells import TEXT, Reading
+from clsi_server.formats.cells import LONGEST_VALUE, TEXT, Reading, TextCell
 from clsi_server.formats.options import UploadOptions
 from clsi_server.formats.records import shown
 
@@ -19,6 +20,9 @@ _NO_VALUE = frozenset(
 )
 _LIKE_A_QUANTITY = re.compile(r"[^\w\s]{0,2} ?\d[\d.,/:\s-]{0,30}(?:[^\w\s]|[^\W\d]{1,2})?")
 _CODE = re.compile(r"\+?\d+")
+_LIKE_A_SERIAL = re.compile(r"(?:[34]\d|5[0-4])\d{3}(?:[.,]\d+)?")  # as a count of days, 1982 to 2050
+_NAME_OF_A_DATE = re.compile(r"dat[eu]|day|time|due|(?:ed|[ _](?:at|on))$", re.IGNORECASE)
+_LIKE_A_VERSION = re.compile(r"\d+\.\d*0")  # 1.10, which as a number is 1.1
 _SAMPLE = 200
 
 
@@ -35,7 +39,9 @@ class _Cell:
 class Column:
     """Give `observe` every cell, then call `settle`; after that, `fields` turns cells into JSON."""
 
-    def __init__(self, name: str, asked: str | None, options: UploadOptions, *, is_id: bool, unit: str) -> None:
+    def __init__(
+        self, name: str, asked: str | None, options: UploadOptions, *, is_id: bool, unit: str, epoch: datetime
+    ) -> None:
         self.name = name
         self.warnings: list[str] = []
         self._asked = asked
@@ -45,6 +51,7 @@ class Column:
         self.is_id = is_id
         self._options = options
         self._unit = unit
+        self._epoch = epoch
         self._readings = self._candidates()
         self._reading = TEXT
         self._has_values = False
@@ -52,11 +59,16 @@ class Column:
         self._ambiguous: _Cell | None = None
         self._no_value: _Cell | None = None
         self._sample: list[str] = []
+        self._in_doubt = False  # it may have been meant as another type
+        # Of a workbook's cells: the first saved as text, the first such like 1.10, and whether any has another type.
+        self._text_cell: _Cell | None = None
+        self._version_cell: _Cell | None = None
+        self._has_typed_cells = False
 
     @property
     def type(self) -> str | None:
-        """None where no cell showed it."""
-        return self._reading.type if self._has_values or self._asked else None
+        """The type to keep. None where no cell showed it, or where a corrected file should get another."""
+        return self._reading.type if (self._has_values or self._asked) and not self._in_doubt else None
 
     def observe(self, rows: Sequence[int], texts: Sequence[str]) -> None:
         if not self._readings:
@@ -65,14 +77,14 @@ class Column:
 
         def first(wanted: Callable[[str], bool]) -> _Cell:
             row, text = next((row, text) for row, text in zip(rows, texts, strict=True) if wanted(text))
-            return _Cell(row, f"{self._unit} {row}", text)
+            return _Cell(row, f"{self._unit} {row}", text[:LONGEST_VALUE])
 
         distinct = dict.fromkeys(filter(None, texts))
         if not self.is_id and self._fixed != "list" and not _NO_VALUE.isdisjoint(distinct):
             self._no_value = self._no_value or first(_NO_VALUE.__contains__)
             distinct = {text: None for text in distinct if text not in _NO_VALUE}
         self._has_values |= bool(distinct)
-        self._sample += list(distinct)[: _SAMPLE - len(self._sample)]
+        self._sample += [text[:LONGEST_VALUE] for text in list(distinct)[: _SAMPLE - len(self._sample)]]
         results = []
         for reading in list(self._readings):
             # A column that is text is struck out at its first cell, and costs nothing more.
@@ -86,13 +98,27 @@ class Column:
             differing = (text for text, one, other in zip(distinct, *results[:2], strict=True) if one != other)
             self._ambiguous = first(next(differing).__eq__)
 
+    def observe_types(self, rows: Sequence[int], texts: Sequence[str]) -> None:
+        """Note which of a workbook's cells are saved as text."""
+        for row, text in zip(rows, texts, strict=True):
+            if not isinstance(text, TextCell):
+                self._has_typed_cells |= bool(text)
+            elif self._readings and (trimmed := text.strip()) and trimmed not in _NO_VALUE:
+                cell = _Cell(row, f"{self._unit} {row}", trimmed)
+                self._text_cell = self._text_cell or cell
+                self._version_cell = self._version_cell or (cell if _LIKE_A_VERSION.fullmatch(trimmed) else None)
+
     def shown_conventions(self) -> set[str]:
         """The decimal mark or date order that this column's cells leave as the only one possible."""
-        return {self._readings[0].convention} if self._has_values and len(self._readings) == 1 else set()
+        is_shown = self._has_values and len(self._readings) == 1 and self._fixed != "string"
+        return {self._readings[0].convention} if is_shown else set()
 
     def settle(self, conventions: set[str], delimiter: str) -> None:
         """Choose the reading, given what the table's other columns and its delimiter show."""
-        if not (self._has_values or self._fixed) or self._fixed == "string":
+        if not (self._has_values or self._fixed):
+            return
+        if self._fixed == "string":
+            self._warn_of_kept_text()
             return
         if not self._readings:
             if self._fixed:
@@ -100,11 +126,22 @@ class Column:
             self._warn_of_text()
             return
         reading = self._readings[0]
+        if reading.type == "number" and self._is_saved_as_text():
+            self._doubt(
+                f"{self._version_cell or self._text_cell}, which the workbook holds as text", self._as("number")
+            )
+            return
         if reading.type == "date":
             reading = self._settle_date(conventions)
         elif reading.type == "number" and not self._options.decimal:
             reading = self._settle_number(conventions, delimiter)
         self._reading = reading
+        if reading.type == "number" and self._may_count_days():
+            self._in_doubt = True
+            self.warnings.append(
+                f"Column {self.name!r} is stored as numbers, but {self._sample[0]} may be a spreadsheet's date serial. "
+                f"Add types={self.name}:date if it is, or else types={self.name}:number."
+            )
         if self._no_value and reading is not TEXT:
             self.warnings.append(f"In column {self.name!r}, {self._no_value}; such cells are stored as null.")
 
@@ -117,7 +154,7 @@ class Column:
         return list(map(known.__getitem__, texts))
 
     def _candidates(self) -> list[Reading]:
-        if self._fixed == "string":
+        if self._fixed == "string" and (self._asked or self.is_id):
             return []
         if self.is_id:
             return [cells.WHOLE_ID]
@@ -125,10 +162,10 @@ class Column:
             return list(cells.LISTS)
         readings = [
             *cells.numbers(self._options.decimal, asked=self._asked is not None),
-            *cells.dates(self._options.date_order),
-            *cells.booleans(asked=self._fixed is not None),
+            *cells.dates(self._options.date_order, self._epoch if self._asked else None),
+            *cells.booleans(asked=self._fixed == "boolean"),
         ]
-        return [reading for reading in readings if self._fixed in (None, reading.type)]
+        return [reading for reading in readings if self._fixed in (None, "string", reading.type)]
 
     def _settle_date(self, conventions: set[str]) -> Reading:
         order = self._options.date_order
@@ -178,8 +215,37 @@ class Column:
             f"Correct the cell, or change the type, as with types={self.name}:string.",
         )
 
-    def _warn_of_text(self, way_out: str = "Correct the cells if it should hold numbers or dates.") -> None:
-        misfit = self._latest_misfit()
-        quantities = sum(1 for text in self._sample if _LIKE_A_QUANTITY.fullmatch(text))
-        if not self.is_id and 2 * quantities >= len(self._sample) and not _CODE.fullmatch(misfit.text):
-            self.warnings.append(f"Column {self.name!r} is stored as text, because {misfit}. {way_out}")
+    def _is_saved_as_text(self) -> bool:
+        """A workbook's text stays text, unless it is a stray `12` among numbers."""
+        if self._fixed or self.is_id or not self._text_cell:
+            return False
+        return bool(self._version_cell) or not self._has_typed_cells
+
+    def _may_count_days(self) -> bool:
+        if self._fixed or self.is_id or not all(map(_LIKE_A_SERIAL.fullmatch, self._sample)):
+            return False
+        # Round numbers are amounts. Outside a workbook, most others are postcodes or the like.
+        is_round = all(text.endswith("00") for text in self._sample)
+        return bool(_NAME_OF_A_DATE.search(self.name)) or (self._has_typed_cells and not is_round)
+
+    def _warn_of_text(self, way_out: str = "Correct the cells if it should hold numbers, dates or booleans.") -> None:
+        misfit, readings = self._latest_misfit(), self._candidates()
+        values = sum(
+            bool(_LIKE_A_QUANTITY.fullmatch(text) or any(reading.read(text) for reading in readings))
+            for text in self._sample
+        )
+        if not self.is_id and 2 * values >= len(self._sample) and not _CODE.fullmatch(misfit.text):
+            self._doubt(str(misfit), way_out)
+
+    def _warn_of_kept_text(self) -> None:
+        if self._has_values and self._readings:
+            self.warnings.append(
+                f"Column {self.name!r} is stored as text, as in an earlier upload. {self._as(self._readings[0].type)}"
+            )
+
+    def _doubt(self, cause: str, way_out: str) -> None:
+        self._in_doubt = True
+        self.warnings.append(f"Column {self.name!r} is stored as text, because {cause}. {way_out}")
+
+    def _as(self, column_type: str) -> str:
+        return f"To store {column_type}s, add types={self.name}:{column_type}."

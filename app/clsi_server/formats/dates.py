@@ -1,9 +1,12 @@
 """Dates as people write them in tables, to ISO 8601."""
 
 import re
-from datetime import date
+from datetime import date, datetime, timedelta
 
 from clsi_server.formats.options import DateOrder
+
+SERIAL_EPOCH = datetime(1899, 12, 30)  # the day that spreadsheets count from
+_SERIAL = re.compile(r"[1-9]\d{4}(?:[.,]\d{1,15})?", re.ASCII)  # 1927 to 2173: a year is not mistaken for one
 
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:length]: number for number, name in enumerate(_NAMES.split(), 1) for length in (3, 4, 9)}
@@ -45,6 +48,14 @@ def iso_date(cell: str, order: DateOrder, *, asked: bool) -> str | None:
     except ValueError:
         return None
     return day.isoformat() + _time(parts)
+
+
+def serial_date(cell: str, epoch: datetime) -> str | None:
+    """The date that a spreadsheet holds as a count of days, such as 45376 for 25 March 2024."""
+    if not _SERIAL.fullmatch(cell):
+        return None
+    moment = epoch + timedelta(seconds=round(float(cell.replace(",", ".")) * 86_400))
+    return moment.isoformat().removesuffix("T00:00:00")
 
 
 def _is_unlikely(parts: dict[str, str], order: DateOrder) -> bool:

@@ -3,8 +3,9 @@
 import codecs
 import io
 import json
+import re
 from collections.abc import Callable, Iterator
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import BinaryIO
 
 import chardet
@@ -13,8 +14,14 @@ from clsi_server.errors import InvalidInput, UnsupportedMedia
 
 Source = Callable[[], BinaryIO]  # opens the same bytes from their start, as often as needed
 
-_BLOCK = 2**20
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
+_BLOCK = 2**18
+_SAMPLE = 2**12
+_CODE_PAGES = (1252, 1250, 1251, 1253, 1254, 1255, 1256, 1257, 874, 932, 949)
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "big5hkscs", *(f"cp{page}" for page in _CODE_PAGES)]
+# £ and è are letters in other code pages, and the detector cannot be told which page is the most common.
+# A little English on each line of its sample lets Windows-1252 win where the text shows no other language.
+_ENGLISH = b" of the item"
+_LINE_END = re.compile(rb"(?<![\n\xd8-\xdf])(?=\n)")  # not the same byte in a UTF-16 surrogate pair
 _WAY_OUT = "Save it as UTF-8, or name its encoding: `; charset=…` in Content-Type, or --encoding on the command line."
 
 # Bytes that cannot be decoded become a lone surrogate, which no valid text holds, so that the error can give a line.
@@ -35,20 +42,25 @@ def declared_encoding(charset: str) -> str:
 def text_encoding(source: Source) -> str:
     """Which of the encodings that spreadsheets and editors save in, told from where the text first leaves ASCII."""
     with source() as stream:
-        blocks = iter(lambda: stream.read(_BLOCK), b"")
+        start = next(filterfalse(bytes.isascii, iter(lambda: stream.read(_SAMPLE), b"")), b"")
         # The library passes over a character that the sample's end cuts short, so the one that matters is not last.
-        sample = next((block + (stream.read(4) or b"\n\n") for block in blocks if not block.isascii()), b"")
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=2 * _BLOCK)["encoding"]
+        sample = start and start + (stream.read(3 * _SAMPLE) or b"\n\n")
+    encoding = chardet.detect(_LINE_END.sub(_ENGLISH, sample), include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
-        raise InvalidInput("invalid_encoding", f"This is not text in UTF-8, UTF-16 or Windows-1252. {_WAY_OUT}")
+        raise InvalidInput("invalid_encoding", f"This is not text in UTF-8, UTF-16 or a Windows code page. {_WAY_OUT}")
     return declared_encoding(encoding)
 
 
 def encoding_warnings(source: Source, charset: str | None) -> tuple[str, ...]:
-    """Text in any other code page would decode as Windows-1252 too, into the wrong letters."""
-    if charset or text_encoding(source) != "cp1252":
+    return () if charset else guess_warnings(text_encoding(source))
+
+
+def guess_warnings(encoding: str) -> tuple[str, ...]:
+    """A code page is a guess: text in another would decode too, into the wrong letters."""
+    if encoding.startswith("utf"):
         return ()
-    return (f"The text is not UTF-8, and was read as Windows-1252. Are its letters wrong? {_WAY_OUT}",)
+    name = encoding.replace("cp", "Windows-")
+    return (f"The text is not UTF-8, and was read as {name}. Are its letters wrong? {_WAY_OUT}",)
 
 
 def json_encoding(source: Source) -> str:
@@ -57,7 +69,7 @@ def json_encoding(source: Source) -> str:
 
 
 def read_blocks(source: Source, encoding: str, *, whole_lines: bool = False) -> Iterator[str]:
-    """The text, a megabyte at a time, with no byte-order mark and with every kind of line end as `\\n`."""
+    """The text, a block at a time, with no byte-order mark and with every kind of line end as `\\n`."""
     line = 1
     with io.TextIOWrapper(source(), encoding, errors="clsi-mark") as text:
         try:

@@ -8,9 +8,12 @@ from clsi_server.errors import InvalidInput, TooLarge
 Row = tuple[int, list[str]]  # its line or row number, from 1, and its cells
 
 HEAD_ROWS = 50
-_MOST_COLUMNS = 16_384  # Excel's limit
+MOST_COLUMNS = 16_384  # Excel's limit
 _LONGEST_NAME = 1_000
 _NUMERIC = re.compile(r"[-+\d.,/: ]+")
+_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)*")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_ADDRESS = re.compile(r"https?://.*|[^\s@]+@[^\s@.]+\.\S+")
 
 
 def find_header(rows: Sequence[Row]) -> int:
@@ -39,10 +42,33 @@ def may_be_title(header: Row, below: Sequence[Row]) -> bool:
     )
 
 
+def check_header(header: Row, below: Sequence[Row], place: str) -> list[str]:
+    """Refuse a header that is by all signs a row of data, which would be lost. Return a warning if it may be one."""
+    like_data = like_names = doubtful = False
+    rows = [cells for _, cells in below if cells != header[1]]
+    for position, name in enumerate(map(str.strip, header[1])):
+        cells = [cell for row in rows if position < len(row) and (cell := row[position].strip())]
+        shapes = list(map(_shape, cells))
+        if shape := _shape(name):
+            like_data |= shape in shapes
+            doubtful |= shape in shapes or bool(_NUMERIC.fullmatch(name))
+        elif name:
+            like_names |= 2 * shapes.count("") < len(shapes)
+            doubtful |= name in cells
+    way_out = "If the table has no header, name its columns, as with columns=id,name; if it is one, add header=true."
+    if like_data and not like_names:
+        raise InvalidInput("missing_header", f"The row at {place} looks like data, not like column names. {way_out}")
+    return [f"The column names were taken from {place}, which may be data. {way_out}"] if doubtful else []
+
+
+def too_many_columns(place: str) -> TooLarge:
+    return TooLarge("too_many_columns", f"The row at {place} has over {MOST_COLUMNS:,} columns. Remove some.")
+
+
 def column_names(header: list[str], place: str) -> list[str]:
     """The names without spaces around them; a column with none is `column_N`."""
-    if len(header) > _MOST_COLUMNS:
-        raise TooLarge("too_many_columns", f"The header at {place} has over {_MOST_COLUMNS:,} columns. Remove some.")
+    if len(header) > MOST_COLUMNS:
+        raise too_many_columns(place)
     positions: dict[str, int] = {}
     for position, cell in enumerate(header, 1):
         name = cell.strip() or f"column_{position}"
@@ -59,6 +85,18 @@ def column_names(header: list[str], place: str) -> list[str]:
             )
         positions[name] = position
     return list(positions)
+
+
+def _shape(cell: str) -> str:
+    """What values of one kind share, such as `$0` for prices or `0/0/0` for dates. Empty for words, as names are."""
+    if _YEAR.fullmatch(cell):
+        return "year"  # years often head columns of other numbers
+    if cell.lower() in ("true", "false"):
+        return "boolean"
+    if _ADDRESS.fullmatch(cell):
+        return "address"
+    shape, numbers = _NUMBER.subn("0", cell)
+    return shape if numbers else ""
 
 
 def _filled(row: Row) -> list[str]:

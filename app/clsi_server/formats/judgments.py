@@ -26,10 +26,10 @@ _GRADE_NAME = re.compile(r"score|grade|rel|relevance|label", re.IGNORECASE)
 _TEXT = re.compile(r"text|query|title", re.IGNORECASE)
 
 
-def read_qrels(source: Source) -> Qrels:
+def read_qrels(source: Source, charset: str | None = None) -> Qrels:
     """Rows of query, document and grade; TREC's have an unused column after the query. There may be a header."""
     qrels: Qrels = {}
-    for line, cells in _judgment_rows(source):
+    for line, cells in _judgment_rows(source, charset):
         if not (len(cells) in (3, 4) and all(cells) and _GRADE.fullmatch(cells[-1])):
             raise InvalidInput(
                 "invalid_qrels",
@@ -46,16 +46,16 @@ def read_qrels(source: Source) -> Qrels:
     return qrels
 
 
-def read_queries(source: Source) -> dict[str, str]:
+def read_queries(source: Source, charset: str | None = None) -> dict[str, str]:
     """Query texts by id, from JSON with `_id` and `text`, TREC topics, or lines of an id and a text."""
-    text = "".join(read_lines(source))
+    text = "".join(read_lines(source, charset))
     start = text.lstrip()[:1]
     if start in ("{", "["):
-        entries = _json_queries(source)
+        entries = _json_queries(source, charset)
     elif start == "<":
         entries = _topics(text)
     else:
-        entries = _query_rows(source, "\t" if "\t" in text else None)
+        entries = _query_rows(source, charset, "\t" if "\t" in text else None)
     queries: dict[str, str] = {}
     for query_id, query in entries:
         if queries.setdefault(query_id, query) != query:
@@ -72,17 +72,17 @@ def judged_queries(queries: dict[str, str], judged: Iterable[str]) -> dict[str, 
     return {query_id: text for query_id, text in texts if text is not None}
 
 
-def _judgment_rows(source: Source) -> Iterator[Row]:
+def _judgment_rows(source: Source, charset: str | None) -> Iterator[Row]:
     """TREC parts its columns with any white space; other files are tables, whose ids may hold spaces."""
-    for line, cells in _table_rows(source, None, _QUERY, _DOCUMENT, _GRADE_NAME):
+    for line, cells in _table_rows(source, charset, None, _QUERY, _DOCUMENT, _GRADE_NAME):
         yield line, cells if len(cells) >= 3 else " ".join(cells).split()
 
 
-def _table_rows(source: Source, delimiter: str | None, *wanted: re.Pattern[str]) -> Iterator[Row]:
+def _table_rows(source: Source, charset: str | None, delimiter: str | None, *wanted: re.Pattern[str]) -> Iterator[Row]:
     """The wanted columns, if a header names them. Otherwise every row, as it is."""
     rows = [
         (line, [cell.strip() for cell in cells])
-        for line, cells in read_delimited(source, None, delimiter).filled_rows()
+        for line, cells in read_delimited(source, charset, delimiter, Limits()).filled_rows()
     ]
     for start, (_, cells) in enumerate(rows[:HEAD_ROWS], 1):
         columns = [next((n for n, name in enumerate(cells) if pattern.fullmatch(name)), -1) for pattern in wanted]
@@ -91,8 +91,8 @@ def _table_rows(source: Source, delimiter: str | None, *wanted: re.Pattern[str])
     return (row for row in rows if not row[1][0].startswith("#"))
 
 
-def _json_queries(source: Source) -> Iterator[tuple[str, str]]:
-    text, limits = JsonText(source, None, Limits()), Limits()
+def _json_queries(source: Source, charset: str | None) -> Iterator[tuple[str, str]]:
+    text, limits = JsonText(source, charset, Limits()), Limits()
     for index, value in enumerate(read_records(text.split(), text.place, limits).values):
         fields, query = id_fields(value, ()), value.get("text")
         if not fields or not isinstance(query, str):
@@ -108,9 +108,9 @@ def _topics(text: str) -> Iterator[tuple[str, str]]:
         yield number[1], " ".join(html.unescape(title[1]).split())
 
 
-def _query_rows(source: Source, delimiter: str | None) -> Iterator[tuple[str, str]]:
-    for line, cells in _table_rows(source, delimiter, _QUERY, _TEXT):
-        if len(cells) != 2 or not all(cells):
+def _query_rows(source: Source, charset: str | None, delimiter: str | None) -> Iterator[tuple[str, str]]:
+    for line, cells in _table_rows(source, charset, delimiter, _QUERY, _TEXT):
+        if len(cells) < 2 or not all(cells[:2]) or any(cells[2:]):
             raise InvalidInput(
                 "invalid_queries", f"Line {line} is not an id, a tab and a query: {' '.join(cells)[:60]!r}."
             )

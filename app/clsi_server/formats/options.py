@@ -24,6 +24,8 @@ class UploadOptions:
     types: str | None = None  # as the caller wrote them: `zip:string,tags:list`
     column_types: Mapping[str, str] = field(default_factory=dict)  # from the collection's earlier uploads
     patch: bool = False  # the documents hold changes to stored ones
+    header: bool | None = None  # whether a table has a row of names; None leaves it to be seen
+    columns: str | None = None  # the names of a table's columns, with commas
 
 
 def read_types(text: str | None) -> dict[str, str]:

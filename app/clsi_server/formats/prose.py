@@ -3,12 +3,17 @@
 import logging
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from clsi_server.errors import InvalidInput
-from clsi_server.formats.decoding import Source, read_lines
+from clsi_server.formats.decoding import Source, encoding_warnings, guess_warnings, read_lines
 
-Prose = tuple[str, str]  # a title, empty where the file gives none, and the text
+
+class Prose(NamedTuple):
+    title: str  # empty where the file gives none
+    text: str
+    warnings: tuple[str, ...] = ()
+
 
 _FRONT_MATTER = re.compile(r"---\n(.*?)\n---(?:\n|\Z)", re.DOTALL)
 _FRONT_TITLE = re.compile(r"^title: *(.+)", re.MULTILINE)
@@ -19,26 +24,42 @@ _BLOCKS = (
     "option,p,pre,section,summary,td,th"
 )
 _BREAK = "\u2029"
+_WESTERN_SITE = "https://example.uk/"  # never fetched: as in a browser, the domain says which code page is likeliest
+_PARAGRAPH = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}p"
+_WORD_PARTS = ("header", "footer", "footnotes", "endnotes")
 
 
 def _plain(source: Source, charset: str | None) -> Prose:
-    return "", "".join(read_lines(source, charset))
+    return Prose("", "".join(read_lines(source, charset)), encoding_warnings(source, charset))
 
 
 def _markdown(source: Source, charset: str | None) -> Prose:
-    text = _plain(source, charset)[1]
-    front = _FRONT_MATTER.match(text)
+    plain = _plain(source, charset)
+    front = _FRONT_MATTER.match(plain.text)
     if front and (title := _FRONT_TITLE.search(front[1])):
-        return title[1].strip().strip("\"'"), text
-    heading = _HEADING.match(text, front.end() if front else 0)
-    return (heading[1] or heading[2]) if heading else "", text
+        return plain._replace(title=title[1].strip().strip("\"'"))
+    heading = _HEADING.match(plain.text, front.end() if front else 0)
+    return plain._replace(title=(heading[1] or heading[2]) if heading else "")
+
+
+def _markup(source: Source) -> Prose:
+    """A page's source, decoded as a browser would."""
+    from w3lib.encoding import html_body_declared_encoding, html_to_unicode
+
+    with source() as stream:
+        data = stream.read()
+    encoding, text = html_to_unicode(None, data, url=_WESTERN_SITE)
+    warnings = () if html_body_declared_encoding(data) else guess_warnings(encoding)
+    if "\ufffd" in text:
+        warnings += (f"Some of it is not valid {encoding}, and was stored as \ufffd. Name another with --encoding.",)
+    return Prose("", text, warnings)
 
 
 def _html(source: Source, charset: str | None) -> Prose:
     from selectolax.lexbor import LexborHTMLParser
 
-    with source() as stream:  # the parser follows the page's own declaration of its charset
-        page = LexborHTMLParser(_plain(source, charset)[1] if charset else stream.read(), encoding=True)
+    markup = _plain(source, charset) if charset else _markup(source)
+    page = LexborHTMLParser(markup.text)
     page.strip_tags(_UNSEEN)
     heading = page.css_first("title") or page.css_first("h1")
     title = heading.text() if heading else ""
@@ -47,7 +68,7 @@ def _html(source: Source, charset: str | None) -> Prose:
         block.insert_before(_BREAK)
         block.insert_after(_BREAK)
     blocks = page.body.text().split(_BREAK) if page.body else []
-    return title, "\n".join(filter(None, (" ".join(block.split()) for block in blocks)))
+    return Prose(title, "\n".join(filter(None, (" ".join(block.split()) for block in blocks))), markup.warnings)
 
 
 def _pdf(source: Source, _charset: str | None) -> Prose:
@@ -57,20 +78,31 @@ def _pdf(source: Source, _charset: str | None) -> Prose:
     with source() as stream:
         reader = PdfReader(stream)
         title = reader.metadata.title if reader.metadata else None
-        text = "\n\n".join(page.extract_text() for page in reader.pages)
-    if not text.strip():
+        pages = [page.extract_text() for page in reader.pages]
+        scans = [number for number, text in enumerate(pages, 1) if not text.strip() and reader.pages[number - 1].images]
+    if not any(map(str.strip, pages)):
         raise InvalidInput("unreadable_file", "It has no text, as with a scan. Run it through OCR first.")
-    return title if isinstance(title, str) else "", text
+    warnings = (f"Pages with pictures but no text ({len(scans)}, first page {scans[0]}) need OCR.",) if scans else ()
+    return Prose(title if isinstance(title, str) else "", "\n\n".join(pages), warnings)
 
 
 def _word(source: Source, _charset: str | None) -> Prose:
+    """The body, then the headers, footers and notes. Sections repeat their headers, so those lines are given once."""
     from docx import Document
+    from docx.oxml import parse_xml
 
     with source() as stream:
         document = Document(stream)
+    links = document.part.rels.values()
+    parts = [link.target_part for kind in _WORD_PARTS for link in links if link.reltype.endswith(f"/{kind}")]
+    around = dict.fromkeys(line for part in parts for line in _paragraphs(parse_xml(part.blob)))
+    return Prose(document.core_properties.title, "\n".join([*_paragraphs(document.element), *around]))
+
+
+def _paragraphs(root: Any) -> list[str]:
     # The library's own `paragraphs` leaves out tables, text boxes, content controls and tracked insertions.
-    paragraphs = document.element.xpath(".//w:p[not(ancestor::*[local-name()='Fallback'])]")
-    return document.core_properties.title, "\n".join(filter(None, map(_paragraph_text, paragraphs)))
+    shown = (each for each in root.iter(_PARAGRAPH) if next(each.iterancestors("{*}Fallback"), None) is None)
+    return list(filter(None, map(_paragraph_text, shown)))
 
 
 def _paragraph_text(paragraph: Any) -> str:
@@ -88,6 +120,7 @@ READERS: dict[str, Callable[[Source, str | None], Prose]] = {
 
 
 def read_prose(source: Source, kind: str, charset: str | None) -> Prose:
-    title, text = READERS[kind](source, charset)
+    title, text, warnings = READERS[kind](source, charset)
     # A PDF's font can map a glyph to half of a character.
-    return " ".join(title.encode(errors="replace").decode().split()), text.encode(errors="replace").decode().strip()
+    title, text = (each.encode(errors="replace").decode() for each in (title, text))
+    return Prose(" ".join(title.split()), text.strip(), warnings)

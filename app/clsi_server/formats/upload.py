@@ -96,7 +96,7 @@ def read_upload(
     source = partial(io.BytesIO, data)
     warnings: list[str] = []
     if media_type in (CSV, TSV):
-        table = Table(read_delimited(source, charset, "\t" if media_type == TSV else None), options)
+        table = Table(read_delimited(source, charset, "\t" if media_type == TSV else None, limits), options, limits)
         pieces, column_types, warnings = _table_pieces(table, limits), table.column_types, table.warnings
     else:
         pieces, column_types = _json_pieces(JsonText(source, charset, limits)), read_types(options.types)

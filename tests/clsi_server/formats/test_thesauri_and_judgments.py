@@ -77,3 +77,7 @@ def test_a_bad_judgment_is_refused_with_its_line(text):
 )
 def test_queries_are_read_in_each_form(text):
     assert judged_queries(read_queries(source(text)), ["51", "52", "53"]) == {"51": "R&D aid", "52": "tea"}
+
+
+def test_queries_may_end_in_an_empty_column():
+    assert read_queries(lambda: io.BytesIO(b"1\theart attack\t\n")) == {"1": "heart attack"}

@@ -31,6 +31,8 @@ class UploadQuery(Parameters):
     date_order: DateOrder | None = Field(None, description="How to read a table's dates, such as 03/04/2025.")
     decimal: DecimalMark | None = Field(None, description="The decimal mark of a table's numbers.")
     types: str | None = Field(None, description="The types of a table's columns, such as `zip:string,tags:list`.")
+    header: bool | None = Field(None, description="Whether a table has a row of column names.")
+    columns: str | None = Field(None, description="The names for a table with no header, such as `id,name,price`.")
 
 
 class Deletion(Parameters):
