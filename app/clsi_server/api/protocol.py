@@ -22,6 +22,9 @@ from clsi_server.errors import InvalidInput, ServiceError, TooLarge
 _MOST_URL_BYTES = 2**16 - 1  # the parser's own limit
 _MOST_HEAD_BYTES = 2**20
 _MOST_HELD_BYTES = 2**14
+# Headers and pipelined requests are parsed on the event loop, however small and many they are.
+_MOST_HEADERS = 1000
+_MOST_PIPELINED = 1000
 _CHECK_SECONDS = 10
 _STALLED_HEAD_SECONDS = 60
 _ANSWER = (
@@ -35,6 +38,7 @@ class Protocol(HttpToolsProtocol):
     _silent_seconds = 0  # since bytes last came, counted up at each check
     _in_head = False
     _stopping = False
+    _pipeline_full = False
     _offers_upgrade = False
     _may_attempt = False
     _held: Direct | None = None  # a search that uvicorn has not been told of
@@ -56,6 +60,8 @@ class Protocol(HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
+        if self._pipeline_full:
+            return
         self._silent_seconds = 0
         self._unset_keepalive_if_required()
         self._may_attempt = between_requests = self.cycle is None or self.cycle.response_complete
@@ -65,7 +71,11 @@ class Protocol(HttpToolsProtocol):
         try:
             self._parse(data)
         except httptools.HttpParserError as error:
+            if self._pipeline_full:
+                return
             self.send_400_response(str(error))
+        if self._in_head and len(self.headers) > _MOST_HEADERS:
+            self._refuse(_too_many_headers())
         if self._head_bytes > _MOST_HEAD_BYTES:
             self._refuse(TooLarge("head_too_large", f"The URL and headers are over {_MOST_HEAD_BYTES:,} bytes."))
 
@@ -86,10 +96,17 @@ class Protocol(HttpToolsProtocol):
             self.parser.feed_data(line + headers + b"\r\n")
 
     def on_message_begin(self) -> None:
+        if len(self.pipeline) >= _MOST_PIPELINED:
+            # The last answer closes the connection, which tells the client to send the rest again (RFC 9112, 9.3.2).
+            self._pipeline_full, self.cycle.keep_alive = True, False
+            raise httptools.HttpParserError("too many pipelined requests")
         self._in_head = True
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
+        if len(self.headers) > _MOST_HEADERS:
+            self._refuse(_too_many_headers())
+            raise httptools.HttpParserError("too many headers")
         self._head_bytes, self._in_head, parser = 0, False, self.parser
         self._offers_upgrade = parser.should_upgrade() and parser.get_method() != b"CONNECT"
         if self._offers_upgrade:
@@ -190,6 +207,10 @@ class ServerConfig(uvicorn.Config):
     def __init__(self, app: ASGIApp, gate: Gate, **options: Any) -> None:
         super().__init__(app, http=Protocol, **options)
         self.gate = gate
+
+
+def _too_many_headers() -> TooLarge:
+    return TooLarge("head_too_large", f"The request has over {_MOST_HEADERS:,} headers.")
 
 
 def _with_ascii_url(data: bytes) -> bytes:

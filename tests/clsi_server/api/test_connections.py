@@ -72,6 +72,25 @@ def test_pipelined_offers_to_upgrade_are_all_answered(server, client, collection
     assert found(client) == ["1", "2"]
 
 
+@pytest.mark.parametrize("end", [b"", b"\r\n"])
+def test_a_head_of_very_many_headers_is_refused_whether_or_not_it_ends(server, end):
+    with connect(server.port) as connection:
+        connection.sendall(b"GET /health HTTP/1.1\r\n" + b"a: b\r\n" * 1002 + end)
+        status, body = answer(connection)
+
+        assert (status, body["error"]["code"]) == (413, "head_too_large")
+
+
+def test_a_long_pipeline_is_answered_up_to_a_bound_and_then_closed(server):
+    with connect(server.port) as connection, connection.makefile("rb") as stream:
+        connection.sendall(HEALTH * 1200)
+        answers = stream.read().split(b"HTTP/1.1 ")[1:]
+
+    assert 1000 <= len(answers) < 1200
+    assert {each[:3] for each in answers} == {b"200"}
+    assert b"connection: close" in answers[-1]
+
+
 def test_a_request_for_a_tunnel_is_refused(server):
     with connect(server.port) as connection:
         connection.sendall(b"CONNECT /search HTTP/1.1\r\n\r\n")
