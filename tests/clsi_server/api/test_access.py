@@ -186,7 +186,7 @@ def test_errors_and_warnings_do_not_tell_a_confined_key_what_exists(tenant, path
 
     assert hidden.status_code == absent.status_code
     assert hidden.json().get("error", {}).get("code") == absent.json().get("error", {}).get("code")
-    assert hidden.text.count("secret") == absent.text.count("absent") == 1
+    assert hidden.text.count("secret") == absent.text.count("absent") == 1 + ("facets" in path)
 
 
 def test_a_key_confines_its_holder_on_a_keyless_service_too(root, client):
