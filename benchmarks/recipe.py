@@ -72,7 +72,7 @@ class Collection:
     def rankings(self, changes: Constants) -> list[list[str]]:
         constants, live = DEFAULTS | changes, self.snapshot.live
         semantic_weight = constants.pop("semantic_weight")
-        plan = Plan("hybrid", "auto", semantic_weight, False, max(DEPTHS), live, live, recipe=Recipe(**constants))
+        plan = Plan("hybrid", "auto", semantic_weight, False, max(DEPTHS), live, recipe=Recipe(**constants))
         rankings = []
         for query in self.queries:
             matches = find_matches(query, plan)

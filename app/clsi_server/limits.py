@@ -12,6 +12,7 @@ class Limits:
     body_bytes: int = 100 * MEGABYTE  # after decompression
     body_documents: int = 1_000_000  # tiny documents cost far more memory than their bytes suggest
     request_bytes: int = MEGABYTE  # the JSON body of a search
+    answer_bytes: int = 100 * MEGABYTE  # so that a page of ten documents always fits
     document_bytes: int = 10 * MEGABYTE
     nesting: int = 64
     id_bytes: int = 512

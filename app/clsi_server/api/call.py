@@ -13,11 +13,14 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
+from starlette.responses import Response
 from starlette.types import Message, Receive, Scope
 
+from clsi_server.api.encoding import PIECE_BYTES, json_response, large_response
 from clsi_server.api.errors import CallerLeft, TooSlow
 from clsi_server.api.lanes import LaneName, Lanes, Result
 from clsi_server.api.metrics import OTHER_ROUTE, Metrics
+from clsi_server.budget import Budget
 from clsi_server.config import Config
 from clsi_server.errors import Busy, Conflict, InvalidInput
 from clsi_server.formats import body_too_large
@@ -90,14 +93,28 @@ class Call:
         return state
 
     async def run(self, lane: LaneName, function: Callable[..., Result], *arguments: Any) -> Result:
-        """Run a function on a thread. Each key has its own turn in each collection."""
-        caller = self.name if self.names_collection else None, self.key and self.key.id
-        start: Callable[[], Awaitable[Result]] = partial(
-            getattr(self.process.lanes, lane).run, caller, function, *arguments
-        )
+        """Run a function on a thread."""
+        return await self._run(lane, Budget(), partial(function, *arguments))
+
+    async def respond(self, lane: LaneName, function: Callable[..., object], *arguments: Any) -> Response:
+        """Run a function on a thread, and encode its result there too."""
+        budget = Budget(most_bytes=self.process.config.limits.answer_bytes)
+
+        def work() -> Response:
+            result = function(*arguments)
+            if isinstance(result, Response):
+                return result
+            return large_response(result) if budget.answer_bytes > PIECE_BYTES else json_response(result)
+
+        return await self._run(lane, budget, work)
+
+    async def _run(self, lane: LaneName, budget: Budget, work: Callable[[], Result]) -> Result:
         await asyncio.sleep(0)  # `Gate.attempt` gives up here, before anything has been started.
+        # Each key has its own turn in each collection.
+        caller = self.name if self.names_collection else None, self.key and self.key.id
+        running: Awaitable[Result] = getattr(self.process.lanes, lane).run(caller, budget, work)
         # Slow work only reads, so nothing is lost if it ends half done.
-        return await (self._while_connected(start()) if lane == "slow" else start())
+        return await (self._while_connected(running) if lane == "slow" else running)
 
     async def body(self, most_bytes: int) -> bytes:
         """The body as it was sent. One that is too large is refused before it is all here."""

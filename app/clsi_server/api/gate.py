@@ -14,9 +14,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from clsi_server.api.access import keep_to_own_machine
 from clsi_server.api.app import COLLECTIONS
 from clsi_server.api.call import Call, Process
+from clsi_server.api.encoding import encode
 from clsi_server.api.errors import error_response
 from clsi_server.api.routes import ENDPOINTS
-from clsi_server.api.routing import Endpoint, encode
+from clsi_server.api.routing import Endpoint
 from clsi_server.errors import Forbidden, ServiceError
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter, deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from clsi_server.budget import Budget
 from clsi_server.config import Config
@@ -32,23 +32,22 @@ class Lane:
         self._running: Counter[Hashable] = Counter()
         self._waiting: dict[Hashable, deque[asyncio.Future[None]]] = {}  # the caller whose turn is next comes first
 
-    async def run(self, caller: Hashable, function: Callable[..., Result], *arguments: Any) -> Result:
-        """If this is cancelled, the function ends at its next call of `spend`."""
+    async def run(self, caller: Hashable, budget: Budget, work: Callable[[], Result]) -> Result:
+        """If this is cancelled, the work ends at its next call of `spend`."""
         await self._take_turn(caller)
-        budget = Budget()
         try:
-            work = asyncio.get_running_loop().run_in_executor(self._executor, _within, budget, function, arguments)
+            running = asyncio.get_running_loop().run_in_executor(self._executor, _within, budget, work)
         except BaseException:
             self._release(caller)
             raise
 
         def ended(_: object) -> None:
-            work.exception()  # Nobody may be left to read it, and asyncio would log that.
+            running.exception()  # Nobody may be left to read it, and asyncio would log that.
             self._release(caller)
 
-        work.add_done_callback(ended)
+        running.add_done_callback(ended)
         try:
-            return await asyncio.shield(work)
+            return await asyncio.shield(running)
         finally:
             budget.cancel()
 
@@ -90,9 +89,9 @@ class Lane:
                 self._waiting[caller] = queue
 
 
-def _within(budget: Budget, function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+def _within(budget: Budget, work: Callable[[], Result]) -> Result:
     with budget:
-        return function(*arguments)
+        return work()
 
 
 class Lanes:

@@ -17,19 +17,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypedDict, TypeVar, Unpack
 
-import msgspec
-from pydantic import BaseModel
 from starlette.responses import Response
 
 from clsi_server.api.access import Needs, admit
 from clsi_server.api.call import Call
+from clsi_server.api.encoding import json_response
 from clsi_server.api.inputs import QueryReader, check_lengths, read_body, refuse_body
 from clsi_server.api.lanes import LaneName
 from clsi_server.validation import Parameters
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-encode = msgspec.json.Encoder(enc_hook=BaseModel.model_dump).encode
 
 
 class Options(TypedDict, total=False):
@@ -38,10 +35,6 @@ class Options(TypedDict, total=False):
     takes: dict[str, Any]  # declares a body that the function reads itself: {media type: JSON schema}
     hidden: bool  # from OpenAPI
     any_query: bool  # for pages, whose query string is the browser's business
-
-
-def json_response(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(encode(value), status, headers, media_type="application/json")
 
 
 class Endpoint:
@@ -84,10 +77,7 @@ class Endpoint:
         arguments = map(found.__getitem__, self.wants)
         if self._is_async:
             return await self.function(*arguments)
-        return await call.run(self.options.get("lane", "ordinary"), self._encoded, *arguments)
-
-    def _encoded(self, *arguments: object) -> Response:
-        return _as_response(self.function(*arguments))
+        return await call.respond(self.options.get("lane", "ordinary"), self.function, *arguments)
 
 
 def _as_response(result: object) -> Response:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from clsi.compiled import inlined, kernel
 from clsi_server.arrays import Floats, Ints, Offsets, frozen, offsets_of
+from clsi_server.budget import spend
 from clsi_server.explore.reading import read
 from clsi_server.index import Snapshot
 
@@ -79,6 +80,7 @@ def _join_alike(words: Ints, offsets: Offsets, threshold: float) -> tuple[Ints, 
     for _ in range(passes):
         factors = rng.integers(2**32, size=_HASHES, dtype=np.uint32) | np.uint32(1)
         for keys in _band_keys(words, offsets, hashes, factors, width):
+            spend()
             buckets = np.sort(keys[worded].astype(np.int64) << 31 | worded)
             _join_buckets(buckets, words, offsets, threshold, marks, roots, weakest)
     while not np.array_equal(roots[roots], roots):

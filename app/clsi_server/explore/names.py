@@ -3,6 +3,7 @@
 import msgspec
 
 from clsi_server.arrays import Ints
+from clsi_server.budget import spend
 from clsi_server.index import Snapshot
 from clsi_server.index.leaves import Marker, flatten
 
@@ -17,6 +18,7 @@ def names_of(snapshot: Snapshot, rows: Ints, field: str | None) -> list[str]:
     """Each document's value of the field; by default its title, name or first searched text. Failing that, its id."""
     names, spent = [], 0
     for row in rows.tolist():
+        spend()
         spent += len(snapshot.body(row))
         name = _name(snapshot, row, field) if spent <= _BYTES_READ else ""
         names.append(_shortened(name or snapshot.id(row)))

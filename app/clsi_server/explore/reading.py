@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi_server.arrays import Ints, Mask, Offsets, copy_runs, frozen, joined, offsets_of
+from clsi_server.budget import spend
 from clsi_server.index import Segment, Snapshot
 from clsi_server.index.originals import Original
 from clsi_server.index.tables import merge_sorted
@@ -112,6 +113,7 @@ def _are_capitals(segment: Segment) -> Mask:
 
 def read(snapshot: Snapshot, rows: Ints, most: int) -> Reading:
     """The rows in the order given, with no more than the first `most` words of each."""
+    spend()
     owners, holders, texts, starts, lengths = _searched_texts(snapshot, rows)
     row_texts = offsets_of(np.bincount(owners, minlength=len(rows)))
     before = offsets_of(lengths)

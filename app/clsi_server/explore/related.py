@@ -10,6 +10,7 @@ from clsi.compiled import kernel
 from clsi.ordering import top
 from clsi.primitives import prefetch
 from clsi_server.arrays import Floats, Ints, frozen
+from clsi_server.budget import spend
 from clsi_server.explore.reading import read_within
 from clsi_server.explore.sampling import relisted, vectors_of
 from clsi_server.explore.terms import WORDS_READ, Uses, frequencies, singular_values, term_units
@@ -62,6 +63,7 @@ def related_terms(snapshot: Snapshot, text: str, limit: int) -> RelatedTerms:
 
 def direction_of(snapshot: Snapshot, text: str) -> tuple[Floats, Ints]:
     """The unit k-term vector of a word, or the mean of several; zero if no document has any. Also their basis rows."""
+    spend()
     model = snapshot.model
     terms = _terms_of(snapshot, text)
     basis_rows = model.space.terms.find(Strings.of(terms))

@@ -9,6 +9,7 @@ from clsi.arrays import unit_rows
 from clsi.clustering import centres_of
 from clsi.parallel import spans
 from clsi_server.arrays import Floats, Ints
+from clsi_server.budget import spend
 from clsi_server.explore.sampling import sample, vectors_of, with_vectors
 from clsi_server.explore.terms import describe
 from clsi_server.index import Snapshot
@@ -35,6 +36,7 @@ class Division:
         """Of each row its nearest centre, or -1 if it has no projection."""
         cells, shift = np.empty(len(rows), np.int32), self.centres @ self.mean
         for block in spans(len(rows), _BLOCK):
+            spend(_BLOCK * (1000 + self.centres.size))
             vectors = vectors_of(snapshot, rows[block])
             placed = np.einsum("ij,ij->i", vectors, vectors) > 0
             cells[block] = np.where(placed, (vectors @ self.centres.T - shift).argmax(axis=1), -1)
@@ -61,6 +63,7 @@ class Found:
 
 def divide(snapshot: Snapshot, rows: Ints, count: int, seed: int | None = None) -> Division:
     """Learn at most `count` centres from the rows: from the start that a seed names, or the best of several."""
+    spend(len(rows) * 10 + min(len(rows), LEARNT_FROM) * _ITERATIONS * (1000 + count * snapshot.model.space.rank))
     _, vectors = with_vectors(snapshot, sample(rows, LEARNT_FROM))
     if not len(vectors):
         origin = np.zeros((1, snapshot.model.space.rank), np.float32)

@@ -4,9 +4,13 @@ from typing import Any
 
 import msgspec
 
+from clsi_server.budget import spend
 from clsi_server.index.leaves import Leaves, flatten
 from clsi_server.index.segment import Segment
 from clsi_server.text import locate
+
+# Parsing a body and walking its values, where each value is as short as can be.
+NS_A_PARSED_BYTE = 100
 
 
 class Original:
@@ -16,7 +20,9 @@ class Original:
 
     def __init__(self, segment: Segment, row: int) -> None:
         self._segment, self._row = segment, row
-        self._value: dict[str, Any] = msgspec.json.decode(segment.batch.bodies.view(row))
+        body = segment.batch.bodies.view(row)
+        spend(NS_A_PARSED_BYTE * len(body))
+        self._value: dict[str, Any] = msgspec.json.decode(body)
         self._leaves: dict[str, Leaves] = {}
 
     def texts(self, field: str, count: int) -> list[str]:

@@ -47,6 +47,11 @@ class Searchable:
             field = field.rpartition(".")[0]
         return self.weights.get(field, 0.0)
 
+    def is_title(self, field: str) -> bool:
+        """Whether a searched field is named like a title, or outweighs plain fields and is the heaviest."""
+        weight = self.weight(field)
+        return weight > 0 and (_by_name(field) == _TITLE or weight == self.heaviest > 1)
+
     @cached_property
     def heaviest(self) -> float:
         return float(max(self.weights.values(), default=0) or 1)

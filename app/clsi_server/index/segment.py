@@ -12,6 +12,7 @@ from clsi.arrays import row_span
 from clsi.neighbours import Centres, Encoded, Vectors, arrange, encode
 from clsi.parallel import run, spans
 from clsi_server.arrays import Floats, Ints, Offsets, frozen
+from clsi_server.budget import spend
 from clsi_server.index.batch import Batch
 from clsi_server.index.counts import COUNT_UNIT, Counted, count_terms, renumber_terms
 from clsi_server.index.model import Model, Space
@@ -46,17 +47,24 @@ class Segment:
     def __len__(self) -> int:
         return len(self.lengths)
 
+    def most_in_lists(self, count: int) -> int:
+        """How many vectors the `count` longest lists hold."""
+        return self._list_totals[min(count, len(self._list_totals)) - 1]
+
     @cached_property
-    def longest_body(self) -> int:
-        return int(self.batch.bodies.lengths().max(initial=0))
+    def _list_totals(self) -> list[int]:
+        totals: list[int] = np.sort(np.diff(self.vectors.offsets))[::-1].cumsum().tolist()
+        return totals or [0]
 
     @cached_property
     def has_spaced_id(self) -> bool:
+        spend(len(self.batch.ids.data))
         return bool((self.batch.ids.data == ord(" ")).any())
 
     @cached_property
     def term_words(self) -> Ints:
         """(terms, 2) the first and the last plain word of each term. Words are sorted, so its others lie near."""
+        spend(30 * len(self.word_terms))
         words = np.arange(self.batch.joined_words(), len(self.word_terms), dtype=np.int32)
         first, last = np.full(len(self.terms), len(self.word_terms), np.int32), np.zeros(len(self.terms), np.int32)
         np.minimum.at(first, self.word_terms[words], words)

@@ -143,11 +143,6 @@ class Snapshot:
     def has_spaced_id(self) -> bool:
         return any(segment.has_spaced_id for segment in self.segments)
 
-    @cached_property
-    def longest_body(self) -> int:
-        """In bytes."""
-        return max(segment.longest_body for segment in self.segments)
-
     @property
     def drift(self) -> float:
         """The share of the tail's energy that the basis captures, as a ratio to the generation's share."""

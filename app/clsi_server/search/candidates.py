@@ -6,7 +6,7 @@ from clsi.compiled import inlined, kernel
 from clsi.ordering import top
 from clsi.primitives import gallop
 from clsi_server.arrays import Floats, Ints, Mask
-from clsi_server.index.packed import Packed, best
+from clsi_server.index.packed import Packed, best, owner
 from clsi_server.search import holders
 from clsi_server.search.asked import Asked
 from clsi_server.search.masks import mask_of, rows_of
@@ -14,6 +14,7 @@ from clsi_server.search.ranking import rerank, term_weights
 from clsi_server.search.recipe import COSINE_FLOOR, LONGEST, NEIGHBOURS, POOL, Recipe
 from clsi_server.search.scoring import UNCAPPED, score_holders, score_rows
 from clsi_server.search.semantic import scan
+from clsi_server.search.sizes import tokens_of
 
 # What a match must hold. With GIVEN, every allowed document is known to hold every word.
 ANY, AUTO, ALL, GIVEN = range(4)
@@ -29,7 +30,7 @@ _BELOW_NAMED = np.float32(0.9999)
 def rank_keywords(
     packed: Packed,
     asked: Asked,
-    visible: Mask,
+    scope: Mask,
     allowed: Mask,
     match: int,
     named: int,
@@ -38,14 +39,16 @@ def rank_keywords(
     probes: int,
     semantic_weight: float,
     recipe: Recipe,
+    most_tokens: int,
 ) -> tuple[Ints, Floats, int, Ints]:
     """The documents that hold the words, with close neighbours from `probes` lists, and the named row unless -1.
 
     Returns ascending rows, among them the `depth` best; their scores; the number of matches; and the pool's rows.
+    The number is -1 if the pool has more than `most_tokens` to read.
     """
     weights, longest = term_weights(packed, asked, hybrid, recipe), LONGEST if hybrid else UNCAPPED
     pooled = POOL if hybrid else 0
-    needs_all, with_all = _holders_of_all(packed, asked, visible, allowed, match)
+    needs_all, with_all = _holders_of_all(packed, asked, scope, allowed, match)
     if needs_all and holders.GALLOP_COST * len(with_all) * len(asked.clauses) < 2 * _postings(asked):
         rows, keyword, total = with_all, score_rows(packed, asked.places, weights, longest, with_all), len(with_all)
     else:
@@ -65,6 +68,8 @@ def rank_keywords(
     pool, scores = _overlaid(leading_rows, leading, 1.0, others, other_scores)
     keyword_scale = 1.0
     if hybrid and len(pool):
+        if _tokens_in(packed, pool) > most_tokens:
+            return rows, keyword, -1, pool
         scores, keyword_scale, _, _, _ = rerank(packed, asked, weights, pool, scores, semantic_weight, recipe)
     rows, scores = _overlaid(rows, keyword, keyword_scale, pool, scores)
     if not hybrid:
@@ -75,19 +80,28 @@ def rank_keywords(
 
 
 @inlined
-def _holders_of_all(packed: Packed, asked: Asked, visible: Mask, allowed: Mask, match: int) -> tuple[bool, Ints]:
+def _holders_of_all(packed: Packed, asked: Asked, scope: Mask, allowed: Mask, match: int) -> tuple[bool, Ints]:
     """Whether a match must hold every word, and if so the allowed rows that do."""
     if match == GIVEN:
         return True, rows_of(allowed, len(allowed))
     if match == ANY:
         return False, np.empty(0, np.int32)
-    # `auto` decides before the request's filter, so that narrowing a search never widens it.
-    rows = holders.of_all(packed, asked.places, asked.clauses, allowed if match == ALL else visible)
+    # `auto` decides before phrases and exclusions apply, so that adding one never widens a search.
+    rows = holders.of_all(packed, asked.places, asked.clauses, allowed if match == ALL else scope)
     kept = 0
     for row in rows:
         rows[kept] = row
         kept += allowed[row]
     return match == ALL or len(rows) >= _ENOUGH, rows[:kept]
+
+
+@inlined
+def _tokens_in(packed: Packed, rows: Ints) -> int:
+    total = 0
+    for row in rows:
+        at = owner(packed.starts, row)
+        total += tokens_of(packed.parts[at].row_offsets, packed.parts[at].text_offsets, row - packed.starts[at])
+    return total
 
 
 @inlined

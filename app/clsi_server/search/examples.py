@@ -1,22 +1,39 @@
 """A document or a text, read as a query."""
 
+import re
+from collections import Counter
+
 import numpy as np
 
 from clsi_server.arrays import Mask
+from clsi_server.budget import spend
 from clsi_server.index import Snapshot
-from clsi_server.search.query import Query, parse
+from clsi_server.search.query import Query, parse, project_query
 from clsi_server.search.ranking import term_weights
 from clsi_server.search.recipe import RECIPE
 from clsi_server.search.syntax import Piece, read_pieces
+from clsi_server.search.terms import Terms
 from clsi_server.text import JOINED, Word
 
 # The whole example is projected, but only its most telling terms are looked up as keywords.
 _KEYWORDS = 12
 _LONGEST = 2000  # words read from a document; its stored vector covers the rest
+_PART_CHARACTERS = 10_000
+_PART = re.compile(rf".{{0,{_PART_CHARACTERS}}}\S{{0,1000}}", re.DOTALL)  # up to the end of a word
 
 
 def like_text(snapshot: Snapshot, text: str, visible: Mask | None) -> Query:
-    return _narrowed(parse(snapshot, read_pieces(text, operators=False), visible), least_holders=1)
+    """A long text is read a part at a time. Word order counts in the first part, and the others add their terms."""
+    parts = (parse(snapshot, read_pieces(part[0], operators=False), visible) for part in _PART.finditer(text))
+    query = next(parts)
+    if len(text) > _PART_CHARACTERS:
+        counts = Counter(dict(zip(query.terms.texts, query.counts.tolist(), strict=True)))
+        for part in parts:
+            counts.update({part.terms.texts[term]: part.counts[term] for term in part.terms.frequencies.nonzero()[0]})
+        query.terms = Terms.look_up(snapshot, list(counts), visible)
+        query.counts = np.fromiter(counts.values(), np.float32)
+        project_query(query)
+    return _narrowed(query, least_holders=1)
 
 
 def like_document(snapshot: Snapshot, document_id: str, visible: Mask | None) -> tuple[Query, int]:
@@ -26,7 +43,10 @@ def like_document(snapshot: Snapshot, document_id: str, visible: Mask | None) ->
     batch = segment.batch
     words: list[str] = []
     for text in range(batch.row_offsets[local], batch.row_offsets[local + 1]):
-        if segment.field_weights[batch.text_fields[text]] and len(words) < _LONGEST:
+        spend()
+        if len(words) >= _LONGEST:
+            break
+        if segment.field_weights[batch.text_fields[text]]:
             tokens = batch.tokens[batch.text_offsets[text] : batch.text_offsets[text + 1]]
             words += batch.words.take(tokens[:_LONGEST]).tolist()
     plain = [Word(word, 0, 0) for word in words if word[0] != JOINED]
@@ -38,10 +58,10 @@ def like_document(snapshot: Snapshot, document_id: str, visible: Mask | None) ->
 
 
 def _narrowed(query: Query, least_holders: int) -> Query:
-    weights = term_weights(query.terms.snapshot.packed, query.asked(), False, RECIPE).tolist()
-    frequencies = query.terms.frequencies.tolist()
-    useful = [term for term, weight in enumerate(weights) if weight and frequencies[term] >= least_holders]
-    kept = set(sorted(useful, key=lambda term: -weights[term])[:_KEYWORDS])
-    query.counts[[term for term in range(len(weights)) if term not in kept]] = 0
-    query.clauses = [[term] for term in sorted(kept)]
+    weights = term_weights(query.terms.snapshot.packed, query.asked(), False, RECIPE)
+    useful = np.flatnonzero((weights > 0) & (query.terms.frequencies >= least_holders))
+    kept = np.sort(useful[np.argsort(-weights[useful], kind="stable")[:_KEYWORDS]])
+    counts, query.counts = query.counts, np.zeros_like(query.counts)
+    query.counts[kept] = counts[kept]
+    query.clauses = [[term] for term in kept.tolist()]
     return query

@@ -7,6 +7,7 @@ import numpy as np
 
 from clsi.compiled import inlined, kernel
 from clsi_server.arrays import Bytes, Ints, Mask
+from clsi_server.budget import spend
 from clsi_server.index import Segment, Snapshot
 from clsi_server.index.originals import Original
 from clsi_server.search.marks import (
@@ -30,8 +31,8 @@ from clsi_server.text.shapes import LEADING, MARK, Points
 # The columns of a window. Its offsets are into the code points of all the sources together.
 SOURCE, ORIGIN, LOW, HIGH, SCORE = range(5)
 
-# Hits are read together, which saves calls, unless that would take much memory.
-_BYTES_TOGETHER = 1 << 22
+# Hits are read together, which saves calls, unless that would make one long step.
+_BYTES_TOGETHER = 1 << 16
 # A text that has no match and more words than this is searched for related ones; a shorter one gives its opening.
 _LONG_TEXT = 150
 
@@ -105,6 +106,7 @@ def _excerpts(
             texts, field_read = document.texts(names[field], items), field
         sources.append(Source(hits[hit], names[field], item if items > 1 else None, texts[item]))
         lengths.append(len(texts[item]))
+    spend((40 + 5 * count) * sum(lengths) + 5000 * count * len(sources))
     points, shapes, spans = locate("\n".join([source.text for source in sources]))
     windows = _windows(points, shapes, spans, np.array(lengths, np.int32), table, matches, width, count)
     return Excerpts(sources, table, matches, points, windows)

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from clsi_server.arrays import Floats, Ints
+from clsi_server.arrays import Floats, Ints, Offsets
+from clsi_server.budget import spend
 from clsi_server.search.answer import Explanation, Hit
 from clsi_server.search.blending import PARTS
 from clsi_server.search.matches import Matches, Plan
 from clsi_server.search.query import Query
-from clsi_server.search.ranking import rerank, term_weights
+from clsi_server.search.ranking import reading_time, rerank, term_weights
 from clsi_server.search.recipe import LONGEST
-from clsi_server.search.scoring import UNCAPPED
+from clsi_server.search.scoring import UNCAPPED, score_rows
+from clsi_server.search.sizes import tokens_in
 from clsi_server.text import CONCEPT, STOP
 
 _LINKS = 5
@@ -17,15 +19,21 @@ _LINKS = 5
 
 def explain(hits: list[Hit], rows: Ints, query: Query, matches: Matches, plan: Plan) -> None:
     """Give each hit, of which `rows` are the rows, its explanation."""
-    names, packed, asked = _names(query), query.terms.snapshot.packed, query.asked()
+    snapshot = query.terms.snapshot
+    names, packed, asked = _names(query), snapshot.packed, query.asked()
     weights = term_weights(packed, asked, plan.mode == "hybrid", plan.recipe)
     longest = LONGEST if plan.mode == "hybrid" else UNCAPPED
-    shares = _bm25_shares(query, weights, longest, rows)
+    scoring = np.flatnonzero(weights)
+    shares = _bm25_shares(query, scoring, weights, longest, rows)
     pool = {}
     if matches.pool is not None and len(matches.pool):
+        tokens = sum(tokens_in(segment.batch, local) for segment, local, _ in snapshot.by_segment(matches.pool))
+        spend(tokens * reading_time(len(weights)) + 5000 * len(weights))
         bm25, weight = query.terms.score_rows(weights, matches.pool, longest), float(plan.semantic_weight)
         _, _, all_parts, final, fits = rerank(packed, asked, weights, matches.pool, bm25, weight, plan.recipe)
-        pool = dict(zip(matches.pool.tolist(), zip(all_parts, final * fits[:, : len(final)], strict=True), strict=True))
+        pool = dict(
+            zip(matches.pool.tolist(), zip(all_parts, final[scoring] * fits[:, scoring], strict=True), strict=True)
+        )
     for hit, row, share in zip(hits, rows.tolist(), shares, strict=True):
         if query.everything:
             parts = {"everything": hit.score}
@@ -38,7 +46,10 @@ def explain(hits: list[Hit], rows: Ints, query: Query, matches: Matches, plan: P
             parts = dict(zip(PARTS, _scaled(values, hit.score), strict=True))
         else:
             parts = {"keyword": hit.score}
-        terms = sorted(zip(names, _scaled(share, parts.get("keyword", 0)), strict=True), key=lambda pair: -pair[1])
+        spend(500 * len(scoring))
+        held = [names[term] for term in scoring[share != 0].tolist()]
+        scores = _scaled(share[share != 0], parts.get("keyword", 0))
+        terms = sorted(zip(held, scores, strict=True), key=lambda pair: -pair[1])
         hit.explain = Explanation(parts, {name: score for name, score in terms if score}, _links(query, row))
 
 
@@ -54,14 +65,13 @@ def _names(query: Query) -> list[str]:
     return [written.get(term, text.lstrip(STOP + CONCEPT)) for term, text in enumerate(query.terms.texts)]
 
 
-def _bm25_shares(query: Query, weights: Floats, longest: float, rows: Ints) -> Floats:
-    """(rows, terms) what each term adds to each row's BM25."""
-    shares = np.zeros((len(rows), len(query.counts)), np.float32)
-    order = rows.argsort()
-    for term in np.flatnonzero(weights).tolist():
-        only = np.zeros_like(weights)
-        only[term] = weights[term]
-        shares[order, term] = query.terms.score_rows(only, rows[order], longest)
+def _bm25_shares(query: Query, terms: Offsets, weights: Floats, longest: float, rows: Ints) -> Floats:
+    """(rows, terms) what each of these terms adds to each row's BM25."""
+    shares, order = np.zeros((len(rows), len(terms)), np.float32), rows.argsort()
+    for column, term in enumerate(terms.tolist()):
+        spend(200 * len(rows))
+        places = query.terms.places[:, term : term + 1].copy()
+        shares[order, column] = score_rows(query.terms.snapshot.packed, places, weights[[term]], longest, rows[order])
     return shares
 
 
@@ -74,6 +84,7 @@ def _links(query: Query, row: int) -> list[str]:
     batch, space = segment.batch, snapshot.model.space
     texts = slice(batch.row_offsets[local], batch.row_offsets[local + 1])
     offsets = batch.text_offsets[texts.start : texts.stop + 1]
+    spend(200 * int(offsets[-1] - offsets[0] + len(offsets)) + 50 * len(query.basis_rows))
     searched = np.repeat(segment.field_weights[batch.text_fields[texts]] > 0, np.diff(offsets))
     words = batch.tokens[offsets[0] : offsets[-1]][searched]
     words = words[words >= batch.joined_words()]

@@ -6,6 +6,7 @@ import numpy as np
 
 from clsi.compiled import kernel
 from clsi_server.arrays import Ints
+from clsi_server.budget import add_to_answer
 from clsi_server.search.excerpts import HIGH, LOW, SOURCE, find_excerpts
 from clsi_server.search.marks import END, END_MATCH, FIRST_MATCH, START, STRENGTH, WEAK
 from clsi_server.search.query import Query
@@ -24,6 +25,7 @@ def highlights_of(query: Query, rows: Ints) -> list[dict[str, str]]:
     scores: dict[tuple[int, str], int] = {}
     for found in find_excerpts(query, rows, _WIDTH, 1, always_longest=False):
         marked = html.escape(str(_mark(found.points, found.table, found.matches, found.windows).data, "utf-32-le"))
+        add_to_answer(len(marked))
         snippets = marked.replace(chr(_OPEN), "<mark>").replace(chr(_CLOSE), "</mark>").split(chr(_NEXT))
         for source, window, snippet in zip(found.sources, found.windows.tolist(), snippets[1:], strict=True):
             _, origin, low, high, score = window

@@ -9,10 +9,12 @@ import numpy as np
 
 from clsi.compiled import inlined, kernel
 from clsi_server.arrays import Ints, Offsets
+from clsi_server.budget import spend
 from clsi_server.index import Segment
 from clsi_server.index.counts import Lexicon
-from clsi_server.search.phrases import phrase_at
+from clsi_server.search.phrases import borders_of, follow
 from clsi_server.search.query import Query
+from clsi_server.search.sizes import tokens_in
 from clsi_server.strings import Strings
 from clsi_server.text import STOP
 
@@ -89,6 +91,8 @@ def find_marks(patterns: Patterns, segment: Segment, rows: Ints, *, always_longe
     A row with no match still has a source: its longest text, with one empty match of weight 0 at its start.
     With `always_longest`, so has every row whose longest text has no match.
     """
+    # A token is compared with every pattern that starts with its term.
+    spend(tokens_in(segment.batch, rows) * (20 + 10 * len(patterns.table)) + 500 * len(patterns.terms))
     return _find(*segment.forward, rows, segment.terms.find(patterns.terms), patterns.table, always_longest)
 
 
@@ -96,6 +100,7 @@ def _spellings(lexicon: Lexicon) -> dict[str, list[tuple[str, ...]]]:
     """The runs of terms that stand for each synonym's concept."""
     spellings = _SPELLINGS.get(lexicon)
     if spellings is None:
+        spend(500 * len(lexicon.phrases))
         spellings = {}
         for parts, concept in lexicon.analyser.phrases:
             spellings.setdefault(concept, []).append(parts)
@@ -119,7 +124,12 @@ def _find(
 ) -> tuple[Ints, Ints]:
     # Patterns are chained in buckets by their first term. A link is a pattern's number plus 1.
     buckets, links = np.zeros(512, np.int32), np.empty(len(table), np.int32)
+    borders = np.empty(len(terms), np.int32)
+    # Of each pattern of several terms: where its latest occurrence starts, or -1, and the last token read for it.
+    begins, read_to = np.empty(len(table), np.int64), np.empty(len(table), np.int64)
     for pattern in range(len(table)):
+        for at, border in enumerate(borders_of(terms[table[pattern, 0] : table[pattern, 1]])):
+            borders[table[pattern, 0] + at] = border
         bucket = terms[table[pattern, 0]] & 511
         links[pattern], buckets[bucket] = buckets[bucket], pattern + 1
     most_sources = most_matches = 0
@@ -131,6 +141,7 @@ def _find(
     for hit in range(len(rows)):
         first_text, end_text, first_source = row_offsets[rows[hit]], row_offsets[rows[hit] + 1], count
         longest, most, is_matched = -1, 0, False
+        begins[:], read_to[:] = -1, -1
         for text in range(first_text, end_text):
             start, end, before = text_offsets[text], text_offsets[text + 1], filled
             if not field_weights[text_fields[text]]:
@@ -139,7 +150,14 @@ def _find(
                 link, weight = buckets[word_terms[np.uint32(tokens[np.uint64(at)])] & 511], 0
                 while link:
                     pattern, link = link - 1, links[link - 1]
-                    last = _match_end(tokens, at, end, word_terms, joined, terms[table[pattern, 0] : table[pattern, 1]])
+                    low, high = table[pattern, 0], table[pattern, 1]
+                    last = at if word_terms[tokens[at]] == terms[low] else -1
+                    if last >= 0 and high - low > 1:
+                        if at > read_to[pattern]:
+                            begins[pattern], read_to[pattern] = _next_run(
+                                tokens, at, end, word_terms, joined, terms[low:high], borders[low:high]
+                            )
+                        last = read_to[pattern] if begins[pattern] == at else -1
                     if last >= 0 and table[pattern, 2] > weight:
                         weight = table[pattern, 2]
                         matches[filled, START], matches[filled, END] = at - start, last - start
@@ -164,17 +182,16 @@ def _find(
 
 
 @inlined
-def _match_end(tokens: Ints, at: int, end: int, word_terms: Ints, joined: int, pattern: Ints) -> int:
-    """The last token of the pattern, if it stands here, else -1. Joined words have no part in a run of several."""
-    if len(pattern) == 1:
-        return at if word_terms[tokens[at]] == pattern[0] else -1
-    if tokens[at] < joined or not phrase_at(tokens, at, end, word_terms, joined, pattern):
-        return -1
-    missing = len(pattern) - 1
-    while missing:
-        at += 1
-        missing -= tokens[at] >= joined
-    return at
+def _next_run(
+    tokens: Ints, at: int, end: int, word_terms: Ints, joined: int, pattern: Ints, borders: Ints
+) -> tuple[int, int]:
+    """The first token of the occurrence that `follow` finds, or -1, and the last token that it read."""
+    found, last = follow(tokens, at, end, word_terms, joined, pattern, borders)
+    first, missing = last, len(pattern) - 1
+    while found and missing:
+        first -= 1
+        missing -= tokens[first] >= joined
+    return first if found else -1, last
 
 
 @inlined

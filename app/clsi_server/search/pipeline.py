@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
+from clsi_server.budget import spend
 from clsi_server.index import Snapshot
 from clsi_server.search.answer import Answer
 from clsi_server.search.distinct import distinct_rows
@@ -84,8 +85,7 @@ def leading_rows(snapshot: Snapshot, request: SearchRequest, settings: Settings)
 
 
 def _plan(snapshot: Snapshot, request: Options, settings: Settings, visible: Mask | None, within: Mask | None) -> Plan:
-    known = snapshot.live if visible is None else frozen(visible)
-    allowed = known
+    allowed = snapshot.live if visible is None else frozen(visible)
     warnings: list[str] = []
     if request.filter:
         passed, warnings = passing_with_warnings(snapshot, request.filter, visible)
@@ -96,7 +96,7 @@ def _plan(snapshot: Snapshot, request: Options, settings: Settings, visible: Mas
     weight = request.semantic_weight if request.semantic_weight is not None else semantic_weight(settings)
     whole = request.facets or request.sort or request.distinct or request.min_score
     depth = None if whole else request.offset + request.limit
-    return Plan(mode, request.match, weight, request.exact, depth, known, allowed, warnings=warnings)
+    return Plan(mode, request.match, weight, request.exact, depth, allowed, warnings=warnings)
 
 
 def semantic_weight(settings: Settings) -> float:
@@ -111,9 +111,9 @@ def _read(snapshot: Snapshot, request: SearchRequest, plan: Plan, visible: Mask 
     # An id is known to the collection, though it is no word.
     could_name = text and (" " not in text or snapshot.has_spaced_id)
     named = snapshot.row_of(text, text.lower(), text.upper()) if could_name else -1
-    named = named if named >= 0 and plan.visible[named] else -1
+    named = named if named >= 0 and plan.allowed[named] else -1
     typos = request.typos and named < 0
-    query = parse(snapshot, pieces, visible, typos=typos, complete_from=plan.allowed if unfinished else None)
+    query = parse(snapshot, pieces, visible, scope=plan.allowed, typos=typos, prefix=unfinished)
     query.named = named
     query.everything = not text or (bool(query.excluded) and not query.sequence)
     return query
@@ -122,6 +122,7 @@ def _read(snapshot: Snapshot, request: SearchRequest, plan: Plan, visible: Mask 
 def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, started: float) -> Answer:
     snapshot = query.terms.snapshot
     matches = find_matches(query, plan)
+    spend(10 * len(matches.rows) + 200 * (request.offset + request.limit) * len(snapshot.segments))
     if request.min_score:
         matches = _keep(matches, np.flatnonzero(matches.scores >= np.float32(request.min_score)))
     if request.distinct:

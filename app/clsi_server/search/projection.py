@@ -1,38 +1,48 @@
 """Cutting a stored document down to the fields that a request asks for."""
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Sequence
 
 import msgspec
 from msgspec import Raw
+
+from clsi_server.budget import spend
+from clsi_server.index.originals import NS_A_PARSED_BYTE
 
 # Values stay as the bytes that were sent, so `1.10` and large integers come back unchanged.
 _members = msgspec.json.Decoder(dict[str, Raw]).decode
 _items = msgspec.json.Decoder(list[Raw]).decode
 
 
-def project_fields(body: bytes | memoryview, fields: Sequence[str]) -> bytes:
-    """The document with only these paths and what is nested in them, in its own order. `*` is every field."""
-    if "*" in fields:
-        return bytes(body)
-    return msgspec.json.encode(_object(body, "", tuple(sorted([f"{field}." for field in fields]))))
+class Projection:
+    """Keeps some paths and what is nested in them, in the document's own order. `*` is every field."""
+
+    def __init__(self, fields: Sequence[str]) -> None:
+        self._everything = "*" in fields
+        # Sorted, each ending in a dot, and none within another: only its two neighbours can then concern a path.
+        self._wanted: list[str] = []
+        for path in sorted(f"{field}." for field in fields):
+            if not (self._wanted and path.startswith(self._wanted[-1])):
+                self._wanted.append(path)
+
+    def of(self, body: memoryview) -> bytes | memoryview:
+        return body if self._everything else msgspec.json.encode(_object(body, "", self._wanted))
 
 
-def _object(source: bytes | memoryview | Raw, prefix: str, wanted: tuple[str, ...]) -> dict[str, object]:
-    """Each wanted path ends in a dot, as `prefix` does. They are sorted."""
+def _object(source: memoryview | Raw, prefix: str, wanted: list[str]) -> dict[str, object]:
+    spend(NS_A_PARSED_BYTE * len(source))
     kept: dict[str, object] = {}
     for name, value in _members(source).items():
         path = f"{prefix}{name}."
-        if path.startswith(wanted):
+        at = bisect_right(wanted, path)
+        if at and path.startswith(wanted[at - 1]):
             kept[name] = value
-            continue
-        at = bisect_left(wanted, path)
-        if at < len(wanted) and wanted[at].startswith(path) and (inner := _within(value, path, wanted)):
+        elif at < len(wanted) and wanted[at].startswith(path) and (inner := _within(value, path, wanted)):
             kept[name] = inner
     return kept
 
 
-def _within(value: Raw, prefix: str, wanted: tuple[str, ...]) -> object:
+def _within(value: Raw, prefix: str, wanted: list[str]) -> object:
     """What is wanted of an object, or of the objects in an array. It is empty or None if nothing is."""
     opening = chr(memoryview(value)[0])
     if opening == "{":

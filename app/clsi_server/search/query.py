@@ -1,11 +1,14 @@
 """Parsing: from a query's pieces to the terms that it asks for."""
 
+import re
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
 from clsi.ordering import top
 from clsi_server.arrays import Floats, Ints, Mask
+from clsi_server.budget import spend
 from clsi_server.index import Snapshot
 from clsi_server.index.counts import Lexicon
 from clsi_server.search.asked import Asked
@@ -26,6 +29,8 @@ _RESTATED = 0.3
 
 # People type these between words, as other engines' operators.
 _CONNECTIVES = ("AND", "OR", "NOT")
+_NOT_SPACE = re.compile(r"\S")
+_NS_A_WORD = 10_000
 
 NO_VECTOR = np.empty(0, np.float32)
 _NO_TERMS = np.empty(0, np.int32)
@@ -86,7 +91,7 @@ class _Run:
     piece: Piece
     positions: list[_Position]
     spanning: list[str]  # the terms of joined words, capitals, synonym phrases and collocations
-    identifiers: list[str]  # those that were written as in snake_case
+    identifiers: set[str]  # those that were written as in snake_case
     pairs: list[str]  # those that a script without spaces has in place of words
 
 
@@ -95,38 +100,41 @@ def parse(
     pieces: list[Piece],
     visible: Mask | None = None,
     *,
+    scope: Mask | None = None,
     typos: bool = False,
-    complete_from: Mask | None = None,
+    prefix: bool = False,
 ) -> Query:
-    """Read a query. With `complete_from`, the last word may be unfinished, and is completed from those documents."""
+    """Read a query. Corrections and, with `prefix`, completions of the last word come from the documents in scope."""
     lexicon = snapshot.model.lexicon
+    scope = snapshot.live if scope is None else scope
     runs = [_analyse(piece, lexicon) for piece in pieces]
     completions = []
-    if complete_from is not None and runs and not (pieces[-1].required or pieces[-1].excluded):
-        completions = _complete(snapshot, runs[-1].positions[-1].word, complete_from, visible is not None)
+    if prefix and runs and not (pieces[-1].required or pieces[-1].excluded):
+        completions = _complete(snapshot, runs[-1].positions[-1].word, scope)
     query = _number(snapshot, runs, completions, visible)
-    if typos and 0 in query.terms.frequencies.tolist() and (corrections := _correct(query, runs, visible)):
+    if typos and (corrections := _correct(query, runs, scope)):
         runs = [_analyse(_corrected(piece, corrections), lexicon) for piece in pieces]
         query = _number(snapshot, runs, completions, visible)
         query.corrections = corrections
-    _project(query)
+    project_query(query)
     return query
 
 
 def _analyse(piece: Piece, lexicon: Lexicon) -> _Run:
-    run = _Run(piece, [], [], [], [])
+    spend(_NS_A_WORD * len(piece.words))
+    run, all_capitals = _Run(piece, [], [], set(), []), piece.text.isupper()
     positions = run.positions
     for word, term in zip(piece.words, lexicon.analyser.terms([word.text for word in piece.words]), strict=True):
         if word.text[0] != JOINED:
             counts = term[0] != STOP
-            if not counts and _is_stressed(piece.text, word.start, word.end):
+            if not counts and _is_stressed(piece.text, word.start, word.end, all_capitals):
                 counts = True
                 run.spanning.append(STOP + piece.text[word.start : word.end])
             positions.append(_Position(word.text, word.start, word.end, [term], counts))
             continue
         run.spanning.append(term)
         if "_" in piece.text[word.start : word.end]:
-            run.identifiers.append(term)
+            run.identifiers.add(term)
         if len(positions) > 1 and positions[-2].end == positions[-1].start and not word.text.isascii():
             run.pairs.append(term)
             continue
@@ -142,14 +150,18 @@ def _analyse(piece: Piece, lexicon: Lexicon) -> _Run:
     return run
 
 
-def _is_stressed(text: str, start: int, end: int) -> bool:
+def _is_stressed(text: str, start: int, end: int, all_capitals: bool) -> bool:
     """Whether capitals mark a stop word as a name, as in `IT support` and `vitamin A`."""
     written = text[start:end]
-    if not written.isupper() or (text.isupper() and text.strip() != written):
+    if not written.isupper():
         return False
-    if written in _CONNECTIVES and text[end:].strip():
+    before = start
+    while before and text[before - 1].isspace():
+        before -= 1
+    is_last = _NOT_SPACE.search(text, end) is None
+    if (all_capitals and (before or not is_last)) or (written in _CONNECTIVES and not is_last):
         return False
-    return len(written) > 1 or (written != "I" and text[:start].rstrip()[-1:].isalnum())
+    return len(written) > 1 or (written != "I" and text[before - 1 : before].isalnum())
 
 
 def _restates(term: str) -> bool:
@@ -182,15 +194,17 @@ def _number(snapshot: Snapshot, runs: list[_Run], completions: list[str], visibl
                 clauses.append([term] if len(position.terms) == 1 else number(position.terms))
         sequence += own
         spanning += number(run.spanning)
-    completing = [term for term in number(completions) if term not in sequence[:-1]]
+    earlier = set(sequence[:-1]) if completions else ()
+    completing = [term for term in number(completions) if term not in earlier]
     terms = Terms.look_up(snapshot, list(numbers), visible)
     counts = [0.0] * len(numbers)
     for term in counted:
         counts[term] += 1
+    identifiers = {term for run in runs for term in run.identifiers} if spanning else ()
     for term in spanning:
         if terms.frequencies[term]:
             text = terms.texts[term]
-            counts[term] += _RESTATED if _restates(text) and all(text not in run.identifiers for run in runs) else 1
+            counts[term] += _RESTATED if _restates(text) and text not in identifiers else 1
     if completing and (only_stop_words or runs[-1].positions[-1].counts):
         clauses[-1] += completing
     if len(clauses) > len(numbers):  # each repeat would cost another pass over its postings
@@ -202,7 +216,7 @@ def _number(snapshot: Snapshot, runs: list[_Run], completions: list[str], visibl
     return Query(terms, np.array(counts, np.float32), words, sequence, clauses, phrases, excluded, completing)
 
 
-def _complete(snapshot: Snapshot, prefix: str, allowed: Mask, confined: bool) -> list[str]:
+def _complete(snapshot: Snapshot, prefix: str, allowed: Mask) -> list[str]:
     """The terms of the commonest words that begin so, among the allowed documents.
 
     Holding the term is not enough: `runni` must not find `run` because a hidden or deleted document has `running`.
@@ -211,29 +225,36 @@ def _complete(snapshot: Snapshot, prefix: str, allowed: Mask, confined: bool) ->
     frequencies: dict[str, int] = {}
     for segment, start, shadowed in zip(snapshot.segments, snapshot.starts, snapshot.shadowed, strict=True):
         spans = beginning_with(segment, prefix)
+        spend(50 * sum(map(len, spans)))
         terms = np.sort(np.concatenate([segment.word_terms[span.start : span.stop] for span in spans]))
         terms = terms[np.diff(terms, prepend=np.int32(-1)) > 0]  # np.unique takes ten times as long
         totals = np.zeros(len(terms), np.int64)
         mask = allowed[start : start + len(segment)]
+        if masked or shadowed:
+            spend(2 * int((segment.postings.offsets[terms + 1] - segment.postings.offsets[terms]).sum()))
         count_in(segment.postings.offsets, segment.postings.rows, terms, mask, masked or shadowed > 0, totals)
         leaders = top(terms, totals.astype(np.float32), _COMPLETIONS)
         for term, total in zip(terms[leaders].tolist(), totals[leaders].tolist(), strict=True):
             if not total or (text := segment.terms[term])[0] == STOP:
                 continue
-            doubtful = confined or (shadowed and not text.startswith(prefix))
+            doubtful = masked or (shadowed and not text.startswith(prefix))
             if not doubtful or has_form(segment, term, spans, mask):
                 frequencies[text] = frequencies.get(text, 0) + total
     return sorted(frequencies, key=lambda text: (-frequencies[text], text))[:_COMPLETIONS]
 
 
-def _correct(query: Query, runs: list[_Run], visible: Mask | None) -> dict[str, str]:
-    """Corrections of loose words that no document holds in any form."""
-    known = {text for text, count in zip(query.terms.texts, query.terms.frequencies, strict=True) if count}
+def _correct(query: Query, runs: list[_Run], scope: Mask) -> dict[str, str]:
+    """Corrections of loose words that no document in scope holds in any form."""
+    terms = query.terms
+    held = (terms.frequencies if scope is terms.snapshot.live else terms.are_held(scope)).tolist()
+    if all(held):
+        return {}
+    known = set(compress(terms.texts, held))
     loose = [position for run in runs if not (run.piece.required or run.piece.excluded) for position in run.positions]
     if query.completions:
         loose.pop()
     unknown = {position.word: None for position in loose if position.counts and known.isdisjoint(position.terms)}
-    found = {word: correct(query.terms.snapshot, word, visible) for word in list(unknown)[:_CORRECTIONS]}
+    found = {word: correct(terms.snapshot, word, scope) for word in list(unknown)[:_CORRECTIONS]}
     return {word: correction for word, correction in found.items() if correction is not None}
 
 
@@ -245,7 +266,7 @@ def _corrected(piece: Piece, corrections: dict[str, str]) -> Piece:
     )
 
 
-def _project(query: Query) -> None:
+def project_query(query: Query) -> None:
     terms, counts = query.terms, query.counts
     if query.completions:
         # Completions share one word's count, by how common each is.

@@ -22,6 +22,11 @@ _POPULARITY = 0.1
 _MOST_TERMS = 64
 
 
+def reading_time(terms: int) -> int:
+    """A bound on the nanoseconds that `rerank` takes for each token of the pool, under a query of so many terms."""
+    return 10 + 2 * min(terms, _MOST_TERMS)
+
+
 @kernel
 def term_weights(packed: Packed, asked: Asked, hybrid: bool, recipe: Recipe) -> Floats:
     """Each term's weight as a share of the whole query's, so that BM25 lies in [0, 1]. Unless hybrid, count × idf.
@@ -89,8 +94,10 @@ def rerank(
         read_rows(part, rows, *sought, packed.mean_length, packed.heaviest, recipe, fits[low:high])
     # What a synonym's phrase or a collocation adds is in the postings, but not in the forward list.
     for term in asked.added:
+        if not weights[term]:
+            continue
         only = np.zeros(len(weights), np.float32)
-        only[term] = weights[term] > 0
+        only[term] = 1
         for i, fit in enumerate(score_rows(packed, asked.places, only, LONGEST, pool)):
             fits[i, term] = max(fits[i, term], fit)
     if len(asked.completions):

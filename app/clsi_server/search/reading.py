@@ -7,7 +7,7 @@ from clsi.primitives import prefetch
 from clsi_server.arrays import Bytes, Floats, Ints
 from clsi_server.index.counts import COUNT_UNIT
 from clsi_server.index.packed import Part
-from clsi_server.search.phrases import phrase_at
+from clsi_server.search.phrases import borders_of, follow
 from clsi_server.search.recipe import Recipe
 from clsi_server.search.scoring import K1
 
@@ -55,6 +55,7 @@ def read_rows(
     phrase = np.empty(len(sequence), np.int32)
     for i in range(len(sequence)):
         phrase[i] = places[sequence[i]]
+    borders = borders_of(phrase)
     # The rows lie far apart, and waiting for each in turn would take longer than reading them.
     for j in range(len(rows)):
         prefetch(lengths, rows[j], 1)
@@ -100,15 +101,15 @@ def read_rows(
                             seen_at[t], held = place, held + 1
                 filled, low = filled + high - low, high
                 if is_long and filled == BLOCK:
-                    best, filled = _close_block(block, previous, passage, whole, values, best), 0
+                    best, filled = _close_block(sought, block, previous, passage, whole, values, best), 0
             is_all = position - origin == len(phrase)
             could = held >= needed > 0 and (is_all or len(phrase) > 1)
-            if could and _has_phrase(tokens, start, end, word_terms, joined, phrase):
+            if could and _has_phrase(tokens, start, end, word_terms, joined, phrase, borders):
                 gain = recipe.phrase * min(weight, 1.0) * (len(phrase) > 1) * (1 if weights[sequence[-1]] else TRAILING)
                 gain += recipe.title * is_all * min(weight / heaviest, 1.0) ** 2
                 fits[j, size + 1] = max(fits[j, size + 1], gain)
         if is_long:
-            _close_block(block, previous, passage, whole, values, best)
+            _close_block(sought, block, previous, passage, whole, values, best)
 
         halfway = K1 * (1 - recipe.length + recipe.length * lengths[rows[j]] / mean_length)
         for slot in range(2 * size):
@@ -157,24 +158,30 @@ def _pairs(sequence: Ints, completions: Ints, weights: Floats, pair_weight: floa
 
 
 @inlined
-def _has_phrase(tokens: Ints, start: int, end: int, word_terms: Ints, joined: int, phrase: Ints) -> bool:
-    found = False
-    for at in range(start, end):
+def _has_phrase(tokens: Ints, start: int, end: int, word_terms: Ints, joined: int, phrase: Ints, borders: Ints) -> bool:
+    at, found = start, False
+    while at < end and not found:
         if word_terms[np.uint32(tokens[np.uint64(at)])] == phrase[0]:
-            found |= phrase_at(tokens, at, end, word_terms, joined, phrase)
+            found, at = follow(tokens, at, end, word_terms, joined, phrase, borders)
+        at += 1
     return found
 
 
 @inlined
-def _close_block(block: Floats, previous: Floats, passage: Floats, whole: Floats, values: Floats, best: float) -> float:
+def _close_block(
+    sought: Ints, block: Floats, previous: Floats, passage: Floats, whole: Floats, values: Floats, best: float
+) -> float:
     """Keep the last two blocks as the passage if they score above `best`, and start another. Returns the new best."""
-    score = 0.0
-    for slot in range(len(block)):
-        count = previous[slot] + block[slot]
-        score += values[slot] * count / (count + K1)
-    for slot in range(len(block)):
-        if score > best:
-            passage[slot] = previous[slot] + block[slot]
-        whole[slot] += block[slot]
-        previous[slot], block[slot] = block[slot], 0
+    score, size = 0.0, len(block) // 2
+    for first in (0, size):
+        for t in sought:
+            count = previous[first + t] + block[first + t]
+            score += values[first + t] * count / (count + K1)
+    for first in (0, size):
+        for t in sought:
+            slot = first + t
+            if score > best:
+                passage[slot] = previous[slot] + block[slot]
+            whole[slot] += block[slot]
+            previous[slot], block[slot] = block[slot], 0
     return max(score, best)

@@ -6,11 +6,12 @@ from msgspec import Raw
 from clsi.compiled import kernel
 from clsi.primitives import prefetch
 from clsi_server.arrays import Floats, Ints, Offsets
+from clsi_server.budget import add_to_answer, spend
 from clsi_server.index.packed import Packed, owner
 from clsi_server.search.answer import Hit
 from clsi_server.search.highlights import highlights_of
 from clsi_server.search.passages import passages_of
-from clsi_server.search.projection import project_fields
+from clsi_server.search.projection import Projection
 from clsi_server.search.query import NO_VECTOR, Query
 from clsi_server.search.request import Options
 from clsi_server.search.semantic import cosine_of
@@ -18,15 +19,20 @@ from clsi_server.search.semantic import cosine_of
 
 def render(query: Query, rows: Ints, scores: Floats, request: Options) -> list[Hit]:
     snapshot = query.terms.snapshot
+    spend(3000 * len(rows))
     spans, cosines = _find(snapshot.packed, rows, NO_VECTOR if query.vector is None else query.vector)
     ids, bodies = snapshot.stored
     hits = [
         Hit(str(ids[at][a:b], "utf-8"), score, cosine if cosine == cosine else None, Raw(bodies[at][c:d]))
         for (at, a, b, c, d), score, cosine in zip(spans.tolist(), scores.tolist(), cosines.tolist(), strict=True)
     ]
-    if request.fields is not None:
+    if request.fields is None:
+        add_to_answer(sum([len(hit.document) for hit in hits]))
+    else:
+        projection = Projection(request.fields)
         for hit in hits:
-            hit.document = Raw(project_fields(memoryview(hit.document), request.fields))
+            hit.document = Raw(projection.of(memoryview(hit.document)))
+            add_to_answer(len(hit.document))
     if request.highlight:
         for hit, highlights in zip(hits, highlights_of(query, rows), strict=True):
             hit.highlights = highlights

@@ -7,6 +7,7 @@ import numpy as np
 from clsi.compiled import inlined, kernel
 from clsi.neighbours import NEGLIGIBLE, cosines_at, nearness, scan_lists
 from clsi_server.arrays import Floats, Ints, Mask, Offsets
+from clsi_server.index import Snapshot
 from clsi_server.index.packed import Packed, Part
 from clsi_server.search.masks import count_true, rows_of
 
@@ -38,6 +39,12 @@ def project(packed: Packed, places: Ints, frequencies: Offsets, counts: Floats, 
     for j in range(len(vector)):
         vector[j] /= np.float32(math.sqrt(captured))
     return basis_rows, vector
+
+
+def scan_time(snapshot: Snapshot, probes: int) -> float:
+    """A bound on the nanoseconds that `scan` takes."""
+    vectors = sum(max(min(len(segment), _FEW), segment.most_in_lists(probes)) for segment in snapshot.segments)
+    return 2 * snapshot.size + vectors * (10 + snapshot.model.space.rank / 4)
 
 
 @kernel

@@ -11,10 +11,12 @@ import numpy as np
 from clsi.compiled import kernel
 from clsi.ordering import top
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
+from clsi_server.budget import spend
 from clsi_server.index import Segment, Snapshot
 from clsi_server.search.holders import of_all_in
 from clsi_server.search.masks import mask_of
 from clsi_server.search.query import parse
+from clsi_server.search.sizes import tokens_in
 from clsi_server.search.syntax import read_pieces
 from clsi_server.search.words import beginning_with, find_use
 from clsi_server.strings import Strings
@@ -22,6 +24,7 @@ from clsi_server.text import JOINED, STOP, split
 
 # Reading a document's words costs about as much as reading this many postings.
 _POSTINGS_A_ROW = 50
+_NS_A_TOKEN = 10
 
 # Of each segment, how many of its rows hold each word. Most segments are never asked, so they do not store it.
 _HOLDERS: WeakKeyDictionary[Segment, Ints] = WeakKeyDictionary()
@@ -54,6 +57,7 @@ class _Tally:
 
 def suggest(snapshot: Snapshot, q: str, limit: int, visible: Mask | None = None) -> list[Suggestion]:
     """q with its last word completed, or after a space with a next word. A count is of documents with every word."""
+    spend(5000 * len(q) + snapshot.size)
     words = split(q)
     if not words:
         return []
@@ -86,6 +90,7 @@ def _tallies(snapshot: Snapshot, prefix: str, previous: str, allowed: Mask) -> I
     for segment, start, shadowed in zip(snapshot.segments, snapshot.starts, snapshot.shadowed, strict=True):
         mask, after = allowed[start : start + len(segment)], segment.batch.words.index(previous)
         for span in filter(None, beginning_with(segment, prefix)[: 2 if prefix else 1]):
+            spend(100 * len(span) + 2 * len(segment))
             if allowed is snapshot.live:
                 holders = _all_holders(segment)[span.start : span.stop]
                 holders = holders - _count(segment, span, frozen(~mask), -1)[0] if shadowed else holders
@@ -113,6 +118,7 @@ def _best(tallies: list[_Tally], limit: int) -> list[tuple[str, int]]:
 
 def _all_holders(segment: Segment) -> Ints:
     if segment not in _HOLDERS:
+        spend(_NS_A_TOKEN * len(segment.batch.tokens) + 20 * len(segment.batch.text_fields))
         rows = np.arange(len(segment), dtype=np.int32)
         _HOLDERS[segment] = _count_holders(*segment.forward, rows, 0, len(segment.batch.words), -1)[0]
     return _HOLDERS[segment]
@@ -122,11 +128,14 @@ def _count(segment: Segment, span: range, mask: Mask, after: int) -> tuple[Ints,
     """`_count_holders` over the masked rows, or only those that the postings leave."""
     postings, terms = segment.postings, segment.word_terms[span.start : span.stop]
     entries = int((postings.offsets[terms + 1] - postings.offsets[terms]).sum())
-    if entries < _POSTINGS_A_ROW * np.count_nonzero(mask):
+    allowed = int(np.count_nonzero(mask))
+    spend(min(3 * entries, 3 * _POSTINGS_A_ROW * allowed) + 10 * min(entries, allowed) + 100 * len(terms))
+    if entries < _POSTINGS_A_ROW * allowed:
         any_term = np.array([len(terms), *range(len(terms))], np.int32)
         rows = of_all_in(postings.offsets, postings.rows, terms.copy(), any_term, mask)
     else:
         rows = np.flatnonzero(mask).astype(np.int32)
+    spend(_NS_A_TOKEN * tokens_in(segment.batch, rows))
     return _count_holders(*segment.forward, rows, span.start, span.stop, after)
 
 

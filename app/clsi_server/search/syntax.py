@@ -4,12 +4,14 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
+from clsi_server.budget import spend
 from clsi_server.text import JOINED, Word, split
 
 # A minus excludes only at a word's start and before a letter or a phrase, so `e-mail` and `-5` stay text.
 _OPERATOR = re.compile(r'(?P<minus>(?<!\S)-)?["“„](?P<phrase>[^"“”„]*)["”“]|(?<!\S)-(?P<word>[^\W\d_]\S*)')
 _DIGIT = re.compile(r"\d")
 _SPACED_CODE = re.compile(r"[\d.]+ [a-z]{1,3}|[a-z]{1,3} [\d.]+")
+_NS_A_CHARACTER = 5000
 
 
 @dataclass(slots=True)
@@ -24,6 +26,7 @@ class Piece:
 
 def read_pieces(text: str, *, operators: bool) -> list[Piece]:
     """The query's pieces that hold a word, in order."""
+    spend(_NS_A_CHARACTER * len(text))
     pieces, start = [], 0
     for found in _OPERATOR.finditer(text) if operators else ():
         pieces.append(_piece(text[start : found.start()]))
@@ -32,11 +35,6 @@ def read_pieces(text: str, *, operators: bool) -> list[Piece]:
         start = found.end()
     pieces.append(_piece(text[start:]))
     return [piece for piece in pieces if piece.words]
-
-
-def most_operators(text: str) -> int:
-    """A bound on the number of phrases and exclusions, far quicker to find than the pieces are."""
-    return text.count("-") + (text.count('"') + 1) // 2 if text.isascii() else len(_OPERATOR.findall(text))
 
 
 def _piece(text: str, *, required: bool = False, excluded: bool = False) -> Piece:

@@ -8,14 +8,17 @@ import numpy as np
 from clsi.compiled import kernel
 from clsi.primitives import read_only
 from clsi_server.arrays import Bytes, Floats, Ints, Mask, Offsets, frozen
+from clsi_server.budget import spend
 from clsi_server.index import Snapshot
 from clsi_server.index.packed import Packed
 from clsi_server.search import holders, scoring
 from clsi_server.search.phrases import with_phrase
+from clsi_server.search.sizes import tokens_in
 from clsi_server.strings import locate
 
 # Terms of letters are kin if they start with this many in common: a stemmer misses derivations and compounds.
 _KIN_LETTERS = 5
+_NS_A_POSTING = 1.5
 
 
 @dataclass(slots=True)
@@ -27,18 +30,30 @@ class Terms:
     places: Ints  # (segments, terms) where each segment has each term, or -1
     kin: Ints  # (segments, 2 · terms) from `_find_kin`
     frequencies: Offsets  # how many live documents hold each term
+    postings: list[int]  # of each term, with those of documents since replaced or deleted
 
     @staticmethod
     def look_up(snapshot: Snapshot, texts: list[str], visible: Mask | None = None) -> "Terms":
         """A term that no visible document holds is unknown, with a frequency of 0, whoever else holds it."""
-        terms = Terms(snapshot, texts, *_look_up(snapshot.packed, b"\xff".join(map(str.encode, texts)), len(texts)))
+        spend(2000 * len(texts) * len(snapshot.segments))
+        places, kin, postings = _look_up(snapshot.packed, b"\xff".join(map(str.encode, texts)), len(texts))
+        terms = Terms(snapshot, texts, places, kin, postings, postings.tolist())
+        if any(snapshot.shadowed):
+            spend(_NS_A_POSTING * sum(terms.postings))
+            terms.frequencies = _count_holders(snapshot.packed, places, snapshot.live, False)
         if visible is not None:
-            terms.frequencies *= terms.count_holders(visible) > 0
+            terms.frequencies *= terms.are_held(visible)
         return terms
 
     def count_holders(self, allowed: Mask) -> Offsets:
         """How many allowed documents hold each term."""
+        spend(_NS_A_POSTING * sum(self.postings))
         return _count_holders(self.snapshot.packed, self.places, frozen(allowed), True)
+
+    def are_held(self, allowed: Mask) -> Mask:
+        """Which terms an allowed document holds."""
+        spend(_NS_A_POSTING * sum(self.postings))
+        return _are_held(self.snapshot.packed, self.places, frozen(allowed))
 
     def score_rows(self, weights: Floats, rows: Ints, longest: float) -> Floats:
         """The BM25 of the given rows."""
@@ -46,17 +61,24 @@ class Terms:
 
     def holders_of_all(self, clauses: Sequence[Sequence[int]], allowed: Mask) -> Ints:
         """The allowed rows that hold a term of every clause."""
+        postings = sum(self.postings[term] for clause in clauses for term in clause)
+        spend(2 * _NS_A_POSTING * postings + len(allowed) // 8)
         return holders.of_all(self.snapshot.packed, self.places, holders.flattened(clauses), allowed)
 
-    def holders_of_phrase(self, phrase: Sequence[int], allowed: Mask) -> Ints:
-        """The allowed rows that have these terms side by side."""
+    def holders_of_phrase(self, phrase: Sequence[int], allowed: Mask, *, in_title: bool = False) -> Ints:
+        """The allowed rows that have these terms side by side, in any searched field or in a title."""
         rows = self.holders_of_all([[term] for term in set(phrase)], allowed)
-        if len(phrase) == 1:
+        if len(phrase) == 1 and not in_title:
             return rows
         found = [rows[:0]]
         for segment, local, where in self.snapshot.by_segment(rows):
             places = self.places[self.snapshot.segments.index(segment)].take(phrase)
-            held = with_phrase(*segment.forward, segment.term_words, places, local)
+            spend(4 * tokens_in(segment.batch, local))
+            forward = segment.forward
+            if in_title:
+                titles = map(self.snapshot.model.lexicon.searchable.is_title, segment.batch.fields.tolist())
+                forward = *forward[:2], frozen(np.fromiter(titles, np.int32)), *forward[3:]
+            held = with_phrase(*forward, segment.term_words, places, local)
             found.append(held + (rows[where.start] - local[0]))
         return np.concatenate(found)
 
@@ -74,11 +96,25 @@ def _look_up(packed: Packed, joined: bytes, size: int) -> tuple[Ints, Ints, Offs
     bounds[size] = filled
     data, offsets, parts = read_only(written), read_only(bounds), len(packed.parts)
     places, kin = np.empty((parts, size), np.int32), np.zeros((parts, 2 * size), np.int32)
+    postings = np.zeros(size, np.int64)
     for at, part in enumerate(packed.parts):
         for term, place in enumerate(locate(part.terms, part.term_offsets, data, offsets, True)):
             places[at, term] = place
         _find_kin(part.terms, part.term_offsets, data, offsets, kin[at])
-    return places, kin, _count_holders(packed, places, packed.live, False)
+        holders.count_in(part.offsets, part.rows, places[at], packed.live, False, postings)
+    return places, kin, postings
+
+
+@kernel
+def _are_held(packed: Packed, places: Ints, allowed: Mask) -> Mask:
+    held = np.zeros(places.shape[1], np.bool_)
+    for at, part in enumerate(packed.parts):
+        rows, first = part.rows, packed.starts[at]
+        for term, place in enumerate(places[at]):
+            posting, end = (part.offsets[place], part.offsets[place + 1]) if place >= 0 else (0, 0)
+            while posting < end and not held[term]:
+                held[term], posting = allowed[first + rows[posting]], posting + 1
+    return held
 
 
 @kernel

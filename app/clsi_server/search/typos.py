@@ -6,6 +6,7 @@ import numpy as np
 
 from clsi.compiled import inlined, kernel
 from clsi_server.arrays import Bytes, Mask, Offsets
+from clsi_server.budget import OverBudget, spend, steps_left
 from clsi_server.index import Snapshot
 from clsi_server.search.terms import Terms
 from clsi_server.search.words import find_use
@@ -14,13 +15,14 @@ from clsi_server.search.words import find_use
 # A short word is a slip away from many others, and people seldom get the first letter wrong.
 _ATTEMPTS = ((5, 1, 1), (7, 1, 0), (9, 2, 1))
 _LONGEST = 40
+_NS_A_STATE = 300
 
 _CODE = re.compile(r"[\0-`{-\x7f]")
 _FIRST_LETTER, _LAST_ASCII_LETTER = b"az"
 
 
-def correct(snapshot: Snapshot, word: str, visible: Mask | None) -> str | None:
-    """The commonest near word that a live and visible document holds. Codes, such as ab1235, are left alone."""
+def correct(snapshot: Snapshot, word: str, scope: Mask) -> str | None:
+    """The commonest near word that a document in scope holds. Codes, such as ab1235, are left alone."""
     if len(word) > _LONGEST or _CODE.search(word):
         return None
     typed = np.frombuffer(word.encode(), np.uint8)
@@ -30,40 +32,45 @@ def correct(snapshot: Snapshot, word: str, visible: Mask | None) -> str | None:
         near: set[str] = set()
         for segment in snapshot.segments:
             words = segment.batch.words
-            places = _near(words.data, words.offsets, typed, len(word[:trusted].encode()), edits)
+            known = len(word[:trusted].encode())
+            places, finished = _near(words.data, words.offsets, typed, known, edits, steps_left(_NS_A_STATE))
+            if not finished:
+                raise OverBudget
+            spend(5000 * len(places))
             near.update(map(words.__getitem__, places))
-        if near and (best := _commonest(snapshot, sorted(near), visible)):
+        if near and (best := _commonest(snapshot, sorted(near), scope)):
             return best
     return None
 
 
-def _commonest(snapshot: Snapshot, words: list[str], visible: Mask | None) -> str | None:
+def _commonest(snapshot: Snapshot, words: list[str], scope: Mask) -> str | None:
     """Postings count a term's documents. The share of them that hold this very word is estimated from the first few."""
     terms = Terms.look_up(snapshot, snapshot.model.lexicon.analyser.terms(words))
-    frequencies = (terms.frequencies if visible is None else terms.count_holders(visible)).tolist()
-    allowed = snapshot.live if visible is None else visible
+    frequencies = (terms.frequencies if scope is snapshot.live else terms.count_holders(scope)).tolist()
     best, most = None, 0.0
     for frequency, word in sorted(zip(frequencies, words, strict=True), key=lambda pair: -pair[0]):
         if frequency <= most:
             break
-        use = find_use(snapshot, word, allowed)
+        use = find_use(snapshot, word, scope)
         if use and frequency * use.share > most:
             best, most = word, frequency * use.share
     return best
 
 
 @kernel
-def _near(data: Bytes, offsets: Offsets, typed: Bytes, trusted: int, edits: int) -> list[int]:
+def _near(data: Bytes, offsets: Offsets, typed: Bytes, trusted: int, edits: int, most: int) -> tuple[list[int], bool]:
     """The places of the sorted words that start with the trusted bytes and are within so many edits of the typed one.
 
     An edit inserts, deletes or replaces a letter, or swaps two. The words are walked as a trie: a state is the range
     of those that share `depth` bytes, how many typed bytes these account for, and the edits left. Places may repeat.
+    Also returns whether the walk ended within `most` states.
     """
     found = []
     low, high = _narrow(data, offsets, 0, len(offsets) - 1, 0, typed, 0, trusted)
     states = [(low, high, trusted, trusted, edits)]
-    while states:
+    while 0 < len(states) <= most:
         low, high, depth, at, left = states.pop()
+        most -= 1
         if low == high:
             continue
         if left == 0 or at == len(typed):
@@ -92,7 +99,7 @@ def _near(data: Bytes, offsets: Offsets, typed: Bytes, trusted: int, edits: int)
                     differs = _compare(data, offsets, low, depth, typed, at, after) != 0
                     states.append((low, last, depth + width, after, left - differs))
             low = last
-    return found
+    return found, len(states) == 0
 
 
 @inlined

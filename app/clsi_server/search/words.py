@@ -7,8 +7,10 @@ import numpy as np
 
 from clsi.compiled import kernel
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
+from clsi_server.budget import OverBudget, steps_left
 from clsi_server.index import Segment, Snapshot
 from clsi_server.index.originals import Original
+from clsi_server.search.sizes import tokens_of
 from clsi_server.text import JOINED
 
 # How many uses of a word are enough to estimate its share of a term's documents.
@@ -38,9 +40,8 @@ def beginning_with(segment: Segment, prefix: str) -> tuple[range, range]:
 
 def has_form(segment: Segment, term: int, spans: Sequence[range], allowed: Mask) -> bool:
     """Whether one of the segment's allowed rows has the term as a word from these spans."""
-    postings = segment.postings
     return any(
-        _find_use(*segment.forward, postings.offsets, postings.rows, span.start + at, allowed)[3]
+        _use_in(segment, span.start + at, allowed)
         for span in spans
         for at in np.flatnonzero(segment.word_terms[span.start : span.stop] == term).tolist()
     )
@@ -51,12 +52,17 @@ def find_use(snapshot: Snapshot, word: str, allowed: Mask) -> Use | None:
     allowed = frozen(allowed)
     for segment, start in zip(snapshot.segments, snapshot.starts, strict=True):
         place = segment.batch.words.index(word)
-        if place >= 0:
-            postings, mask = segment.postings, allowed[start : start + len(segment)]
-            row, text, token, share = _find_use(*segment.forward, postings.offsets, postings.rows, place, mask)
-            if share:
-                return Use(segment, row, text, token, share)
+        if place >= 0 and (use := _use_in(segment, place, allowed[start : start + len(segment)])):
+            return use
     return None
+
+
+def _use_in(segment: Segment, word: int, allowed: Mask) -> Use | None:
+    postings = segment.postings
+    row, text, token, share = _find_use(*segment.forward, postings.offsets, postings.rows, word, allowed, steps_left(2))
+    if share < 0:
+        raise OverBudget
+    return Use(segment, row, text, token, share) if share else None
 
 
 @kernel
@@ -72,11 +78,15 @@ def _find_use(
     rows: Ints,
     word: int,
     allowed: Mask,
+    most: int,
 ) -> tuple[int, int, int, float]:
-    """The row, text and token of a use, and the share of the rows looked at that had one."""
+    """The row, text and token of a use, and the share of the rows looked at that had one; -1 past `most` steps."""
     use, used, seen = (0, 0, 0), 0, 0
     for posting in range(offsets[word_terms[word]], offsets[word_terms[word] + 1]):
         row = np.int64(rows[posting])
+        most -= 50 + tokens_of(row_offsets, text_offsets, int(row)) if allowed[row] else 1
+        if most < 0:
+            return 0, 0, 0, -1.0
         if not allowed[row]:
             continue
         seen += 1

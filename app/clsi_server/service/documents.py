@@ -1,7 +1,6 @@
 """Reading documents from a snapshot: one, a page, or all."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import msgspec
@@ -14,6 +13,7 @@ from clsi_server.service.scopes import in_topic
 from clsi_server.service.state import State
 
 _CHUNK_BYTES = 256 << 10
+_PAGE_BYTES = 10 << 20  # a page ends with the document that passes this
 
 
 class Page(msgspec.Struct, frozen=True):
@@ -35,9 +35,13 @@ def get(state: State, id: str, confine: Filter | None = None) -> bytes:
 def page(state: State, limit: int, after: str | None = None) -> Page:
     """In id order. As in an export, a body gets `_id` where it would not otherwise tell its id."""
     snapshot = state.snapshot
-    rows = list(islice(snapshot.in_id_order(snapshot.live, after), limit + 1))
-    last = snapshot.id(rows[limit - 1]) if len(rows) > limit > 0 else None
-    return Page([msgspec.Raw(_labelled(state, row)) for row in rows[:limit]], last)
+    rows, documents, size = snapshot.in_id_order(snapshot.live, after), [], 0
+    for row in rows:
+        documents.append(msgspec.Raw(_labelled(state, row)))
+        size += len(documents[-1])
+        if len(documents) == limit or size > _PAGE_BYTES:
+            return Page(documents, None if next(rows, None) is None else snapshot.id(row))
+    return Page(documents, None)
 
 
 def export(state: State, filter: Filter | None = None, topic: str | None = None) -> Export:

@@ -4,6 +4,7 @@ import msgspec
 import numpy as np
 
 from clsi_server.arrays import Ints
+from clsi_server.budget import add_to_answer
 from clsi_server.explore import request as asks
 from clsi_server.explore.collocations import Collocation, list_collocations
 from clsi_server.explore.duplicates import Group, find_duplicates
@@ -18,7 +19,7 @@ from clsi_server.explore.trees import Leaf
 from clsi_server.index import Snapshot
 from clsi_server.search.answer import Hit
 from clsi_server.search.field_names import valueless_fields
-from clsi_server.search.projection import project_fields
+from clsi_server.search.projection import Projection
 from clsi_server.service.scopes import Scope, scope_of
 from clsi_server.service.state import State
 
@@ -146,9 +147,10 @@ def find_topics(scope: Scope, rows: Ints, count: int, examples: int) -> tuple[Di
 
 
 def _shown(snapshot: Snapshot, id: str, topic: Found, fields: list[str] | None) -> Topic:
-    examples = []
+    examples, projection = [], Projection(["*"] if fields is None else fields)
     for row, cosine in zip(topic.typical.tolist(), topic.cosines.tolist(), strict=True):
-        body = snapshot.body(row) if fields is None else project_fields(snapshot.body(row), fields)
+        body = projection.of(snapshot.body(row))
+        add_to_answer(len(body))
         examples.append(Hit(snapshot.id(row), max(cosine, 0), cosine, msgspec.Raw(body)))
     return Topic(id, topic.label, topic.terms, topic.size, examples)
 

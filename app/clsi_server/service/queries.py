@@ -3,9 +3,9 @@
 from clsi_server import search as pipeline
 from clsi_server.search import suggestions
 from clsi_server.search.answer import Answer
-from clsi_server.search.filter_syntax import Filter, scans
+from clsi_server.search.filter_syntax import Filter
 from clsi_server.search.filters import visible_rows
-from clsi_server.search.request import Options, SearchRequest, SimilarRequest
+from clsi_server.search.request import SearchRequest, SimilarRequest
 from clsi_server.service.scopes import in_topic
 from clsi_server.service.state import State
 
@@ -22,8 +22,3 @@ def similar(state: State, request: SimilarRequest, confine: Filter | None = None
 
 def suggest(state: State, q: str, limit: int, confine: Filter | None = None) -> list[suggestions.Suggestion]:
     return suggestions.suggest(state.snapshot, q, limit, visible_rows(state.snapshot, confine))
-
-
-def is_quick(state: State, request: Options, confine: Filter | None = None) -> bool:
-    """Whether the search may run on the event loop."""
-    return pipeline.is_quick(state.snapshot, request) and not request.topic and not (confine and scans(confine))

@@ -197,14 +197,6 @@ def test_the_filter_in_an_id_tells_a_confined_key_nothing_of_hidden_documents():
     assert sum(map(len, seen[0])) == 30
 
 
-def test_a_search_in_a_topic_leaves_the_event_loop():
-    state = state_of(snapshot_of(by_id(subject_documents())))
-    topic = exploring.topics(state, TopicsRequest()).topics[0]
-
-    assert queries.is_quick(state, SearchRequest(q="bread"))
-    assert not queries.is_quick(state, SearchRequest(q="bread", topic=topic.id))
-
-
 def test_bad_topics_are_refused_with_a_way_out(subjects):
     topic = topics(subjects, count=1)[0]["id"]
     for id in "7", "é", topic[:-3], topic + "AAAA", "A" * 5000:

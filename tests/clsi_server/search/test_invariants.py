@@ -4,18 +4,17 @@ import json
 import random
 import subprocess
 import sys
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from clsi_server.index.leaves import flatten
-from clsi_server.search import is_quick, search, suggest
+from clsi_server.search import search, suggest
 from clsi_server.search.request import SearchRequest
 from clsi_server.settings import Settings
 from clsi_server.text import JOINED, split
-from tests.indexes import snapshot_of, topical_documents
+from tests.indexes import snapshot_of
 from tests.odd_searches import SHAPES, document_of, has_fields, query_of, request_of, snapshot_shaped, text_of
 
 
@@ -81,8 +80,8 @@ def test_a_phrase_or_its_exclusion_matches_as_lists_of_terms_do(shape):
         assert (found.total, ask(snapshot, f'-"{phrase}"').total) == (len(expected), len(texts) - len(expected))
 
 
-@pytest.mark.parametrize("how", ["hidden", "deleted"])
-def test_hidden_and_deleted_documents_might_never_have_been_there(how):
+@pytest.mark.parametrize("how", ["hidden", "deleted", "filtered out"])
+def test_documents_outside_the_scope_might_never_have_been_there(how):
     rng, settings = random.Random(0), {"language": "english", "searchable": {"text": 1.0, "title": 2.0}}
     documents = {f"d{n}": document_of(rng) for n in range(60)}
     kept = {key: document for key, document in documents.items() if "running" not in str(document)}
@@ -91,34 +90,24 @@ def test_hidden_and_deleted_documents_might_never_have_been_there(how):
     if how == "hidden":
         among = snapshot_of(documents | kept, **settings)
         visible = np.array([among.id(row) in kept for row in range(among.size)])
+    elif how == "filtered out":
+        among = snapshot_of(documents | {key: each | {"kept": True} for key, each in kept.items()}, **settings)
     else:
         among = snapshot_of(documents | kept, dict.fromkeys(documents.keys() - kept.keys()), **settings)
 
+    only = "kept = true" if how == "filtered out" else None
     for q in "runni", "runnimg", "d59", *(query_of(rng) for _ in range(150)):
         for options in {"prefix": True}, {"match": "all"}:
-            found, expected = (ask(*on, mode="keyword", **options) for on in [(among, q, visible), (alone, q)])
+            found = ask(among, q, visible, mode="keyword", filter=only, **options)
+            expected = ask(alone, q, mode="keyword", **options)
             assert (ids(found), found.total, found.corrections) == (ids(expected), expected.total, expected.corrections)
-        assert suggest(among, q, 10, visible) == suggest(alone, q, 10)
+        assert only or suggest(among, q, 10, visible) == suggest(alone, q, 10)
 
 
 def test_the_completions_of_a_stop_word_do_not_stand_in_for_the_word_before_it():
     snapshot = snapshot_of({"a": {"text": "IT support"}, "b": {"text": "IT items"}}, language="english")
 
     assert ids(ask(snapshot, "IT support it", prefix=True, match="all")) == {"a"}
-
-
-@pytest.mark.parametrize("operator", ['"{} {}"', "“{} {}”", '-"{} {}"', "-{}-{}", "-{} -{}"])
-def test_many_operators_are_quick_only_on_rare_words(operator):
-    snapshot = common_words()
-
-    assert is_quick(snapshot, SearchRequest(q=operator.format("of", "the")))
-    assert is_quick(snapshot, SearchRequest(q=f"{operator} ".format("t1w9", "t2w9") * 25))
-    assert not is_quick(snapshot, SearchRequest(q=f"{operator} ".format("of", "the") * 25))
-
-
-@cache
-def common_words():
-    return snapshot_of({key: {"text": f"of the {each['text']}"} for key, each in topical_documents(8000).items()})
 
 
 def test_no_kernel_is_compiled_or_loaded_after_the_warm_up(tmp_path):

@@ -63,7 +63,7 @@ def test_the_commonest_near_word_wins():
     texts = ["plant", "plant", "plank", "compute", "computer", "computer"]
     snapshot = snapshot_of({str(n): {"text": text} for n, text in enumerate(texts)})
 
-    assert [correct(snapshot, word, None) for word in ("planx", "computr")] == ["plant", "computer"]
+    assert [correct(snapshot, word, snapshot.live) for word in ("planx", "computr")] == ["plant", "computer"]
 
 
 def test_only_words_of_live_visible_and_searched_texts_are_offered():
@@ -72,9 +72,10 @@ def test_only_words_of_live_visible_and_searched_texts_are_offered():
     searchable = {"text": 1.0}
     whole = snapshot_of(documents, searchable=searchable)
 
-    assert correct(whole, "mrgers", None) == "mergers"
+    assert correct(whole, "mrgers", whole.live) == "mergers"
     assert correct(whole, "mrgers", np.array([True, False, True])) is None
-    assert correct(snapshot_of(documents, {"b": None}, searchable=searchable), "mrgers", None) is None
+    deleted = snapshot_of(documents, {"b": None}, searchable=searchable)
+    assert correct(deleted, "mrgers", deleted.live) is None
 
 
 def test_corrections_agree_with_a_plain_edit_distance():
@@ -96,6 +97,6 @@ def test_corrections_agree_with_a_plain_edit_distance():
             9: [word for word in close if word[0] == typed[0] and OSA.distance(typed[1:], word[1:]) <= 2],
         }
         expected = next((near[0] for least, near in attempts.items() if near and len(typed) >= least), None)
-        assert correct(snapshot, typed, None) == expected, typed
+        assert correct(snapshot, typed, snapshot.live) == expected, typed
         corrected += expected is not None
     assert corrected > 200

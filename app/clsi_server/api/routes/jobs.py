@@ -6,7 +6,8 @@ from starlette.responses import Response
 
 from clsi_server.api.access import require_collection
 from clsi_server.api.call import Call
-from clsi_server.api.routing import Router, json_response
+from clsi_server.api.encoding import json_response
+from clsi_server.api.routing import Router
 from clsi_server.service import jobs
 from clsi_server.service.jobs import Job
 from clsi_server.validation import Parameters
