@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from itertools import islice
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 from urllib.parse import unquote_to_bytes
@@ -16,6 +17,8 @@ from clsi_server.validation import refusal, unknown_name
 
 _PERCENT = ord("%")
 _ITEM = re.compile(r"(?:_geoPoint\([^()]*\)|[^,])+")
+_MOST_VALUES = 25_000
+_VALUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[{]|[^\s,:\[\]{}"]+')
 _JSON = re.compile(rb"application/([\w.-]+\+)?json\s*(;|$)", re.IGNORECASE)
 
 
@@ -57,8 +60,8 @@ async def read_body(call: Call, model: type[BaseModel], most_bytes: int) -> Base
         )
     body, encoding = await call.body(most_bytes), call.header(b"content-encoding")
     if most_bytes > call.process.config.limits.request_bytes:
-        return await call.run("writes", _parse, model, body, encoding, most_bytes)
-    return _parse(model, body, encoding, most_bytes)
+        return await call.run("writes", lambda: _parse(model, decompress(body, encoding, most_bytes)))
+    return _parse(model, _with_few_values(decompress(body, encoding, most_bytes)))
 
 
 def refuse_body(call: Call) -> None:
@@ -81,9 +84,16 @@ def _too_long(noun: str, length: int, limit: int) -> TooLarge:
     return TooLarge(f"{noun}_too_long", f"The {noun} has {length:,} characters. Shorten it to {limit:,}.")
 
 
-def _parse(model: type[BaseModel], body: bytes, encoding: str | None, most_bytes: int) -> BaseModel:
+def _with_few_values(body: bytes) -> bytes:
+    """Validation cannot be interrupted, and takes its time by the value, not by the byte."""
+    if len(body) > _MOST_VALUES and next(islice(_VALUE.finditer(body), _MOST_VALUES, None), None):
+        raise TooLarge("body_too_large", f"The body has more than {_MOST_VALUES:,} JSON names and values. Send fewer.")
+    return body
+
+
+def _parse(model: type[BaseModel], body: bytes) -> BaseModel:
     try:
-        return model.model_validate_json(decompress(body, encoding, most_bytes).removeprefix(codecs.BOM_UTF8))
+        return model.model_validate_json(body.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
         known = (field.alias or name for name, field in model.model_fields.items())
         raise refusal(error, known, "parameter") from None

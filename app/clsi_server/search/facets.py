@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from clsi_server.arrays import Ints
-from clsi_server.budget import spend
+from clsi_server.budget import add_to_answer, spend
 from clsi_server.index import keys
 from clsi_server.index.batch import Batch
 from clsi_server.index.column import Column, Tally
@@ -43,12 +43,10 @@ def _facet(name: str, counted: list[_Counted], limit: int) -> dict[str, Any]:
     top = np.argpartition(standing, limit)[:limit] if len(standing) > limit else np.arange(len(standing))
     top = top[np.argsort(standing[top])]
     values = _values(name, counted, places[top])
-    return {
-        # Encoded here, a facet at a time: a hundred long lists in one call would hold the GIL for too long.
-        "values": msgspec.Raw(msgspec.json.encode(list(map(_Count, values, counts[top].tolist())))),
-        "truncated": len(standing) > limit,
-        **_range(counted),
-    }
+    # Encoded here, a facet at a time: a hundred long lists in one call would hold the GIL for too long.
+    encoded = msgspec.json.encode(list(map(_Count, values, counts[top].tolist())))
+    add_to_answer(len(encoded))
+    return {"values": msgspec.Raw(encoded), "truncated": len(standing) > limit, **_range(counted)}
 
 
 def _totals(counted: list[_Counted]) -> tuple[Ints, Ints, Ints]:

@@ -10,7 +10,9 @@ test      = ("=" | "!=" | "==" | "!==" | "<" | "<=" | ">" | ">=") value | value 
 import re
 from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from pydantic import FailFast
 
 from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput
@@ -20,7 +22,7 @@ from clsi_server.search import geo
 from clsi_server.search.filter_conditions import Condition, Draft, Not, Values
 
 # One string, or Meilisearch's array: its items are joined by AND, and those of an inner array by OR.
-Filter = str | list[str | list[str]]
+Filter = str | Annotated[list[str | Annotated[list[str], FailFast()]], FailFast()]
 
 DEEPEST = 100
 MOST_CONDITIONS = 1000

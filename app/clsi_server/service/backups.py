@@ -8,6 +8,7 @@ import os
 import tempfile
 import zlib
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,8 @@ _Line = _Start | _Key | _Collection | _Documents | _End
 def back_up(storage: Storage, path: Path) -> Contents:
     """Writers are not held up. The file, which only its owner may read, appears whole and flushed or not at all."""
     contents = Contents()
+    if storage.database.keeps_data_in(path):
+        raise InvalidInput("invalid_backup", f"{path} belongs to the database itself. Choose another file.")
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
             partial = Path(folder, path.name)
@@ -73,6 +76,9 @@ def back_up(storage: Storage, path: Path) -> Contents:
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
+        with ExitStack() as opened:
+            opened.callback(os.close, parent := os.open(path.parent, os.O_RDONLY))
+            os.fsync(parent)  # or a power cut could undo the rename
     except OSError as error:
         raise Unavailable("backup_failed", f"{path} cannot be written: {error.strerror}.") from error
     return contents

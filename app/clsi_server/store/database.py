@@ -39,6 +39,11 @@ class Database:
         self._writers = threading.Semaphore(1 if self._sqlite else _POSTGRES_CONNECTIONS // 2)
         self._file_lock = filelock.FileLock(f"{address.database}.lock", thread_local=False) if self._sqlite else None
 
+    def keeps_data_in(self, path: Path) -> bool:
+        """Whether this is SQLite's file, or its log."""
+        own = Path(self._engine.url.database or "").resolve()
+        return self._sqlite and path.resolve() in (own, Path(f"{own}-wal"), Path(f"{own}-shm"))
+
     def reading(self) -> AbstractContextManager[sa.Connection]:
         """A transaction that sees the database at one moment."""
         return self._transaction("BEGIN" if self._sqlite else _POSTGRES_READ, nullcontext())

@@ -45,6 +45,7 @@ PAST_A_LIMIT = {
     "document": ("/documents", lambda: json.dumps({"text": "a " * 6 * MEGABYTE}), JSON, "document_too_large"),
     "nesting": ("/documents", lambda: '{"a":' * 65 + "1" + "}" * 65, JSON, None),
     "id": ("/documents", lambda: json.dumps({"id": "é" * 257}), JSON, None),
+    "values in a search": ("/search", lambda: json.dumps({"filter": [1] * 300_000}), JSON, "body_too_large"),
     "query": ("/search", lambda: json.dumps({"q": "a" * 10_001}), JSON, "query_too_long"),
     "filter": ("/search", lambda: json.dumps({"filter": "a = 1 OR " * 11_112}), JSON, "filter_too_long"),
     "filter as arrays": ("/search", lambda: json.dumps({"filter": [["a = 1"] * 20_001]}), JSON, "filter_too_long"),

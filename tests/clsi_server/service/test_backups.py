@@ -40,6 +40,15 @@ def test_a_backup_goes_from_sqlite_to_postgres_and_back(open_host, postgres, tmp
     assert key.key.encode() not in gzip.decompress((tmp_path / "backup.gz").read_bytes())
 
 
+def test_a_backup_never_replaces_the_database(open_host):
+    host = open_host(database_url=None)
+    host.add(notes(2))
+
+    with pytest.raises(InvalidInput, match="belongs to the database"):
+        backups.back_up(host, host.config.data_dir / "clsi.db")
+    assert host.exported() == notes(2)
+
+
 def test_a_backup_is_of_one_moment_and_holds_up_no_writer(each_host, open_host, tmp_path, monkeypatch):
     each_host.add(notes(2))
     listing = backups.collections.listing
