@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Annotated, NamedTuple
 
-from pydantic import FailFast
+from pydantic import Field
 
 from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput
@@ -22,7 +22,7 @@ from clsi_server.search import geo
 from clsi_server.search.filter_conditions import Condition, Draft, Not, Values
 
 # One string, or Meilisearch's array: its items are joined by AND, and those of an inner array by OR.
-Filter = str | Annotated[list[str | Annotated[list[str], FailFast()]], FailFast()]
+Filter = str | Annotated[list[str | Annotated[list[str], Field(fail_fast=True)]], Field(fail_fast=True)]
 
 DEEPEST = 100
 MOST_CONDITIONS = 1000
