@@ -103,17 +103,18 @@ class _Parser:
 
     def rows(self, blocks: Iterator[str]) -> Iterator[Row]:
         reader = self._reader(self._lines(blocks))
-        begun: list[str] = []
+        begun: list[list[str]] = []  # of a row that was cut, each cell's parts
         try:
             for cells in reader:
-                if begun:
-                    cells[:1] = [*begun[:-1], begun[-1] + "".join(cells[:1])]
-                if len(cells) > MOST_COLUMNS:
+                if len(begun[1:]) + len(cells) > MOST_COLUMNS:
                     raise too_many_columns(f"line {self._start}")
-                if self._at_cut:
-                    begun = cells
-                else:
-                    yield self._start, cells
+                if begun:
+                    begun[-1] += cells[:1]
+                    begun += ([cell] for cell in cells[1:])
+                elif self._at_cut:
+                    begun = [[cell] for cell in cells]
+                if not self._at_cut:
+                    yield self._start, list(map("".join, begun)) if begun else cells
                     begun, self._start = [], reader.line_num - self._cuts + 1
         except csv.Error as error:
             raise InvalidInput(

@@ -106,7 +106,7 @@ class Table:
         most_rows, characters = _CELLS_AT_ONCE // len(self._columns), 0
         for row in islice(self._grid.filled_rows(), self._first_row, None):
             run.append(row)
-            characters += len(row[1]) + len("".join(row[1]))
+            characters += len(row[1]) + sum(map(len, row[1]))
             if len(run) >= most_rows or characters >= _CHARACTERS_AT_ONCE:
                 yield run
                 run, characters = [], 0

@@ -105,6 +105,17 @@ def test_a_pdf_is_read_if_it_opens_with_no_password(clsi, client, tmp_path, algo
     assert failure["path"] == "locked.pdf" and "password" in failure["message"]
 
 
+def test_a_scanned_page_among_others_is_warned_of(clsi, tmp_path):
+    write_pdf(tmp_path / "a.pdf", "Quarterly figures")
+    writer = pypdf.PdfWriter(clone_from=tmp_path / "a.pdf")
+    picture = pypdf.generic.ContentStream(None, writer)
+    picture.set_data(b"BI /W 1 /H 1 /CS /G /BPC 8 ID x EI\n")
+    writer.add_blank_page().replace_contents(picture)
+    writer.add_blank_page()
+    writer.write(tmp_path / "a.pdf")
+    assert "(1, first page 2) need OCR" in clsi("import", "a.pdf").stderr
+
+
 def test_a_word_files_headers_footers_and_notes_are_kept(clsi, client, tmp_path):
     word = docx.Document()
     word.add_paragraph("Body")
