@@ -56,7 +56,7 @@ class Host(Service):
         return [(hit.id, hit.score) for hit in answer.hits]
 
     def exported(self, name="c"):
-        return [json.loads(line) for line in b"".join(documents.export(self.refresh(name))).splitlines()]
+        return [json.loads(line) for line in b"".join(documents.export(self.refresh(name)).chunks).splitlines()]
 
     def stats(self, name="c"):
         return collections.stats(self.catch_up(name))
