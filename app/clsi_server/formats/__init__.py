@@ -1,5 +1,6 @@
 """Uploaded bytes to documents."""
 
+from clsi_server.formats.id_lists import long_id_list
 from clsi_server.formats.ids import read_id, with_id
 from clsi_server.formats.options import DateOrder, DecimalMark, UploadOptions
 from clsi_server.formats.patching import merge_fields
@@ -14,6 +15,7 @@ __all__ = [
     "UploadOptions",
     "body_too_large",
     "decompress",
+    "long_id_list",
     "merge_fields",
     "read_id",
     "read_upload",

@@ -5,12 +5,12 @@ large: then its segments are built here, while the database stores it, and left 
 """
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
+from itertools import chain, takewhile
 
 import msgspec
 import numpy as np
@@ -18,6 +18,7 @@ from sqlalchemy import Connection
 
 from clsi_server.errors import InvalidInput, NotFound, no_document
 from clsi_server.formats import Upload, UploadOptions, merge_fields, read_id, read_upload
+from clsi_server.grouping import grouped
 from clsi_server.index import Segment, Snapshot, build_segments, empty_generation
 from clsi_server.index.model import Model
 from clsi_server.search.filter_guards import Guard, read_guard, void_negations, widening_bounds
@@ -34,10 +35,12 @@ from clsi_server.settings import Settings
 from clsi_server.store import collections, documents
 from clsi_server.store.collections import Collection
 from clsi_server.store.documents import Write
+from clsi_server.strings import Strings
 
 log = logging.getLogger(__name__)
 
 _LARGE_DOCUMENTS, _LARGE_BYTES = 500, 256 << 10
+_TABLE_CHARACTERS = 64 << 10
 
 
 class Written(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -85,10 +88,12 @@ def delete(service: Service, name: str, id: str) -> Deleted:
     return deleted
 
 
-def delete_ids(service: Service, name: str, ids: Sequence[object]) -> Deleted:
+def delete_ids(service: Service, name: str, ids: Iterable[object]) -> Deleted:
     """Ids that no document has are passed over."""
-    checked = [read_id(id, service.config.limits, f"ids[{place}]") for place, id in enumerate(ids)]
-    return _delete(service, name, lambda *_: checked)
+    checked = (read_id(id, service.config.limits, f"ids[{place}]") for place, id in enumerate(ids))
+    # All are checked before the lock is taken, and held in tables, which are far smaller than lists.
+    tables = list(map(Strings.of, grouped(checked, len, _TABLE_CHARACTERS)))
+    return _delete(service, name, lambda *_: chain.from_iterable(map(Strings.tolist, tables)))
 
 
 def delete_matching(service: Service, name: str, filter: Filter) -> Deleted:
@@ -219,7 +224,7 @@ def _save_patched(service: Service, collection: Collection, write: Write, model:
         History(connection, service.segments, collection, Mapper()).save(write, model)
 
 
-def _delete(service: Service, name: str, choose: Callable[[Connection, Collection], Sequence[str]]) -> Deleted:
+def _delete(service: Service, name: str, choose: Callable[[Connection, Collection], Iterable[str]]) -> Deleted:
     with service.changing(name) as connection:
         collection = collections.lock(connection, name)
         write = documents.delete(connection, collection, choose(connection, collection))

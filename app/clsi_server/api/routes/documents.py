@@ -8,7 +8,7 @@ from starlette.responses import Response, StreamingResponse
 
 from clsi_server.api.call import Call
 from clsi_server.api.routing import Router
-from clsi_server.formats import MEDIA_TYPES, DateOrder, DecimalMark, UploadOptions
+from clsi_server.formats import MEDIA_TYPES, DateOrder, DecimalMark, UploadOptions, long_id_list
 from clsi_server.search.filter_syntax import Filter
 from clsi_server.service import State, documents, writes
 from clsi_server.service.documents import Page
@@ -46,6 +46,13 @@ class Deletion(Parameters):
         if (self.ids is None) == (self.filter is None):
             raise ValueError("Give either ids or filter")
         return self
+
+    @classmethod
+    def model_validate_json(cls, json_data: str | bytes | bytearray, **options: Any) -> Self:
+        """Parsed at once, millions of ids would take ten times their size and stall every other caller."""
+        if isinstance(json_data, bytes) and (ids := long_id_list(json_data)):
+            return cls.model_construct(ids=ids)
+        return super().model_validate_json(json_data, **options)
 
 
 class PageQuery(Parameters):
