@@ -10,6 +10,8 @@ from email.message import Message
 from functools import partial
 from itertools import chain
 
+import msgspec
+
 from clsi_server.errors import InvalidInput, UnsupportedMedia
 from clsi_server.formats.decoding import declared_encoding
 from clsi_server.formats.delimited import read_delimited
@@ -66,11 +68,15 @@ class Upload:
         """One-line JSON, with values as they were sent."""
         return chain.from_iterable(map(Packed.bodies, self.pieces))
 
+    def ids_as_json(self) -> msgspec.Raw:
+        items = (msgspec.json.encode(piece.ids())[1:-1] for piece in self.pieces)
+        return msgspec.Raw(b"[%b]" % b",".join(items))
+
     # Whole lists take several times the memory of the upload.
 
     @property
     def ids(self) -> list[str]:
-        return [id for piece in self.pieces for id in piece.ids()]
+        return list(self.each_id())
 
     @property
     def bodies(self) -> list[bytes]:

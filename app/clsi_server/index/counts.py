@@ -21,6 +21,7 @@ from clsi_server.text import STOP, Analyser
 # Field weights make counts fractional. They are held as 16-bit sixteenths, whose sums are exact in any order.
 COUNT_UNIT = 16
 _LARGEST_COUNT = 2**16 - 1
+_WORDS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +60,19 @@ class Counted:
 
 
 def count_terms(batch: Batch, lexicon: Lexicon) -> Counted:
-    of_words = lexicon.analyser.terms(batch.words.tolist())
     phrases = lexicon.phrases
-    if phrases:
-        # A dictionary of synonyms may be far larger than the batch.
-        known = set(of_words)
-        phrases = tuple(phrase for phrase in phrases if known.issuperset(phrase[0]))
-    terms, places = Strings.of([*of_words, *(concept for _, concept in phrases)]).unique()
-    word_terms = frozen(places[: len(of_words)])
+    tables: list[Strings] = []
+    known: set[str] = set()
+    # In blocks, because a word takes twenty times the memory as a Python string.
+    for start in range(0, len(batch.words), _WORDS_AT_ONCE):
+        words = batch.words.take(np.arange(start, min(start + _WORDS_AT_ONCE, len(batch.words))))
+        of_words = lexicon.analyser.terms(words.tolist())
+        tables.append(Strings.of(of_words))
+        known.update(of_words if phrases else ())
+    # A dictionary of synonyms may be far larger than the batch.
+    phrases = tuple(phrase for phrase in phrases if known.issuperset(phrase[0]))
+    terms, places = Strings.concat([*tables, Strings.of([concept for _, concept in phrases])]).unique()
+    word_terms = frozen(places[: len(batch.words)])
     weights = [lexicon.searchable.weight(field) for field in batch.fields.tolist()]
     field_weights = frozen(np.ceil(np.array(weights) * COUNT_UNIT).astype(np.int32))
     stop, joined = terms.starting_with(STOP), batch.joined_words()

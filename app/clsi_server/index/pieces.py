@@ -13,7 +13,7 @@ from clsi_server.index.merge import merge_batches
 from clsi_server.index.model import Model
 from clsi_server.index.segment import Segment, build_segment
 
-_GROUP_WEIGHT = 1536 << 10
+_GROUP_WEIGHT = 1 << 20
 _LEAST_SEGMENT_WEIGHT, _MOST_SEGMENT_WEIGHT = 8 << 20, 32 << 20
 _SEGMENTS_A_WRITE = 3
 

@@ -16,6 +16,8 @@ from clsi_server.store import documents
 from clsi_server.store.collections import Collection
 from clsi_server.store.documents import Rows, Write
 
+_READ_BYTES = 1 << 20
+
 
 @dataclass(frozen=True)
 class History:
@@ -71,8 +73,8 @@ class History:
         return segments
 
     def _built(self, after: int, last: int, model: Model) -> Iterator[Segment]:
-        rows = chain.from_iterable(zip(*part, strict=True) for part in self._rows(after, last))
-        return build_segments(rows, model)
+        parts = documents.changed(self.connection, self.collection, after, last, _READ_BYTES)
+        return build_segments(chain.from_iterable(zip(*part, strict=True) for part in parts), model)
 
     def _rows(self, after: int, last: int) -> Iterator[Rows]:
         return documents.changed(self.connection, self.collection, after, last)

@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, takewhile
+from typing import cast
 
 import msgspec
 import numpy as np
@@ -78,7 +79,9 @@ def upload(
         model = _model(service, known) if _is_large(read) else None
         with suppress(_Outdated):
             revision = _store(service, name, read, options, assumed, model)
-            return Written(read.count, read.ids, read.id_field, revision, read.warnings)
+            # Already encoded: as strings, the ids of tiny documents would take more memory than all the rest.
+            ids = cast(list[str], read.ids_as_json())
+            return Written(read.count, ids, read.id_field, revision, read.warnings)
 
 
 def delete(service: Service, name: str, id: str) -> Deleted:

@@ -25,7 +25,7 @@ Kind = Literal["small", "large", "delete"]
 
 _documents, _writes = tables.documents, tables.writes
 _STATEMENT_ROWS = 2_500  # keeps under SQLite's cap of 32,766 bound parameters
-_STATEMENT_BYTES = 4 << 20
+_STATEMENT_BYTES = 2 << 20
 _BATCH_ROWS, _BATCH_BYTES = 10_000, 8 << 20
 # Rows are fetched many at a time, so a long body comes back empty, and is then fetched alone.
 _FETCHED_ROWS, _LONG_BODY = 250, 32 << 10
@@ -131,7 +131,9 @@ def large_since(connection: sa.Connection, collection: Collection, revision: int
     return [write for write in _since(connection, collection, revision) if write.revision > revision]
 
 
-def changed(connection: sa.Connection, collection: Collection, after: int, last: int) -> Iterator[Rows]:
+def changed(
+    connection: sa.Connection, collection: Collection, after: int, last: int, most_bytes: int = _BATCH_BYTES
+) -> Iterator[Rows]:
     """The rows last changed by revisions after one and up to another, in batches of bounded size."""
     if after >= last:
         return
@@ -139,7 +141,7 @@ def changed(connection: sa.Connection, collection: Collection, after: int, last:
     with connection.execute(_CHANGED, span, execution_options={"yield_per": _FETCHED_ROWS}) as result:
         fetched = chain.from_iterable(result.partitions())
         whole = ((id, _whole(connection, collection, id, body)) for id, body in fetched)
-        for rows in _bounded(whole, _BATCH_ROWS, _BATCH_BYTES):
+        for rows in _bounded(whole, _BATCH_ROWS, most_bytes):
             yield Rows([id.decode() for id, _ in rows], [body for _, body in rows])
 
 
