@@ -21,7 +21,7 @@ from clsi_server.strings import Strings
 
 Scalar = str | int | float | bool
 
-NULL, EMPTY, PRESENT, BLANK = b"\0\0", b"\0\1", b"\0\2", b"\0\3"
+NULL, EMPTY, PRESENT, BLANK, LONG_ARRAY = b"\0\0", b"\0\1", b"\0\2", b"\0\3", b"\0\4"
 NUMBER, TEXT = b"\1", b"\2"
 # No UTF-8 holds these two bytes. LAST sorts after every continuation of a text, CUT after every whole one.
 CUT, LAST = b"\xfe", b"\xff"
@@ -30,7 +30,7 @@ CUT, LAST = b"\xfe", b"\xff"
 LONGEST_WHOLE = 200
 KEPT_OF_CUT = 48
 
-_MARKERS: dict[Leaf, bytes] = {None: NULL, Marker.EMPTY: EMPTY, Marker.PRESENT: PRESENT}
+_MARKERS: dict[Leaf, bytes] = {None: NULL, Marker.EMPTY: EMPTY, Marker.PRESENT: PRESENT, Marker.LONG_ARRAY: LONG_ARRAY}
 BOOLEAN = LAST  # the spelling of true and false, as against texts
 _HASH_BYTES = 8
 DATE_TIME = re.compile(r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d(:\d\d([.,]\d+)?)?( ?(z|[+-]\d\d(:?\d\d)?))?", re.ASCII)

@@ -8,6 +8,10 @@ from typing import Any
 
 # A parent's name is repeated in each child's path, so without a bound a document could grow quadratically.
 _LONGEST_PARENT = 256
+# A longer array of numbers is a vector or a series, whose column would outweigh the documents. Whole numbers get more
+# room, because they are often the ids of groups or categories.
+MOST_NUMBERS, MOST_INTEGERS = 100, 1000
+_NUMBERS = {int, float, type(None)}
 
 
 class Marker(Enum):
@@ -15,6 +19,7 @@ class Marker(Enum):
 
     EMPTY = 1  # [] or {}
     PRESENT = 2  # an object, or an array of nothing but nulls and empty things
+    LONG_ARRAY = 3  # too many numbers to keep
 
 
 Leaf = str | int | float | bool | Marker | None
@@ -53,6 +58,10 @@ def _add_object(fields: defaultdict[str, Leaves], row: int, prefix: str, members
 
 def _add_items(fields: defaultdict[str, Leaves], row: int, path: str, items: list[Any]) -> None:
     leaves = fields[path]
+    if len(items) > MOST_NUMBERS and _is_long_array(items):
+        leaves.rows.append(row)
+        leaves.values.append(Marker.LONG_ARRAY)
+        return
     for item in items:
         kind = type(item)
         if kind is dict:
@@ -62,3 +71,8 @@ def _add_items(fields: defaultdict[str, Leaves], row: int, path: str, items: lis
         elif item is not None and item != "":  # one blank item does not make the field null or empty
             leaves.rows.append(row)
             leaves.values.append(item)
+
+
+def _is_long_array(items: list[Any]) -> bool:
+    kinds = set(map(type, items))
+    return kinds <= _NUMBERS and (float in kinds or (int in kinds and len(items) > MOST_INTEGERS))

@@ -9,9 +9,10 @@ from clsi.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen
 from clsi_server.budget import spend
 from clsi_server.errors import NEAR
+from clsi_server.index.leaves import MOST_INTEGERS, MOST_NUMBERS
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search import geo
-from clsi_server.search.fields import allowed_rows, has_entries
+from clsi_server.search.fields import allowed_rows, has_entries, long_array_rows
 
 # Names are compared by this many of their first bytes.
 _COMPARED = 256
@@ -29,13 +30,29 @@ def unknown_fields(snapshot: Snapshot, names: Iterable[str], visible: Mask | Non
 def valueless_fields(snapshot: Snapshot, names: Iterable[str], visible: Mask | None) -> list[str]:
     """Likewise, and also for a field that holds only objects, since a field within them must have been meant."""
     empty = [name for name in dict.fromkeys(names) if not has_entries(snapshot, name, visible, scalars=True)]
-    warnings, others = [], []
-    for name in empty:
+    long = long_array_fields(snapshot, empty, visible)
+    warnings, others = list(long.values()), []
+    for name in (name for name in empty if name not in long):
         if name != geo.FIELD and (inner := inner_field(snapshot, name, visible)):
             warnings.append(f"{name[:200]!r} holds only objects. Name a field within them, such as {inner[:200]!r}.")
         else:
             others.append(name)
     return warnings + unknown_fields(snapshot, others, visible)
+
+
+def long_array_fields(snapshot: Snapshot, names: Iterable[str], visible: Mask | None) -> dict[str, str]:
+    """The fields in which a live, visible document has a long array of numbers, each with a warning."""
+    warnings = {}
+    for name in dict.fromkeys(names):
+        spend(5000 * len(snapshot.segments))
+        for start, segment in zip(snapshot.starts, snapshot.segments, strict=True):
+            column = segment.batch.columns.get(name)
+            if column and len(rows := long_array_rows(column)) and allowed_rows(snapshot, visible, start + rows).any():
+                warnings[name] = (
+                    f"{name[:200]!r} holds arrays of more than {MOST_NUMBERS} numbers ({MOST_INTEGERS:,} if all are "
+                    "integers). They are stored but not indexed, and pass no comparison, negated or not."
+                )
+    return warnings
 
 
 def unsearchable(snapshot: Snapshot, weights: dict[str, float]) -> str | None:

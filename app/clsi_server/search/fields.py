@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from clsi_server.arrays import Ints, Mask, Scalar
 from clsi_server.budget import spend
 from clsi_server.index.column import Column
-from clsi_server.index.keys import LONGEST_WHOLE
+from clsi_server.index.keys import LONG_ARRAY, LONGEST_WHOLE
 from clsi_server.index.leaves import flatten
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.strings import Strings
@@ -40,6 +40,15 @@ def has_entries(snapshot: Snapshot, name: str, visible: Mask | None, scalars: bo
                 return True
             at, step = at + step, 4 * step
     return False
+
+
+def long_array_rows(column: Column) -> Ints:
+    """The rows that hold an array of numbers too long for the column to keep."""
+    if not column.first_scalar:
+        return column.rows[:0]
+    first, last = column.offsets[column.locate(Strings.of_bytes([LONG_ARRAY, LONG_ARRAY + b"\0"]))]
+    spend(8 * int(last - first))
+    return column.rows[first:last]
 
 
 def common_ranks(parts: Sequence[tuple[Column, Ints]]) -> list[Ints]:

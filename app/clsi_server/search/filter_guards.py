@@ -51,7 +51,7 @@ def _read(source: str | tuple[str | tuple[str, ...], ...]) -> Guard:
     exact = parse(source, exact=True).condition
     if parsed.condition is None or exact is None:
         return Guard(parsed, (), {})
-    leaves = list(_leaves(exact, negated=False))
+    leaves = list(leaves_of(exact, negated=False))
     negated: dict[str, bool] = {}
     for leaf in (leaf for leaf, is_negated in leaves if is_negated):
         name = geo.FIELD if isinstance(leaf, geo.Area) else leaf.field
@@ -61,12 +61,12 @@ def _read(source: str | tuple[str | tuple[str, ...], ...]) -> Guard:
     return Guard(parsed, (exact,) if implied else (parsed.condition, exact), negated)
 
 
-def _leaves(condition: Condition, negated: bool) -> Iterator[tuple[Leaf, bool]]:
+def leaves_of(condition: Condition | None, negated: bool = False) -> Iterator[tuple[Leaf, bool]]:
     """Each plain condition, and whether it lies under an odd number of negations."""
     if isinstance(condition, Not):
-        yield from _leaves(condition.condition, not negated)
+        yield from leaves_of(condition.condition, not negated)
     elif isinstance(condition, Junction):
         for each in condition.conditions:
-            yield from _leaves(each, negated)
-    else:
+            yield from leaves_of(each, negated)
+    elif condition is not None:
         yield condition, negated

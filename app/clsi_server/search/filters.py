@@ -12,11 +12,11 @@ from clsi_server.index import keys
 from clsi_server.index.batch import Batch
 from clsi_server.index.column import Column
 from clsi_server.index.snapshot import Snapshot
-from clsi_server.search.field_names import unknown_fields
-from clsi_server.search.fields import allowed_rows, cut_texts
+from clsi_server.search.field_names import long_array_fields, unknown_fields
+from clsi_server.search.fields import allowed_rows, cut_texts, long_array_rows
 from clsi_server.search.filter_bounds import mismatches
 from clsi_server.search.filter_conditions import AsWritten, Condition, Contains, Holds, Junction, Not, each_code
-from clsi_server.search.filter_guards import Guard, read_guard
+from clsi_server.search.filter_guards import Guard, leaves_of, read_guard
 from clsi_server.search.filter_scans import meets, scan
 from clsi_server.search.filter_syntax import Filter, Parsed, parse
 from clsi_server.search.geo import Area
@@ -40,6 +40,10 @@ def passing_with_warnings(snapshot: Snapshot, source: Filter, visible: Mask | No
 def filter_warnings(snapshot: Snapshot, parsed: Parsed, visible: Mask | None = None) -> list[str]:
     """What suggests a mistake: a field that no visible document has, or a bound of another kind than its values."""
     warnings = unknown_fields(snapshot, parsed.fields, visible)
+    compared = (
+        leaf.field for leaf, _ in leaves_of(parsed.condition) if isinstance(leaf, Holds) and leaf.compares_values
+    )
+    warnings += long_array_fields(snapshot, compared, visible).values()
     return warnings + [mismatch.message for mismatch in mismatches(snapshot, parsed.bounds, visible)]
 
 
@@ -70,20 +74,20 @@ class _Run:
     allowed: Mask
     reread: int = 0
 
-    def rows(self, condition: Condition) -> Mask:
+    def rows(self, condition: Condition, negated: bool = False) -> Mask:
         """A new mask over the snapshot. What it says of rows that are not allowed is arbitrary."""
         spend(len(self.allowed) // 4 + 10_000 * len(self.batches))
         match condition:
             case Holds():
-                return self._holding(condition)
+                return self._holding(condition, negated)
             case Junction():
-                mask = self.rows(condition.conditions[0])
+                mask = self.rows(condition.conditions[0], negated)
                 combine = np.logical_and if condition.every else np.logical_or
                 for other in condition.conditions[1:]:
-                    combine(mask, self.rows(other), out=mask)
+                    combine(mask, self.rows(other, negated), out=mask)
                 return mask
             case Not():
-                return ~self.rows(condition.condition)
+                return ~self.rows(condition.condition, not negated)
             case Contains() | AsWritten():
                 return self._scanning(condition)
             case Area():
@@ -96,9 +100,12 @@ class _Run:
                 yield batch, column, slice(start, start + column.size)
             start += batch.columns.size
 
-    def _holding(self, condition: Holds) -> Mask:
+    def _holding(self, condition: Holds, negated: bool) -> Mask:
         mask = np.zeros(len(self.allowed), np.bool_)
         for _, column, rows in self._columns(condition.field):
+            if negated and condition.compares_values:
+                # A long array might hold the value, so it passes neither the comparison nor its negation.
+                mask[rows][long_array_rows(column)] = True
             if condition.spans is not None:
                 column.mark(column.locate(condition.spans), mask[rows])
             if condition.numeric is not None and len(column.numeric_texts[1]):

@@ -88,7 +88,7 @@ def test_an_upload_takes_less_than_five_times_its_body(host, fields):
     host.add(notes(600))
     host.found("heart")
     line = json.dumps(fields)[1:]
-    body = "\n".join(f'{{"id":{number},{line}' for number in range(12_000_000 // len(line))).encode()
+    body = "\n".join(f'{{"id":{number},{line}' for number in range(25_000_000 // len(line))).encode()
 
     tracemalloc.start()
     try:
