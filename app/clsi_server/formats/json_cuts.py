@@ -73,4 +73,4 @@ class _Cutter:
     def _escaped_positions(backslashes: NDArray[np.intp]) -> NDArray[np.intp]:
         """In a run of backslashes, the first, third and so on each escape the next character."""
         run_starts = np.maximum.accumulate(np.where(np.diff(backslashes, prepend=-2) > 1, backslashes, 0))
-        return backslashes[(backslashes - run_starts) & 1 == 0] + 1
+        return np.extract((backslashes - run_starts) & 1 == 0, backslashes) + 1

@@ -75,7 +75,7 @@ def without_repeats(pieces: list[Packed], patch: bool, limits: Limits) -> list[P
 def _repeated_hashes(pieces: list[Packed]) -> NDArray[np.int64]:
     """In order. They only narrow down which ids to compare."""
     hashes = np.sort(np.concatenate([_hashes([]), *(_hashes(piece.ids()) for piece in pieces)]))
-    return hashes[1:][hashes[1:] == hashes[:-1]]
+    return np.extract(hashes[1:] == hashes[:-1], hashes[1:])
 
 
 def _hashes(ids: list[str]) -> NDArray[np.int64]:

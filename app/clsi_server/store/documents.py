@@ -18,7 +18,7 @@ from clsi_server.store.collections import Collection
 from clsi_server.store.database import is_postgres
 
 Item = TypeVar("Item")
-Body = TypeVar("Body", bound=bytes | None)
+Body = TypeVar("Body", bytes, bytes | None)
 
 # "large" is a write whose segment is worth keeping in a file.
 Kind = Literal["small", "large", "delete"]
@@ -210,4 +210,4 @@ def _parts(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 def _bounded(rows: Iterable[tuple[bytes, Body]], most_rows: int, most_bytes: int) -> Iterator[list[tuple[bytes, Body]]]:
     """Ids and bodies in groups that end at either limit."""
     least = -(-most_bytes // most_rows)
-    return grouped(rows, lambda row: max(len(row[1] or b""), least), most_bytes)
+    return grouped(rows, lambda row: max(len(row[1]), least) if row[1] else least, most_bytes)

@@ -361,7 +361,7 @@ def test_a_refused_first_write_creates_no_collection(host):
 
 def test_an_export_stays_at_its_revision(host):
     host.add(notes(6000))
-    chunks = documents.export(host.catch_up("c"))
+    chunks = documents.export(host.catch_up("c")).chunks
     first = next(chunks)
     collections.drop(host, "c")
 

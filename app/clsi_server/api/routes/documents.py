@@ -1,7 +1,7 @@
 """Writing and reading documents."""
 
 import json
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from pydantic import Field, model_validator
 from starlette.responses import Response, StreamingResponse
@@ -51,7 +51,7 @@ class Deletion(Parameters):
     def model_validate_json(cls, json_data: str | bytes | bytearray, **options: Any) -> Self:
         """Parsed at once, millions of ids would take ten times their size and stall every other caller."""
         if isinstance(json_data, bytes) and (ids := long_id_list(json_data)):
-            return cls.model_construct(ids=ids)
+            return cast(Self, cls.model_construct(ids=cast(Any, ids)))
         return super().model_validate_json(json_data, **options)
 
 
