@@ -87,7 +87,7 @@ class Column:
 
     def keys_of(self, codes: Ints | slice) -> Strings:
         places = self.values[codes]
-        spend(100 * len(places))
+        spend(150 * len(places))
         return self.keys.take(places)
 
     @lazy
@@ -115,7 +115,7 @@ class Column:
         """Set in `mask` the rows with a code in any of the spans [spans[0], spans[1]), [spans[2], spans[3]), …"""
         if len(spans) > 2 * _MOST_COMPARED:
             spend(10 * len(spans))
-            spend(2 * int((self.offsets[spans[1::2]] - self.offsets[spans[::2]]).sum()))
+            spend(5 * int((self.offsets[spans[1::2]] - self.offsets[spans[::2]]).sum()))
             _mark(self.offsets, self.rows, spans, mask)
             return
         bounds = spans.tolist()
@@ -196,7 +196,7 @@ class Column:
         return self._lay_out()
 
     def _lay_out(self) -> _ByRow:
-        spend(30 * len(self.rows) + 4 * self.size)
+        spend(70 * len(self.rows) + 4 * self.size)
         first = self._kinds[0]
         rows, spelt = self.rows[self.first_scalar :], self.spelt[self.first_scalar :]
         codes = np.repeat(np.arange(first, len(self.values), dtype=np.int32), np.diff(self.offsets[first:]))

@@ -16,7 +16,7 @@ _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b"+-.09e"
 
 def read_numbers(texts: Strings) -> tuple[Strings, Ints]:
     """Of the text keys that spell a number: those numbers' keys in order, and the texts' places beside them."""
-    spend(400 * len(texts))
+    spend(600 * len(texts))
     numbers = _read_decimals(texts.data, texts.offsets)
     plain, others = np.flatnonzero(np.isfinite(numbers)), np.flatnonzero(np.isinf(numbers))
     keys, places = [number_keys(numbers[plain])], [plain]

@@ -96,7 +96,7 @@ def _shifted(codes: Ints, inserted: Ints, count: int) -> Ints:
 
 def lowest_by_group(groups: Ints, values: NDArray[Scalar]) -> NDArray[Scalar]:
     """The lowest value of each group, by its number. That of a number with no members is arbitrary."""
-    spend(15 * len(groups))
+    spend(35 * len(groups))
     lowest = np.empty(groups.max(initial=0) + 1, values.dtype)
     lowest[groups] = values
     for at in range(0, len(groups), _GROUPED_AT_ONCE):
