@@ -25,6 +25,8 @@ services:
   postgres:
     image: postgres:17
     restart: unless-stopped
+    # A process uses at most 10, and a replica has at most 8 processes: room for 4 replicas and 7 workers.
+    command: [postgres, -c, max_connections=400]
     environment:
       POSTGRES_USER: clsi
       POSTGRES_PASSWORD: *password

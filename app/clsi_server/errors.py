@@ -67,6 +67,13 @@ class UnreadableIndex(Unavailable):
     """An index file is missing, damaged or of another format version."""
 
 
+class OutOfMemory(Unavailable):
+    """This process cannot get the memory that the work needs."""
+
+    def __init__(self, code: str = "out_of_memory", message: str = "") -> None:
+        super().__init__(code, message or "The service ran out of memory. Ask for less at once, or give it more.")
+
+
 class Misconfigured(ServiceError):
     """The service cannot start as it is set up."""
 

@@ -1,9 +1,9 @@
 import pytest
 
-from tests.hosts import host, open_host
+from tests.hosts import each_host, host, open_host
 from tests.object_store import ObjectStore
 
-__all__ = ["host", "open_host", "store"]
+__all__ = ["each_host", "host", "open_host", "store"]
 
 
 @pytest.fixture(scope="session")

@@ -37,8 +37,8 @@ def pause_worker(deployment, rng):
 
 
 def restart_postgres(deployment, rng):
-    # A write that a process had not yet read when the database went is missing from its last snapshot.
-    deployment.traffic.write_failures, deployment.traffic.reads_may_lag = {503}, True
+    # A process that had not yet read a write of its host when the database went refuses to search.
+    deployment.traffic.write_failures = deployment.traffic.read_failures = {503}
     deployment.postgres.stop(rng.choice(["fast", "immediate"]))
     time.sleep(rng.uniform(0, 1))
     deployment.postgres.start()

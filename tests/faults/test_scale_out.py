@@ -1,5 +1,6 @@
 """Replicas that share only Postgres and an object store, and rebuilds on a Dask cluster."""
 
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -71,7 +72,12 @@ def test_a_replica_that_starts_while_the_store_is_down_serves_keywords_and_then_
 
 
 @pytest.fixture
-def dask_address(tmp_path):
+def dask_processes():
+    return {}
+
+
+@pytest.fixture
+def dask_address(tmp_path, dask_processes):
     pytest.importorskip("distributed")
     port = free_port()
     address = f"tcp://127.0.0.1:{port}"
@@ -81,6 +87,7 @@ def dask_address(tmp_path):
             command = [sys.executable, "-m", "dask", *part, *quiet]
             process = running.enter_context(subprocess.Popen(command, cwd=tmp_path, env=environment()))
             running.callback(process.kill)
+            dask_processes[part[0]] = process
         yield address
 
 
@@ -101,6 +108,30 @@ def test_a_rebuild_on_dask_gives_the_same_ranking_as_on_threads(dask_address, ho
 
     assert host.ranking(name="dask") == host.ranking(name="threads")
     assert len(stream.data) > 4, "the clusters' factorisations, at least, ran there"
+
+
+@pytest.mark.parametrize(
+    ("part", "fault"), [("worker", signal.SIGKILL), ("scheduler", signal.SIGKILL), ("scheduler", signal.SIGSTOP)]
+)
+def test_a_rebuild_whose_dask_cluster_fails_goes_on_locally(
+    dask_address, dask_processes, host, monkeypatch, part, fault
+):
+    for name in ("threads", "dask"):
+        collections.change_settings(host, name, {"clusters": 4})
+        for start in range(0, 1200, 400):
+            host.add(notes(400, start), name=name)
+    host.rebuild("threads")
+    monkeypatch.setattr("clsi_server.worker.executors._ABSENT_SECONDS", 1, raising=False)
+
+    jobs.reindex(host, "dask")
+    attempt = host.claim()
+    with executor_at(dask_address) as attempt.executor:
+        dask_processes[part].send_signal(fault)
+        job = jobs.get(host, host.run(attempt).id)
+        dask_processes[part].kill()
+
+    assert (job.status, job.attempts) == ("succeeded", 1)
+    assert host.ranking(name="dask") == host.ranking(name="threads")
 
 
 def test_a_dask_cluster_that_is_not_there_is_named(monkeypatch):

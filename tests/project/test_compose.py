@@ -14,6 +14,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from clsi_server.cli.server import _MOST_PROCESSES
+from clsi_server.store.database import POSTGRES_CONNECTIONS
 from tests.servers import ADMIN_KEY, START_SECONDS, environment, eventually
 
 ROOT = Path(__file__).parents[2]
@@ -154,6 +156,16 @@ def test_one_port_is_published_and_only_on_loopback(files, entrance, tmp_path):
     published = [(name, port["host_ip"]) for name, service in services.items() for port in service.get("ports", [])]
 
     assert published == [(entrance, "127.0.0.1")]
+
+
+def test_postgres_has_connections_for_the_documented_scale_on_any_number_of_cores(tmp_path):
+    services = services_of(SCALED, tmp_path)
+    replicas = int(re.search(r"--scale api=(\d+)", (ROOT / "docs" / "deployment.md").read_text())[1])
+    options = dict(word.split("=") for word in services["postgres"]["command"] or [] if "=" in word)
+
+    processes = replicas * _MOST_PROCESSES + services["worker"]["deploy"]["replicas"] + 1  # and `migrate`
+
+    assert processes * POSTGRES_CONNECTIONS <= int(options.get("max_connections", 100)) - 3  # kept for superusers
 
 
 def test_the_proxy_accepts_its_configuration():

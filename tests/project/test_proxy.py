@@ -4,7 +4,9 @@ import re
 import shutil
 import socket
 import subprocess
+import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
@@ -50,3 +52,22 @@ def test_with_no_replica_the_answer_is_an_error_of_the_one_shape(tmp_path):
 
     refused(response, 503, "no_replica")
     assert response.headers["Retry-After"] == "1"
+
+
+def test_replicas_stay_in_reach_when_none_is_ready(tmp_path):
+    asked = []
+
+    class NeverReady(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response(503 if self.path == "/ready" else 200)
+            self.end_headers()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), NeverReady) as replica:
+        threading.Thread(target=replica.serve_forever).start()
+        try:
+            with proxy_to(replica.server_port, tmp_path) as client:
+                eventually(lambda: asked.count("/ready") > 2)
+                assert client.get("/export").status_code == 200
+        finally:
+            replica.shutdown()

@@ -18,7 +18,8 @@ from clsi_server.api.encoding import encode
 from clsi_server.api.errors import error_response
 from clsi_server.api.routes import ENDPOINTS
 from clsi_server.api.routing import Endpoint
-from clsi_server.errors import Forbidden, ServiceError
+from clsi_server.errors import Forbidden, OutOfMemory, ServiceError
+from clsi_server.service.memory import is_shortage
 
 log = logging.getLogger(__name__)
 
@@ -142,7 +143,9 @@ async def _send(call: Call, send: Send, message: Message) -> None:
 async def _refuse(call: Call, error: Exception, send: Send) -> str:
     """Answer with the error, and return its code."""
     _forget_frames(error)
-    if not isinstance(error, ServiceError):
+    if is_shortage(error) and not isinstance(error, OutOfMemory):
+        error = OutOfMemory()
+    elif not isinstance(error, ServiceError):
         request_id = call.request_id.decode()
         log.error("request failed", exc_info=error, extra={"request_id": request_id})
         error = ServiceError("internal_error", f"The service failed. Its log has the cause, under the id {request_id}.")

@@ -3,12 +3,12 @@
 import asyncio
 from collections import Counter, deque
 from collections.abc import Callable, Hashable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, TypeVar
 
 from clsi_server.budget import Budget
 from clsi_server.config import Config
 from clsi_server.errors import Busy
+from clsi_server.service.pools import Pool
 
 Result = TypeVar("Result")
 LaneName = Literal["ordinary", "slow", "writes"]
@@ -28,7 +28,7 @@ class Lane:
 
     def __init__(self, name: str, threads: int) -> None:
         self._name, self._threads = name, threads
-        self._executor = ThreadPoolExecutor(threads + _SPARE_THREADS, name)
+        self._executor = Pool(threads + _SPARE_THREADS, name)
         self._running: Counter[Hashable] = Counter()
         self._waiting: dict[Hashable, deque[asyncio.Future[None]]] = {}  # the caller whose turn is next comes first
 

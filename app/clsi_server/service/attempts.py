@@ -3,17 +3,21 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+import traceback
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 
 from sqlalchemy import Connection
 
 from clsi_server.errors import InvalidInput, ServiceError, Unavailable
+from clsi_server.service.memory import is_shortage
 from clsi_server.service.storage import Storage
 from clsi_server.store import collections, jobs
 from clsi_server.store.collections import Collection
-from clsi_server.store.jobs import Lease
+from clsi_server.store.jobs import Lease, Work
+
+__all__ = ["Attempt", "Interrupted", "Work", "next_attempt"]
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +31,8 @@ class Interrupted(Exception):
 class Attempt:
     """What a job's function works with. It ends by calling `succeed`, in the transaction that stores its outcome."""
 
-    def __init__(self, storage: Storage, lease: Lease, stop: threading.Event) -> None:
-        self.storage, self.lease = storage, lease
+    def __init__(self, storage: Storage, lease: Lease, work: Work, stop: threading.Event) -> None:
+        self.storage, self.lease, self.work = storage, lease, work
         self.executor: Executor | None = None  # None is a thread a core
         self._stop = stop
         self._done, self._lost = threading.Event(), threading.Event()
@@ -50,29 +54,41 @@ class Attempt:
         if not jobs.succeed(connection, self.lease, result):
             raise Interrupted
 
+    def fail(self, error: Exception) -> None:
+        """Record the error as the attempt's end."""
+        traceback.clear_frames(error.__traceback__)  # They hold the job's arrays, and recording takes memory too.
+        expected = isinstance(error, ServiceError) or is_shortage(error)
+        cause = str(error) if expected else f"{type(error).__name__}: {error}"
+        if is_shortage(error):
+            cause = (
+                f"The worker ran out of memory during the stage {self._reached[0]!r}. "
+                "Give it more, or make the collection smaller."
+            )
+        log.error("job failed", extra=self._about() | {"cause": cause}, exc_info=None if expected else error)
+        with self.storage.database.writing() as connection:
+            jobs.fail(connection, self.lease, cause, retry=not isinstance(error, InvalidInput))
+
     @contextmanager
     def running(self) -> Iterator[None]:
         """Keep the lease during the block, and record whatever it raises."""
-        about = {"job": self.lease.job, "kind": self.lease.kind, "attempt": self.lease.attempt}
-        log.info("job started", extra=about)
+        log.info("job started", extra=self._about())
         started, heart = time.monotonic(), threading.Thread(target=self._beat, name="lease")
         heart.start()
         try:
             yield
-            log.info("job succeeded", extra=about | {"seconds": round(time.monotonic() - started, 3)})
+            log.info("job succeeded", extra=self._about() | {"seconds": round(time.monotonic() - started, 3)})
         except Interrupted:
-            log.info("job interrupted", extra=about)
+            log.info("job interrupted", extra=self._about())
             with self.storage.database.writing() as connection:
                 jobs.release(connection, self.lease)
         except Exception as error:
-            expected = isinstance(error, ServiceError)
-            cause = str(error) if expected else f"{type(error).__name__}: {error}"
-            log.error("job failed", extra=about | {"cause": cause}, exc_info=not expected)
-            with self.storage.database.writing() as connection:
-                jobs.fail(connection, self.lease, cause, retry=not isinstance(error, InvalidInput))
+            self.fail(error)
         finally:
             self._done.set()
             heart.join()
+
+    def _about(self) -> dict[str, object]:
+        return {"job": self.lease.job, "kind": self.lease.kind, "attempt": self.lease.attempt}
 
     def _beat(self) -> None:
         seconds = self.storage.config.lease_seconds
@@ -80,17 +96,19 @@ class Attempt:
         while not self._done.wait(_REPORT_SECONDS):
             if self._reached != reported or time.monotonic() - renewed_at > seconds / 4:
                 # While the database is down nobody else can take the job either.
-                with suppress(Unavailable), self.storage.database.writing() as connection:
+                with suppress(Unavailable, MemoryError), self.storage.database.writing() as connection:
                     reported, renewed_at = self._reached, time.monotonic()
                     if not jobs.renew(connection, self.lease, seconds, *reported):
                         self._lost.set()
 
 
-def next_attempt(storage: Storage, stop: threading.Event) -> Attempt | None:
+def next_attempt(
+    storage: Storage, stop: threading.Event, fits: Callable[[Work], bool] = lambda _: True
+) -> Attempt | None:
     # Looking first spares an idle worker the write lock.
     with storage.database.reading() as connection:
-        if not jobs.any_free(connection):
+        if not (free := jobs.free(connection, fits)):
             return None
     with storage.database.writing() as connection:
-        lease = jobs.claim(connection, storage.config.lease_seconds)
-    return Attempt(storage, lease, stop) if lease else None
+        lease = jobs.claim(connection, free, storage.config.lease_seconds)
+    return Attempt(storage, lease, free[lease.job], stop) if lease else None

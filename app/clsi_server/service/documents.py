@@ -1,16 +1,24 @@
 """Reading documents from a snapshot: one, a page, or all."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from typing import IO, NamedTuple
 
 import msgspec
 
-from clsi_server.arrays import Mask
+from clsi_server.budget import spend
 from clsi_server.formats import with_id
 from clsi_server.search.filter_syntax import Filter
 from clsi_server.search.filters import passing_with_warnings, visible_rows
+from clsi_server.service import names
+from clsi_server.service.process import Service
 from clsi_server.service.scopes import in_topic
 from clsi_server.service.state import State
+from clsi_server.settings import Settings
+from clsi_server.store import collections
+from clsi_server.store.documents import in_id_order
 
 _CHUNK_BYTES = 256 << 10
 _PAGE_BYTES = 10 << 20  # a page ends with the document that passes this
@@ -47,13 +55,42 @@ def page(state: State, limit: int, after: str | None = None) -> Page:
 def export(state: State, filter: Filter | None = None, topic: str | None = None) -> Export:
     """A bad filter or topic raises here, not at the first chunk."""
     (chosen, warnings), within = passing_with_warnings(state.snapshot, filter or ""), in_topic(state, topic)
-    return Export(_chunks(state, chosen if within is None else chosen & within), warnings)
+    rows = state.snapshot.in_id_order(chosen if within is None else chosen & within)
+    return Export(_chunks(_labelled(state, row) for row in rows), warnings)
 
 
-def _chunks(state: State, chosen: Mask) -> Iterator[bytes]:
+def export_all(service: Service, name: str) -> Export:
+    """Like `export`, but it loads no index, so it works for a collection that does not fit in memory."""
+    if (state := service.current(name)) is None:
+        with suppress(OSError):  # With no room on the disk, the index is the way that is left.
+            return Export(_export_stored(service, name), [])
+    return export(state or service.catch_up(name))
+
+
+def _export_stored(service: Service, name: str) -> Iterator[bytes]:
+    """By way of a temporary file, so that a slow client holds no connection to the database."""
+    with ExitStack() as on_failure, service.database.reading() as connection:
+        collection = collections.get(connection, names.checked(name))
+        copy = on_failure.enter_context(tempfile.TemporaryFile(dir=service.config.data_dir))
+        for document in in_id_order(connection, collection):
+            spend()
+            pickle.dump(document, copy)
+        copy.seek(0)
+        on_failure.pop_all()
+    return _chunks(_read_back(copy, collection.settings))
+
+
+def _read_back(copy: IO[bytes], settings: Settings) -> Iterator[bytes]:
+    with copy, suppress(EOFError):
+        while True:
+            id, body = pickle.load(copy)
+            yield with_id(id, body, settings.id_field)
+
+
+def _chunks(lines: Iterable[bytes]) -> Iterator[bytes]:
     chunk = bytearray()
-    for row in state.snapshot.in_id_order(chosen):
-        chunk += _labelled(state, row)
+    for line in lines:
+        chunk += line
         chunk += b"\n"
         if len(chunk) >= _CHUNK_BYTES:
             yield bytes(chunk)

@@ -8,10 +8,12 @@ from pathlib import Path
 
 import fsspec
 
-from clsi_server.errors import Misconfigured, Unavailable, UnreadableIndex
+from clsi_server.errors import Unavailable, UnreadableIndex
 from clsi_server.index import Generation, files
 from clsi_server.service.claims import claim
 from clsi_server.service.mapping import Mapper
+from clsi_server.service.memory import is_shortage
+from clsi_server.service.object_store import ObjectStore
 from clsi_server.store.collections import Collection
 
 
@@ -30,7 +32,7 @@ class Saved:
 class Place:
     """A folder, on any file system, with a folder for each collection."""
 
-    system: fsspec.AbstractFileSystem
+    system: fsspec.AbstractFileSystem | ObjectStore
     root: str
 
 
@@ -38,7 +40,8 @@ class Generations:
     def __init__(self, root: Path, url: str | None) -> None:
         self._root = root
         self.local = Place(fsspec.filesystem("file"), str(root.absolute()))
-        self.remote = _connect(url) if url else None
+        self._store = ObjectStore(url) if url else None
+        self.remote = Place(self._store, self._store.root) if self._store else None
 
     def _path(self, collection: Collection, name: str) -> Path:
         return self._root / collection.id / name
@@ -49,21 +52,26 @@ class Generations:
         with reaching("The data folder"):
             path.parent.mkdir(parents=True, exist_ok=True)
             files.save(path, saved)
-        if self.remote:
+        if self._store:
             with reaching("The store at CLSI_INDEX_URL"):
-                self.remote.system.put_file(str(path), f"{self.remote.root}/{collection.id}/{saved.name}")
+                self._store.upload(path, f"{collection.id}/{saved.name}")
 
-    def load(self, collection: Collection, name: str, mapper: Mapper) -> Saved:
-        """Raises `UnreadableIndex` if no good copy exists, and `Unavailable` if one may."""
-        path = self._path(collection, name)
-        if self.remote is None:
+    def load(self, collection: Collection, name: str, mapper: Mapper, *, patient: bool) -> Saved:
+        """Raises `UnreadableIndex` if no good copy exists, and `Unavailable` if one may.
+
+        `patient` gives the store longer to answer: it is for work that no request waits for.
+        """
+        path, stored = self._path(collection, name), f"{collection.id}/{name}"
+        if self._store is None:
             return _checked(path, mapper)
         with suppress(UnreadableIndex):
             return _checked(path, mapper)
+        # Before the claim, so that processes wait for a silent store side by side and not one after another.
+        size = _size(self._store, stored, patient)
         with claim(path):
             with suppress(UnreadableIndex):
                 return _checked(path, mapper)
-            _download(self.remote, f"{collection.id}/{name}", path)
+            _download(self._store, stored, size, path, patient)
         return _checked(path, mapper)
 
 
@@ -74,28 +82,23 @@ def _checked(path: Path, mapper: Mapper) -> Saved:
     return saved
 
 
-def _download(remote: Place, name: str, path: Path) -> None:
+def _size(store: ObjectStore, name: str, patient: bool) -> int:
+    with reaching("The store at CLSI_INDEX_URL"):
+        try:
+            return store.size(name, patient=patient)
+        except FileNotFoundError as error:
+            raise UnreadableIndex("unreadable_index", f"The store at CLSI_INDEX_URL has no file {name}.") from error
+
+
+def _download(store: ObjectStore, name: str, size: int, path: Path, patient: bool) -> None:
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     with reaching("The store at CLSI_INDEX_URL, or the data folder,"):
         try:
-            remote.system.get_file(f"{remote.root}/{name}", str(partial))
+            with partial.open("wb") as file:
+                store.download(name, size, file, patient=patient)
             partial.replace(path)
-        except FileNotFoundError as error:
-            if remote.system.exists(f"{remote.root}/{name}"):
-                raise
-            raise UnreadableIndex("unreadable_index", f"The store at CLSI_INDEX_URL has no file {name}.") from error
         finally:
             partial.unlink(missing_ok=True)
-
-
-def _connect(url: str) -> Place:
-    try:
-        # A cached listing would hide other hosts' files, and a cached client does not survive a fork.
-        options = {"auto_mkdir": True} if fsspec.utils.get_protocol(url) == "file" else {}
-        system, root = fsspec.url_to_fs(url, use_listings_cache=False, skip_instance_cache=True, **options)
-    except (ImportError, ValueError) as error:
-        raise Misconfigured("invalid_index_url", f"CLSI_INDEX_URL cannot be used: {error}") from error
-    return Place(system, root.rstrip("/"))
 
 
 @contextmanager
@@ -106,4 +109,6 @@ def reaching(what: str) -> Iterator[None]:
     except UnreadableIndex:
         raise
     except Exception as error:
+        if is_shortage(error):
+            raise
         raise Unavailable("index_store_unavailable", f"{what} failed: {str(error) or type(error).__name__}") from error

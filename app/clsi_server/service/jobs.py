@@ -1,8 +1,10 @@
 """Asking for jobs, and following them."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
+from clsi_server.errors import Unavailable
 from clsi_server.service.names import checked
 from clsi_server.service.process import Service
 from clsi_server.service.storage import Storage
@@ -28,10 +30,10 @@ def get(service: Service, id: str) -> Job:
         job = jobs.get(connection, id)
         collection = collections.get(connection, job.collection)
     if job.kind == "rebuild" and job.status == "succeeded" and collection.generation:
-        # The announcement makes searches wait for the new generation, so its tail is made first.
-        service.swap_in(collection.name)
-        service.signals.announce(collection.name, collection.generation.name)
-        service.catch_up(collection.name)
+        # A process that cannot load the collection can still tell of its jobs.
+        with suppress(Unavailable):
+            service.swap_in(collection.name)
+            service.catch_up(collection.name)
     return job
 
 

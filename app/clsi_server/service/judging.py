@@ -29,7 +29,9 @@ def tune(attempt: Attempt) -> None:
     database = attempt.storage.database
     with database.reading() as connection:
         collection = attempt.collection(connection)
-    state = View(attempt.storage, collection.name).refresh()
+    view = View(attempt.storage, collection.name)
+    view.swap(patient=True)
+    state = view.refresh()
     if state.collection.id != collection.id:
         raise Interrupted  # a swap gave the name to another collection just now
     judgments = Judgments.model_validate(attempt.lease.input)

@@ -4,6 +4,8 @@ import hashlib
 import hmac
 from datetime import UTC, datetime
 
+from sqlalchemy import Connection
+
 from clsi_server.errors import Unauthenticated
 from clsi_server.service.signals import KEYS
 from clsi_server.service.storage import Storage
@@ -23,7 +25,8 @@ class Keyring:
 
     def __init__(self, storage: Storage) -> None:
         self._database, self._signals = storage.database, storage.signals.values
-        self._known: dict[str, tuple[Key, int]] = {}  # by digest, each with the signal that it was read under
+        self._known: dict[str, tuple[Key, int]] = {}  # by digest, each with the news that it was read under
+        self._doubts = 0
         self._admin_digest = digest_of(storage.config.admin_key) if storage.config.admin_key else ""
         self._admin = Key("admin", "admin", None, None, None, datetime.now(UTC))
 
@@ -32,28 +35,35 @@ class Keyring:
         digest = digest_of(secret)
         if hmac.compare_digest(digest, self._admin_digest):
             return self._admin
-        key, signal = self._known.get(digest, (None, None))
-        return _unexpired(key) if key and signal == self._signals[KEYS] else None
+        key, news = self._known.get(digest, (None, None))
+        return _unexpired(key) if key and news == self._signals[KEYS] + self._doubts else None
 
     def find(self, secret: str) -> Key:
-        if key := self.current(secret) or self._read([digest_of(secret)]).get(digest_of(secret)):
+        if key := self.current(secret):
+            return key
+        with self._database.reading() as connection:
+            key = self._read(connection, [digest_of(secret)]).get(digest_of(secret))
+        if key:
             return _unexpired(key)
         raise Unauthenticated("invalid_key", "The key is unknown, or has been revoked.")
 
-    def check(self) -> None:
-        """Forget the keys that were revoked on another host."""
+    def check(self, connection: Connection) -> None:
+        """Forget the keys that were revoked on another host. The transaction must have read nothing yet."""
         for digest in list(self._known)[:-_REMEMBERED]:
             self._known.pop(digest, None)
         if self._known:
-            self._read(list(self._known))
+            self._read(connection, list(self._known))
 
-    def _read(self, digests: list[str]) -> dict[str, Key]:
-        signal = self._signals[KEYS]
-        with self._database.reading() as connection:
-            found = keys.by_digest(connection, digests)
+    def doubt(self) -> None:
+        """Trust no key until it has been read again. Only the watcher's thread may call this."""
+        self._doubts += 1
+
+    def _read(self, connection: Connection, digests: list[str]) -> dict[str, Key]:
+        news = self._signals[KEYS] + self._doubts  # A transaction's moment is that of its first query.
+        found = keys.by_digest(connection, digests)
         for digest in digests:
             if digest in found:
-                self._known[digest] = found[digest], signal
+                self._known[digest] = found[digest], news
             else:
                 self._known.pop(digest, None)
         return found

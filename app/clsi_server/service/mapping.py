@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from clsi_server.errors import UnreadableIndex
 from clsi_server.index import files
+from clsi_server.service.memory import is_shortage
 
 Value = TypeVar("Value")
 
@@ -37,6 +39,11 @@ class Mapper:
 
     def load(self, path: Path, kind: type[Value]) -> Value:
         stamp = Stamp.of(path)
-        value = files.load(path, kind)
+        try:
+            value = files.load(path, kind)
+        except UnreadableIndex as error:
+            if is_shortage(error):  # The file may be sound, and making it again would take more memory still.
+                raise MemoryError from error
+            raise
         self.stamps.append(stamp)
         return value

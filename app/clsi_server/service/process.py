@@ -55,7 +55,7 @@ class Service(Storage):
             if min_revision and state.snapshot.revision < min_revision:
                 state = view.refresh()
         except (NotFound, Unavailable):
-            if view.state is None:
+            if view.state is None and view.shortage() is None:
                 self._views.pop(name, None)
             raise
         if min_revision and state.snapshot.revision < min_revision:
@@ -77,8 +77,10 @@ class Service(Storage):
         self._view(name).swap()
 
     def check_ready(self) -> None:
-        """Raise if a generation could not be read, and nor could the one rebuilt in its place. Never blocks."""
+        """Raise if a collection does not fit in memory, or neither its generation nor the rebuilt one can be read."""
         for view in list(self._views.values()):
+            if shortage := view.shortage():
+                raise shortage
             if (trouble := view.trouble) and len(trouble.lost) > 1:
                 raise Unavailable(
                     "index_unreachable",

@@ -68,7 +68,7 @@ def _previous(attempt: Attempt, collection: Collection, mapper: Mapper) -> Saved
     """The published generation, whose text is already split. Without it, the database has everything."""
     if collection.generation:
         with suppress(Unavailable):
-            return attempt.storage.generations.load(collection, collection.generation.name, mapper)
+            return attempt.storage.generations.load(collection, collection.generation.name, mapper, patient=True)
     return None
 
 

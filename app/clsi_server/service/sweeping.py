@@ -7,7 +7,7 @@ generation in the database. Files are listed before the database is read, so one
 import re
 import time
 from contextlib import suppress
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from sqlalchemy import Connection
@@ -56,7 +56,7 @@ def sweep(storage: Storage, place: Place, only: Collection | None = None) -> Non
                         place.system.rm_file(entry["name"])
             if id not in needed and place is storage.generations.local:
                 with suppress(OSError):  # or a new collection's first write is under way
-                    place.system.rmdir(f"{place.root}/{id}")
+                    Path(place.root, id).rmdir()
 
 
 def _needed(connection: Connection, collection: Collection) -> set[str]:

@@ -3,13 +3,16 @@
 import logging
 import threading
 import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from clsi_server.errors import Unavailable, UnreadableIndex
+from clsi_server.errors import NotFound, OutOfMemory, Unavailable, UnreadableIndex
 from clsi_server.service.mapping import Stamp
-from clsi_server.service.memory import let_go_soon
+from clsi_server.service.memory import give_back, is_shortage, let_go_soon
 from clsi_server.service.signals import slot_of
 from clsi_server.service.state import State, empty_state, extended, published_state, source_of
 from clsi_server.service.storage import Storage
@@ -19,6 +22,12 @@ from clsi_server.store.collections import Collection
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 1
+# Work that ran out of memory, or met a bug, will probably do so again. It gets a twentieth of the time.
+_REST_FACTOR, _LONGEST_REST_SECONDS = 20, 60
+_TOO_LARGE = (
+    "This process ran out of memory while loading a collection. Nothing is lost: give the service more memory, or "
+    "export the collection, delete documents from it by id, or drop it."
+)
 
 
 @dataclass(frozen=True)
@@ -31,8 +40,20 @@ class Trouble:
     lost: frozenset[str]  # the generations, since the last good one, of which no good copy existed
 
 
+@dataclass(frozen=True)
+class _Failure:
+    """The last attempt to catch up, where it failed."""
+
+    error: Unavailable | None  # what requests are told meanwhile; with None they try for themselves
+    news: int  # that the attempt answered
+    retry_at: float
+
+
 class View:
-    """It follows a name, so after a swap of names or a drop it holds another collection, or none."""
+    """It follows a name, so after a swap of names or a drop it holds another collection, or none.
+
+    Its state serves only while there is no news of a later one. Where it cannot catch up with news, it raises.
+    """
 
     def __init__(self, storage: Storage, name: str) -> None:
         self.name = name
@@ -41,33 +62,56 @@ class View:
         self.used = True
         self._storage = storage
         self._signals, self._slot = storage.signals.values, slot_of(name)
-        self._seen: int | None = None  # the signal that `state` answers; always set after it
+        self._doubts = 0  # news that came by the watcher, and not by a signal
+        self._seen: int | None = None  # the news that `state` answers; always set after it
+        self._failure: _Failure | None = None
         self._removed: str | None = None  # a generation that still serves, though its file has gone
         self._swapping = threading.Lock()  # taken before `_extending`, never after
         self._extending = threading.Lock()
 
     def current(self) -> State | None:
-        """The state, if no process of this host has changed the collection since. Takes no lock and does no I/O."""
-        return self.state if self._seen == self._signals[self._slot] else None
+        """The state, if there has been no news of a change since. Takes no lock and does no I/O."""
+        return self.state if self._seen == self._news() else None
+
+    def doubt(self) -> None:
+        """Serve nothing more until the database has been read again. Only the watcher's thread may call this."""
+        self._doubts += 1
+
+    def is_behind(self, record: Collection) -> bool:
+        """Whether the record has writes or settings that the state lacks."""
+        if (state := self.state) is None or state.collection.id != record.id:
+            return True
+        ours = state.collection
+        return record.revision >= ours.revision and (record.token, record.settings) != (ours.token, ours.settings)
+
+    def is_resting(self) -> bool:
+        """Whether catching up failed a moment ago, so that the background should leave it to requests.
+
+        News ends the rest, except after a shortage: each try takes the whole process to its limit.
+        """
+        failure, now = self._failure, time.monotonic()
+        return bool(failure and now < failure.retry_at and (self.shortage() or failure.news == self._news()))
+
+    def shortage(self) -> OutOfMemory | None:
+        """The error that requests get, if the collection does not fit in memory."""
+        failure = self._failure
+        if failure and isinstance(failure.error, OutOfMemory) and self.current() is None:
+            return OutOfMemory(message=failure.error.message)
+        return None
 
     def catch_up(self) -> State:
-        """The state after every write acknowledged on this host; while the database is down, the last one."""
-        signal = self._signals[self._slot]
-        try:
-            return self.refresh(trust_signal=True)
-        except Unavailable as error:
-            with self._extending:
-                # A database that is only busy has newer writes, which a retry will get.
-                if self.state is None or error.code == "database_busy":
-                    raise
-                self._seen = signal
-                return self.state
+        """The state after every write that was acknowledged on this host, or that the watcher has heard of."""
+        return self.refresh(trust_signal=True)
 
     def refresh(self, *, trust_signal: bool = False) -> State:
         """The state after every committed write."""
+        asked_at = time.monotonic()
         while True:
             with self._extending:
-                state = (trust_signal and self.current()) or self._extend(self.state)
+                if trust_signal and (state := self.current()):
+                    return state
+                with self._attempt(asked_at):
+                    state = self._extend(self.state)
             if state:
                 return state
             self.swap()
@@ -75,11 +119,12 @@ class View:
     def wants_swap(self) -> bool:
         return self.state is None or self._wants(self.state, self.state.collection)
 
-    def swap(self) -> None:
+    def swap(self, *, patient: bool = False) -> None:
         """Load the published generation and make the tail anew under it. Requests meanwhile use the old one."""
-        with self._swapping:
+        asked_at = time.monotonic()
+        with self._swapping, self._attempt(asked_at):
             old = self.state
-            if (state := self._prepare()) is None:
+            if (state := self._prepare(patient)) is None:
                 return
             if state.collection.generation and state.source == state.collection.generation.name:
                 self._storage.signals.announce(self.name, state.source)
@@ -100,28 +145,69 @@ class View:
             elif stamp.path.name == state.source and Stamp.of(stamp.path) != stamp:
                 self._removed = state.source
 
-    def _prepare(self) -> State | None:
+    def _news(self) -> int:
+        return self._signals[self._slot] + self._doubts
+
+    @contextmanager
+    def _attempt(self, asked_at: float) -> Iterator[None]:
+        """Callers that queued behind a failure share it, and so do those that come soon after a costly one."""
+        failure, news, started = self._failure, self._news(), time.monotonic()
+        if failure and failure.error and failure.news == news and asked_at < failure.retry_at:
+            raise type(failure.error)(failure.error.code, failure.error.message)
+        try:
+            yield
+        except NotFound:
+            self._failure = None
+            raise
+        except Exception as error:
+            if is_shortage(error):
+                if self.shortage() is None:
+                    log.error("out of memory", extra={"collection": self.name})
+                self._failure = _Failure(OutOfMemory(message=_TOO_LARGE), news, _after_rest(started))
+                traceback.clear_frames(error.__traceback__)  # They hold what was half made.
+                give_back()
+                raise OutOfMemory(message=_TOO_LARGE) from None
+            if isinstance(error, Unavailable):
+                self._failure = _Failure(Unavailable(error.code, error.message), news, time.monotonic())
+            else:
+                self._failure = _Failure(None, news, _after_rest(started))
+            raise
+
+    def _prepare(self, patient: bool) -> State | None:
         """The state to swap in, if there is a better one than ours."""
+        started = time.monotonic()
         with self._storage.database.reading() as connection:
             collection = self._record(connection)
         if (old := self.state) and not self._wants(old, collection):
             return None
-        if (start := self._load(collection) or (None if old else empty_state(collection))) is None:
+        try:
+            if (start := self._load(collection, patient) or (None if old else empty_state(collection))) is None:
+                return None
+            with self._storage.database.reading() as connection:
+                return extended(connection, self._storage, start, self._record(connection))
+        except Exception as error:
+            if old is None or not is_shortage(error):
+                raise
+            self._note_trouble(source_of(collection), OutOfMemory(), _after_rest(started))
             return None
-        with self._storage.database.reading() as connection:
-            return extended(connection, self._storage, start, self._record(connection))
 
     def _extend(self, state: State | None) -> State | None:
         """None where a swap must come first."""
         if state is None:
             return None
-        signal = self._signals[self._slot]
+        news = self._news()
         with self._storage.database.reading() as connection:
             collection = self._record(connection)
             if collection.id == state.collection.id and self._must_swap(state, collection):
                 return None
-            self.state = state = extended(connection, self._storage, state, collection)
-        self._seen = signal
+            try:
+                self.state = state = extended(connection, self._storage, state, collection)
+            except Exception as error:
+                self._seen = None
+                if is_shortage(error):
+                    self.state = None  # It cannot serve, and a later generation may fit where its tail does not.
+                raise
+        self._seen, self._failure = news, None
         return state
 
     def _wants(self, state: State, collection: Collection) -> bool:
@@ -142,18 +228,27 @@ class View:
             raise collections.missing(self.name)
         return collection
 
-    def _load(self, collection: Collection) -> State | None:
-        started, source, before = time.monotonic(), source_of(collection), self.trouble
+    def _load(self, collection: Collection, patient: bool) -> State | None:
+        started = time.monotonic()
         try:
-            state = published_state(self._storage, collection)
+            state = published_state(self._storage, collection, patient=patient)
         except Unavailable as error:
-            lost = before.lost if before else frozenset()
-            if isinstance(error, UnreadableIndex):
-                lost |= {source}
             pause = _RETRY_SECONDS + min(10 * (time.monotonic() - started), 10)
-            self.trouble = Trouble(source, error.message, time.monotonic() + pause, lost)
-            if before is None or before.source != source:
-                log.warning("generation not loaded", extra={"collection": self.name, "cause": error.message})
+            self._note_trouble(source_of(collection), error, time.monotonic() + pause)
             return None
         self.trouble = self._removed = None
         return state
+
+    def _note_trouble(self, source: str, error: Unavailable, retry_at: float) -> None:
+        before = self.trouble
+        lost = before.lost if before else frozenset()
+        if isinstance(error, UnreadableIndex):
+            lost |= {source}
+        self.trouble = Trouble(source, error.message, retry_at, lost)
+        if before is None or before.source != source:
+            log.warning("generation not loaded", extra={"collection": self.name, "cause": error.message})
+
+
+def _after_rest(started: float) -> float:
+    now = time.monotonic()
+    return now + min(_RETRY_SECONDS + _REST_FACTOR * (now - started), _LONGEST_REST_SECONDS)

@@ -4,15 +4,15 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
 
 from clsi_server.errors import NotFound, Unavailable
 from clsi_server.service import sweeping
 from clsi_server.service.keyring import Keyring
-from clsi_server.service.memory import give_back
+from clsi_server.service.memory import give_back, is_shortage
+from clsi_server.service.pools import Pool
 from clsi_server.service.state import State, source_of
 from clsi_server.service.storage import Storage
 from clsi_server.service.view import View
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 _TICK_SECONDS = 0.05
 _POLL_SECONDS = 0.5
 _SWEEP_SECONDS = 30
+_REST_SECONDS = 0.5
 # New documents on the same subjects score 0.6 to 0.95, so less means other subjects.
 _DRIFTED = 0.5
 _DRIFTED_SHARE = 0.01
@@ -33,8 +34,10 @@ _DRIFTED_SHARE = 0.01
 class _Watch:
     used_at: float = field(default_factory=time.monotonic)
     lost_at: float = 0  # when we last asked for an unreadable generation to be replaced
-    catching_up: Future[None] | None = None
-    swapping: Future[None] | None = None
+    record: Collection | None = None  # as the last poll read it
+    awaited: Collection | None = None  # that record, if it was news to the view
+    catching_up: Future[bool] | None = None
+    swapping: Future[bool] | None = None
 
 
 class Watcher:
@@ -43,7 +46,8 @@ class Watcher:
         self._watches: dict[View, _Watch] = {}
         self._database_up = True
         # Apart, so that a slow download holds up no catching up.
-        self._catchers, self._swappers = ThreadPoolExecutor(2, "catch-up"), ThreadPoolExecutor(2, "swap")
+        self._catchers, self._swappers = Pool(2, "catch-up"), Pool(2, "swap")
+        self._polled_at = self._swept_at = time.monotonic()
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
         self._thread.start()
@@ -55,37 +59,51 @@ class Watcher:
             pool.shutdown(cancel_futures=True)
 
     def _run(self) -> None:
-        polled_at = swept_at = time.monotonic()
         while not self._stop.wait(_TICK_SECONDS):
-            self._watches = {view: self._watches.get(view) or _Watch() for view in list(self._views.values())}
-            _guarded(self._tick)
-            if time.monotonic() - polled_at >= _POLL_SECONDS - _TICK_SECONDS:
-                polled_at = time.monotonic()
-                _guarded(self._poll)
-            if time.monotonic() - swept_at >= _SWEEP_SECONDS:
-                swept_at = time.monotonic()
-                self._swappers.submit(_guarded, self._sweep)
+            if not _guarded(self._round):
+                self._stop.wait(_REST_SECONDS)
+
+    def _round(self) -> None:
+        self._watches = {view: self._watches.get(view) or _Watch() for view in list(self._views.values())}
+        if time.monotonic() - self._polled_at >= _POLL_SECONDS - _TICK_SECONDS:
+            self._polled_at = time.monotonic()
+            self._poll()
+        self._tick()
+        if time.monotonic() - self._swept_at >= _SWEEP_SECONDS:
+            self._swept_at = time.monotonic()
+            self._swappers.submit(_guarded, self._sweep)
 
     def _tick(self) -> None:
         for view, watch in self._watches.items():
             if view.state and self._database_up:
                 if view.current() is None:
                     self._catch_up(view, watch)
-                if view.wants_swap() and _idle(watch.swapping):
-                    watch.swapping = self._swappers.submit(_guarded, view.swap)
+                if view.wants_swap() and _idle(watch.swapping) and not view.is_resting():
+                    watch.swapping = self._swappers.submit(_guarded, partial(view.swap, patient=True))
 
     def _catch_up(self, view: View, watch: _Watch) -> None:
-        if _idle(watch.catching_up):
+        if _idle(watch.catching_up) and not view.is_resting():
             watch.catching_up = self._catchers.submit(_guarded, view.refresh)
 
     def _poll(self) -> None:
         """The database tells of what other hosts did, and of a write whose process died before it could signal."""
+        # A view has from one poll to the next to catch up in the background. After that, requests wait for it or fail.
+        for view, watch in self._watches.items():
+            if watch.awaited and view.is_behind(watch.awaited):
+                view.doubt()
+            watch.awaited = None
         if (records := self._read()) is None:
             return  # and close nothing, since nothing could be opened again
         for view, watch in self._watches.items():
+            if (record := records.get(view.name)) is None:
+                view.doubt()
+            elif record != watch.record and view.is_behind(record):
+                watch.awaited = record
+            watch.record = record
             view.check_files()
+        for view, watch in self._watches.items():
             state = view.state
-            if state is None or state.collection != records.get(view.name):
+            if state is None or state.collection != watch.record:
                 self._catch_up(view, watch)
             if state and not state.collection.stale and (_has_drifted(state) or self._is_lost(view, state, watch)):
                 self._swappers.submit(_guarded, partial(self._mark_stale, state.collection))
@@ -93,10 +111,16 @@ class Watcher:
 
     def _read(self) -> dict[str, Collection] | None:
         try:
-            self._keyring.check()
-            with self._storage.database.reading() as connection:
+            with self._storage.database.reading(urgent=True) as connection:
+                self._keyring.check(connection)
                 records = collections.listing(connection, [view.name for view in self._watches])
-        except Unavailable as error:
+        except Exception as error:
+            if not isinstance(error, Unavailable) or error.code in ("database_busy", "out_of_memory"):
+                # The database is up, so other hosts may be deleting documents and revoking keys.
+                self._keyring.doubt()
+                for view in self._watches:
+                    view.doubt()
+                raise
             if self._database_up:
                 log.error("database down", extra={"cause": str(error.__cause__ or error)})
             self._database_up = False
@@ -150,14 +174,17 @@ def _has_drifted(state: State) -> bool:
     return state.pending >= _DRIFTED_SHARE * snapshot.documents and snapshot.drift < _DRIFTED
 
 
-def _idle(task: Future[None] | None) -> bool:
+def _idle(task: Future[bool] | None) -> bool:
     return task is None or task.done()
 
 
-def _guarded(chore: Callable[[], object]) -> None:
-    """Whatever fails is tried again at a later tick. The poll reports an outage, and closes a dropped collection."""
+def _guarded(chore: Callable[[], object]) -> bool:
+    """False if it failed: it is tried again later. The poll reports an outage, and closes a dropped collection."""
     try:
-        with suppress(NotFound, Unavailable):
-            chore()
-    except Exception:
-        log.exception("background work failed")
+        chore()
+    except (NotFound, Unavailable):
+        return False
+    except Exception as error:
+        log.error("background work failed", exc_info=not is_shortage(error), extra={"cause": repr(error)})
+        return False
+    return True

@@ -1,7 +1,9 @@
 """Connections and transactions, and all that differs in them between SQLite and Postgres."""
 
+import re
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
@@ -9,11 +11,16 @@ from pathlib import Path
 import filelock
 import sqlalchemy as sa
 
-from clsi_server.errors import Unavailable
+from clsi_server.errors import OutOfMemory, Unavailable
 from clsi_server.store.address import parse_address
 
 _LOCK_SECONDS = 30
-_POSTGRES_CONNECTIONS = 12  # at most, for each process
+# At most, for each process. Eight API processes and a worker then fit in Postgres's default of 100.
+POSTGRES_CONNECTIONS = 10
+_CROWDED_SECONDS, _URGENT_SECONDS = 10, 0.3  # how long to wait for a server that has no connection free
+_TRIM_SECONDS = 3
+# Of Postgres and PgBouncer. libpq gives no SQLSTATE for a connection that was refused.
+_CROWDED = re.compile("too many (clients|connections)|connection slots are reserved|no more connections allowed")
 _WRITERS_LOCK = 0x434C5349
 
 _SQLITE_PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY"
@@ -36,7 +43,9 @@ class Database:
         self._sqlite = address.drivername == "sqlite"
         self._engine = _sqlite_engine(address) if self._sqlite else _postgres_engine(address)
         # Writers that wait for one another must leave connections for readers.
-        self._writers = threading.Semaphore(1 if self._sqlite else _POSTGRES_CONNECTIONS // 2)
+        self._writers = threading.Semaphore(1 if self._sqlite else POSTGRES_CONNECTIONS // 2)
+        self._connections = None if self._sqlite else threading.Semaphore(POSTGRES_CONNECTIONS - 1)
+        self._trim_at = 0.0
         self._file_lock = filelock.FileLock(f"{address.database}.lock", thread_local=False) if self._sqlite else None
 
     def keeps_data_in(self, path: Path) -> bool:
@@ -44,9 +53,12 @@ class Database:
         own = Path(self._engine.url.database or "").resolve()
         return self._sqlite and path.resolve() in (own, Path(f"{own}-wal"), Path(f"{own}-shm"))
 
-    def reading(self) -> AbstractContextManager[sa.Connection]:
-        """A transaction that sees the database at one moment."""
-        return self._transaction("BEGIN" if self._sqlite else _POSTGRES_READ, nullcontext())
+    def reading(self, *, urgent: bool = False) -> AbstractContextManager[sa.Connection]:
+        """A transaction that sees the database at one moment.
+
+        One thread of a process may be `urgent`. It waits for no other's connection, and only briefly for the server.
+        """
+        return self._transaction("BEGIN" if self._sqlite else _POSTGRES_READ, nullcontext(), urgent=urgent)
 
     def writing(self, *, alone: bool = False) -> AbstractContextManager[sa.Connection]:
         """A transaction that is committed and flushed when the block ends, and undone if it raises.
@@ -68,19 +80,42 @@ class Database:
         self._engine.dispose()
 
     @contextmanager
-    def _transaction(self, begin: str, turn: AbstractContextManager[None]) -> Iterator[sa.Connection]:
+    def _transaction(
+        self, begin: str, turn: AbstractContextManager[None], *, urgent: bool = False
+    ) -> Iterator[sa.Connection]:
         driver = self._engine.dialect.loaded_dbapi
         try:
-            with turn, self._engine.begin() as connection:
+            with (
+                turn,
+                _held(None if urgent else self._connections),
+                self._connect(_URGENT_SECONDS if urgent else _CROWDED_SECONDS) as connection,
+                connection.begin(),
+            ):
                 connection.exec_driver_sql(begin)
                 yield connection
-        except sa.exc.TimeoutError as error:
-            raise _busy() from error
         except (sa.exc.DBAPIError, driver.Error) as error:
             cause = getattr(error, "orig", error)
             if isinstance(cause, driver.IntegrityError | driver.ProgrammingError | driver.DataError):
                 raise
             raise _outage(cause) from cause
+
+    def _connect(self, patience: float) -> sa.Connection:
+        """Where the server has no room for a new connection, wait for that, or for one of ours to come back."""
+        deadline, pause = time.monotonic() + patience, 0.005
+        while True:
+            try:
+                connection = self._engine.connect()
+                break
+            except sa.exc.OperationalError as error:
+                if not _CROWDED.search(str(error.orig)) or time.monotonic() > deadline:
+                    raise
+            time.sleep(pause)
+            pause = min(2 * pause, 0.1)
+        if not self._sqlite and time.monotonic() > self._trim_at:
+            # Close those that are idle: other processes may be waiting for their places.
+            self._trim_at = time.monotonic() + _TRIM_SECONDS
+            self._engine.pool.dispose()
+        return connection
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -89,10 +124,7 @@ class Database:
         SQLite's own lock would do, but its waiters sleep for ever longer, and builds up to 3.51.2 can damage the file
         when one process checkpoints as another writes. Checkpoints happen in a commit, and so under our lock.
         """
-        if not self._writers.acquire(timeout=_LOCK_SECONDS):
-            raise _busy()
-        with ExitStack() as held:
-            held.callback(self._writers.release)
+        with _held(self._writers), ExitStack() as held:
             try:
                 if self._file_lock:
                     held.enter_context(self._file_lock.acquire(_LOCK_SECONDS, poll_interval=0.001))
@@ -101,6 +133,16 @@ class Database:
             except OSError as error:
                 raise Unavailable("database_unavailable", f"SQLite cannot be locked: {error.strerror}.") from error
             yield
+
+
+@contextmanager
+def _held(places: threading.Semaphore | None) -> Iterator[None]:
+    with ExitStack() as held:
+        if places:
+            if not places.acquire(timeout=_LOCK_SECONDS):
+                raise _busy()
+            held.callback(places.release)
+        yield
 
 
 def is_postgres(connection: sa.Connection) -> bool:
@@ -122,8 +164,8 @@ def _postgres_engine(address: sa.URL) -> sa.Engine:
     return sa.create_engine(
         address,
         connect_args=arguments,
-        pool_size=4,
-        max_overflow=_POSTGRES_CONNECTIONS - 4,
+        pool_size=POSTGRES_CONNECTIONS,
+        max_overflow=-1,  # `Database` keeps the count.
         pool_pre_ping=True,
         hide_parameters=True,
     )
@@ -140,6 +182,12 @@ def _outage(cause: BaseException) -> Unavailable:
         return Unavailable("disk_full", "The database's disk is full. Free some space, then try again.")
     if state == "55P03":
         return _busy()
+    if state is None and _CROWDED.search(str(cause)):
+        return Unavailable(
+            "database_busy", "The database has no connection free. Try again, or raise its limit on connections."
+        )
+    if state is None and re.search("out of memory|cannot allocate memory", str(cause), re.IGNORECASE):
+        return OutOfMemory()  # in the driver: the server's own shortage has a SQLSTATE
     if isinstance(cause, sqlite3.Error):
         return Unavailable("database_unavailable", f"The database failed: {cause}. Is its disk full or faulty?")
     return Unavailable("database_unavailable", "The database cannot be reached or refuses to work. Try again soon.")

@@ -35,7 +35,8 @@ _OURS = _documents.c.collection == sa.bindparam("number")
 _CHOSEN = _OURS & _documents.c.id.in_(sa.bindparam("ids", expanding=True)) & _documents.c.body.is_not(None)
 _BODY = sa.select(_documents.c.body).where(_OURS, _documents.c.id == sa.bindparam("id"))
 _BODIES = sa.select(_documents.c.id, _SHORT_BODY).where(_CHOSEN)
-_BURY = sa.update(_documents).where(_CHOSEN)
+# Without OR FAIL, SQLite would keep the deleted bodies in memory, in case it had to undo the one statement.
+_BURY = sa.update(_documents).where(_CHOSEN).prefix_with("OR FAIL", dialect="sqlite")
 _CHANGED = sa.select(_documents.c.id, _SHORT_BODY).where(
     _OURS, _documents.c.revision > sa.bindparam("after"), _documents.c.revision <= sa.bindparam("last")
 )
@@ -143,6 +144,15 @@ def changed(
         whole = ((id, _whole(connection, collection, id, body)) for id, body in fetched)
         for rows in _bounded(whole, _BATCH_ROWS, most_bytes):
             yield Rows([id.decode() for id, _ in rows], [body for _, body in rows])
+
+
+def in_id_order(connection: sa.Connection, collection: Collection) -> Iterator[tuple[str, bytes]]:
+    """Each document's id and body. Few are in memory at once."""
+    query = sa.select(_documents.c.id, _documents.c.body).where(_OURS, _documents.c.body.is_not(None))
+    query = query.order_by(_documents.c.id).execution_options(yield_per=16)
+    with connection.execute(query, {"number": collection.number}) as result:
+        for id, body in result:
+            yield id.decode(), body
 
 
 def forget(connection: sa.Connection, collection: Collection, before: int) -> None:

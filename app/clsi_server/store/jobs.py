@@ -7,7 +7,7 @@ names the token, so a worker that wakes after its job has passed to another can 
 
 import secrets
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -24,6 +24,7 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 MAX_ATTEMPTS = 3
 _KEPT = 5_000
+_LONGEST_REST_SECONDS = 1_800
 _ACTIVE = ("queued", "running")
 
 _jobs, _collections, _others = tables.jobs, tables.collections, tables.jobs.alias("others")
@@ -49,6 +50,16 @@ class Job(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
+class Work:
+    """What a worker knows of a job before it takes it."""
+
+    kind: Kind
+    collection: int
+    documents: int  # at most
+    seconds: float  # that the collection's last rebuild took
+
+
+@dataclass(frozen=True)
 class Lease:
     """One worker's hold on one attempt at a job."""
 
@@ -68,7 +79,22 @@ _TAKEN = sa.exists().where(
     _others.c.status == "running", _others.c.collection == _jobs.c.collection, _others.c.kind == _jobs.c.kind
 )
 _ABANDONED = (_jobs.c.status == "running") & (_jobs.c.lease_ends_at < sa.bindparam("now"))
-_FREE = sa.select(_jobs).where(((_jobs.c.status == "queued") & ~_TAKEN) | _ABANDONED).order_by(_jobs.c.number).limit(1)
+_FREE = ((_jobs.c.status == "queued") & ~_TAKEN) | _ABANDONED
+# Only tuning jobs can pile up for one collection. When one of them ends, the rest go to the back of the queue.
+_LAST_TURN = sa.select(sa.func.max(_others.c.finished_at)).where(
+    _others.c.status.in_(("succeeded", "failed")),
+    _others.c.collection == _jobs.c.collection,
+    _others.c.kind == "tune",
+    _others.c.finished_at > _jobs.c.created_at,
+)
+_QUEUED_AT = sa.func.coalesce(sa.case((_jobs.c.kind == "tune", _LAST_TURN.scalar_subquery())), _jobs.c.created_at)
+_QUEUE = (
+    sa.select(_jobs.c.id, _jobs.c.kind, _jobs.c.collection, _collections.c.generation)
+    .add_columns(_collections.c.changes - _collections.c.generation_changes)
+    .join_from(_jobs, _collections, _jobs.c.collection == _collections.c.number)
+    .where(_FREE)
+    .order_by(_QUEUED_AT, _jobs.c.number)
+)
 
 
 def enqueue(
@@ -102,21 +128,46 @@ def cancel(connection: sa.Connection, id: str) -> None:
     connection.execute(active.values(_ended("cancelled")))
 
 
-def occupied(connection: sa.Connection, rest_seconds: float) -> set[int]:
-    """The collections with a rebuild waiting or running, or one that failed or was cancelled within that time."""
-    resting = _jobs.c.status.in_(("failed", "cancelled")) & (_jobs.c.finished_at > time.time() - rest_seconds)
-    query = sa.select(_jobs.c.collection).where(_jobs.c.kind == "rebuild", _jobs.c.status.in_(_ACTIVE) | resting)
-    return set(connection.scalars(query))
+def occupied(connection: sa.Connection, rest_seconds: int) -> set[int]:
+    """The collections with a rebuild waiting or running, or one that failed or was cancelled within that time.
+
+    The time doubles with each failure in a row, since what ran out of memory once will probably do so again.
+    """
+    rebuilds = _jobs.c.kind == "rebuild"
+    mended = sa.exists().where(
+        _others.c.status == "succeeded",
+        _others.c.collection == _jobs.c.collection,
+        _others.c.kind == "rebuild",
+        _others.c.number > _jobs.c.number,
+    )
+    failures = sa.func.count().filter(_jobs.c.status == "failed")
+    setbacks = sa.select(_jobs.c.collection, failures, sa.func.max(_jobs.c.finished_at)).group_by(_jobs.c.collection)
+    setbacks = setbacks.where(rebuilds, _jobs.c.status.in_(("failed", "cancelled")), ~mended)
+    resting = {
+        collection
+        for collection, count, at in connection.execute(setbacks)
+        if time.time() - at < min(rest_seconds * 2 ** max(count - 1, 0), _LONGEST_REST_SECONDS)
+    }
+    return resting | set(connection.scalars(sa.select(_jobs.c.collection).where(rebuilds, _jobs.c.status.in_(_ACTIVE))))
 
 
-def any_free(connection: sa.Connection) -> bool:
-    return connection.execute(_FREE, {"now": time.time()}).first() is not None
+def free(connection: sa.Connection, fits: Callable[[Work], bool]) -> dict[str, Work]:
+    """The jobs that fit and are waiting or abandoned, by id, in the order of their turns."""
+    found = {}
+    for id, kind, collection, generation, pending in connection.execute(_QUEUE, {"now": time.time()}):
+        documents, seconds = (generation["documents"], generation["seconds"]) if generation else (0, 0)
+        if fits(work := Work(kind, collection, documents + pending, seconds)):
+            found[id] = work
+    return found
 
 
-def claim(connection: sa.Connection, seconds: float) -> Lease | None:
-    """Take the oldest job that is waiting or abandoned. One that has had all its attempts fails instead."""
+def claim(connection: sa.Connection, ids: Iterable[str], seconds: float) -> Lease | None:
+    """Take the first of these jobs that is still free. One that has had all its attempts fails instead."""
     now = time.time()
-    while row := connection.execute(_FREE.with_for_update(skip_locked=True), {"now": now}).first():
+    for id in ids:
+        wanted = sa.select(_jobs).where(_jobs.c.id == id, _FREE).with_for_update(skip_locked=True)
+        if (row := connection.execute(wanted, {"now": now}).first()) is None:
+            continue
         change = sa.update(_jobs).where(_jobs.c.id == row.id)
         if row.attempts < MAX_ATTEMPTS:
             token, attempt = secrets.token_hex(8), row.attempts + 1

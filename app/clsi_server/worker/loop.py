@@ -1,24 +1,26 @@
-"""The worker's round: queue what is due, run a job, tidy up, wait."""
+"""The worker's round: queue what is due, start the jobs that it has room for, tidy up, wait."""
 
 import logging
 import os
 import tempfile
 import threading
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 
 from clsi_server.config import Config
 from clsi_server.errors import Unavailable
 from clsi_server.service.attempts import Attempt, next_attempt
 from clsi_server.service.judging import tune
-from clsi_server.service.memory import give_back
+from clsi_server.service.memory import give_back, is_shortage
 from clsi_server.service.rebuild import rebuild
 from clsi_server.service.schedule import Scheduler
 from clsi_server.service.signals import ANYTHING
 from clsi_server.service.storage import Storage
 from clsi_server.service.sweeping import tidy
 from clsi_server.worker.executors import check_installed, executor_at
+from clsi_server.worker.slots import Slots
 
 log = logging.getLogger(__name__)
 
@@ -32,29 +34,47 @@ _TIDY_SECONDS = 60
 
 
 def work(config: Config, stop: threading.Event) -> None:
-    """Run jobs, at a lower priority than searches, until told to stop. A job under way is then handed back."""
+    """Run jobs, at a lower priority than searches, until told to stop. Jobs under way are then handed back."""
     check_installed(config.dask_address)
     os.nice(_NICENESS)
     _ensure_scratch(config)
-    with closing(Storage(config)) as storage:
+    with closing(Storage(config)) as storage, closing(Slots()) as slots:
         storage.check_schema()
-        scheduler, tidy_at, trouble = Scheduler(storage), 0.0, None
-        while not stop.is_set():
-            signal, wait = storage.signals.values[ANYTHING], _POLL_SECONDS
-            try:
-                wait = min(wait, scheduler.queue_due() or wait)
-                if attempt := next_attempt(storage, stop):
-                    _run(attempt)
-                    wait = 0
-                elif time.monotonic() > tidy_at:
-                    tidy_at = time.monotonic() + _TIDY_SECONDS
-                    tidy(storage)
-                trouble = None
-            except Unavailable as error:
-                if error.code != trouble:
-                    log.warning("worker waiting", extra={"cause": str(error.__cause__ or error)})
-                trouble = error.code
-            _pause(storage, stop, signal, wait)
+        scheduler, tidy_at, troubles = Scheduler(storage), 0.0, _Troubles()
+        try:
+            while not stop.is_set():
+                signal, wait = storage.signals.values[ANYTHING], _POLL_SECONDS
+                with troubles.outlasted():
+                    wait = min(wait, scheduler.queue_due() or wait)
+                    if attempt := next_attempt(storage, stop, slots.has_room):
+                        _start(attempt, slots)
+                        wait = 0
+                    elif time.monotonic() > tidy_at:
+                        tidy_at = time.monotonic() + _TIDY_SECONDS
+                        _tidy_aside(storage)
+                _pause(storage, stop, slots, signal, wait)
+        finally:
+            stop.set()
+
+
+class _Troubles:
+    """Outages and shortages, which pass. Each is logged when it begins."""
+
+    def __init__(self) -> None:
+        self._last: str | None = None
+
+    @contextmanager
+    def outlasted(self) -> Iterator[None]:
+        try:
+            yield
+            self._last = None
+        except Exception as error:
+            if not (isinstance(error, Unavailable) or is_shortage(error)):
+                raise
+            code = error.code if isinstance(error, Unavailable) else "out_of_memory"
+            if code != self._last:
+                log.warning("worker waiting", extra={"cause": str(error.__cause__ or error) or code})
+            self._last = code
 
 
 def _ensure_scratch(config: Config) -> None:
@@ -65,15 +85,37 @@ def _ensure_scratch(config: Config) -> None:
         tempfile.tempdir = str(config.data_dir)
 
 
+def _start(attempt: Attempt, slots: Slots) -> None:
+    try:
+        slots.start(attempt.work, partial(_run, attempt))
+    except RuntimeError as error:  # no room for a thread
+        attempt.fail(error)
+
+
 def _run(attempt: Attempt) -> None:
-    with attempt.running(), executor_at(attempt.storage.config.dask_address) as attempt.executor:
-        JOBS[attempt.lease.kind](attempt)
-    give_back()
-    tidy(attempt.storage, attempt.lease.collection)
+    with _Troubles().outlasted():
+        try:
+            with attempt.running(), executor_at(attempt.storage.config.dask_address) as attempt.executor:
+                JOBS[attempt.lease.kind](attempt)
+        except RuntimeError as error:  # no room for the thread that keeps the lease
+            attempt.fail(error)
+        give_back()
+        _tidy_aside(attempt.storage, attempt.lease.collection)
 
 
-def _pause(storage: Storage, stop: threading.Event, signal: int, seconds: float) -> None:
-    """Until the time is up, or a process of this host has changed something."""
+def _tidy_aside(storage: Storage, collection: int | None = None) -> None:
+    """On a thread of its own, since the object store may be slow."""
+
+    def run() -> None:
+        with _Troubles().outlasted():
+            tidy(storage, collection)
+
+    threading.Thread(target=run, name="tidy", daemon=True).start()
+
+
+def _pause(storage: Storage, stop: threading.Event, slots: Slots, signal: int, seconds: float) -> None:
+    """Until the time is up, a job has ended, or a process of this host has changed something."""
     until = time.monotonic() + seconds
-    while time.monotonic() < until and not stop.wait(_TICK_SECONDS) and storage.signals.values[ANYTHING] == signal:
-        pass
+    while time.monotonic() < until and not slots.reap(_TICK_SECONDS):
+        if stop.is_set() or storage.signals.values[ANYTHING] != signal:
+            return

@@ -1,6 +1,8 @@
 """Writing and reading documents."""
 
+import asyncio
 import json
+from collections.abc import AsyncIterator, Iterator
 from typing import Any, Self, cast
 
 from pydantic import Field, model_validator
@@ -8,6 +10,7 @@ from starlette.responses import Response, StreamingResponse
 
 from clsi_server.api.call import Call
 from clsi_server.api.routing import Router
+from clsi_server.errors import Busy
 from clsi_server.formats import MEDIA_TYPES, DateOrder, DecimalMark, UploadOptions, long_id_list
 from clsi_server.search.filter_syntax import Filter
 from clsi_server.service import State, documents, writes
@@ -103,13 +106,27 @@ def delete_document(call: Call, id: str) -> Deleted:
     return writes.delete(call.service, call.name, id)
 
 
-@router.get("/export", "write", lane="slow", answers={200: {_NDJSON: Any}})
-def export(state: State, query: ExportQuery) -> Response:
+@router.get("/export", "write", answers={200: {_NDJSON: Any}})
+async def export(call: Call, query: ExportQuery) -> Response:
     """The documents at one revision, one a line, in id order."""
-    chunks, warnings = documents.export(state, query.filter, query.topic)
+    if query.filter or query.topic:
+        chunks, warnings = await call.run("slow", documents.export, await call.state(), query.filter, query.topic)
+    else:
+        chunks, warnings = await call.run("slow", documents.export_all, call.service, call.name)
     # The body has no place for them. Escaped, one warning stays within what proxies allow a header.
     headers = {"X-Warning": json.dumps(warnings[0])} if warnings else None
-    return StreamingResponse(chunks, headers=headers, media_type=_NDJSON)
+    return StreamingResponse(_streamed(call, chunks), headers=headers, media_type=_NDJSON)
+
+
+async def _streamed(call: Call, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    """On our own threads. Starlette would start one, for which there may be no memory."""
+    while True:
+        try:
+            if not (chunk := await call.run("ordinary", next, chunks, b"")):
+                return
+            yield chunk
+        except Busy:  # It is too late to refuse.
+            await asyncio.sleep(0.1)
 
 
 async def _upload(call: Call, options: UploadOptions) -> Written:
