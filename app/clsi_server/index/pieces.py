@@ -14,8 +14,8 @@ from clsi_server.index.model import Model
 from clsi_server.index.segment import Segment, build_segment
 
 _GROUP_WEIGHT = 1 << 20
-_LEAST_SEGMENT_WEIGHT, _MOST_SEGMENT_WEIGHT = 8 << 20, 32 << 20
-_SEGMENTS_A_WRITE = 3
+_LEAST_SEGMENT_WEIGHT, _MOST_SEGMENT_WEIGHT = 6 << 20, 24 << 20
+_SEGMENTS_A_WRITE = 4
 
 # An id and its body, or None for a tombstone.
 Document = tuple[str, bytes | None]

@@ -29,6 +29,7 @@ from clsi_server.service import names
 from clsi_server.service.claims import claim
 from clsi_server.service.history import History
 from clsi_server.service.mapping import Mapper, Stamp
+from clsi_server.service.memory import give_back
 from clsi_server.service.process import Service
 from clsi_server.service.signals import slot_of
 from clsi_server.service.state import extended
@@ -41,6 +42,7 @@ from clsi_server.strings import Strings
 log = logging.getLogger(__name__)
 
 _LARGE_DOCUMENTS, _LARGE_BYTES = 500, 256 << 10
+_TRIMMED_BYTES = 8 << 20
 _TABLE_CHARACTERS = 64 << 10
 
 
@@ -76,6 +78,8 @@ def upload(
             known = collections.find(connection, names.checked(name))
         assumed = _completed(options, known)
         read = read_upload(body, content_type, content_encoding, assumed, service.config.limits)
+        if read.size >= _TRIMMED_BYTES:
+            give_back()  # what receiving and reading freed, which the builder's thread would not use again
         model = _model(service, known) if _is_large(read) else None
         with suppress(_Outdated):
             revision = _store(service, name, read, options, assumed, model)
