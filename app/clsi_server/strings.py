@@ -1,8 +1,8 @@
 """A table of strings in two flat arrays, which kernels can read and files can map."""
 
+import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 
 from clsi.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Offsets, frozen, joined_offsets, take_runs
+from clsi_server.lazy import lazy
+
+# Under a fixed hash, strings could be chosen to crowd the table. No result depends on the seed.
+_SEED = secrets.randbits(63)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +52,7 @@ class Strings:
     def __reduce__(self) -> tuple[type["Strings"], tuple[Bytes, Offsets]]:
         return Strings, (self.data, self.offsets)
 
-    @cached_property
+    @lazy
     def _views(self) -> tuple[memoryview, memoryview]:
         # Indexing a memoryview is several times quicker than indexing an array.
         return self.data.data, self.offsets.data
@@ -72,7 +76,7 @@ class Strings:
         """The distinct strings in order, and where each of ours stands among them."""
         firsts, groups = np.empty(len(self), np.int32), np.empty(len(self), np.int32)
         table = np.full(1 << (2 * len(self)).bit_length(), -1, np.int32)
-        distinct = self.take(firsts[: _group(self.data, self.offsets, table, firsts, groups)])
+        distinct = self.take(firsts[: _group(self.data, self.offsets, table, firsts, groups, _SEED)])
         order = _sort(distinct.data, distinct.offsets)
         places = np.empty_like(order)
         places[order] = np.arange(len(order), dtype=np.int32)
@@ -154,13 +158,13 @@ def locate(data: Bytes, offsets: Offsets, wanted: Bytes, wanted_offsets: Offsets
 
 
 @kernel
-def _group(data: Bytes, offsets: Offsets, table: Ints, firsts: Ints, groups: Ints) -> int:
-    """Number equal strings alike, by open addressing on their FNV-1a hashes. Returns how many are distinct."""
+def _group(data: Bytes, offsets: Offsets, table: Ints, firsts: Ints, groups: Ints, seed: int) -> int:
+    """Number equal strings alike, by open addressing on their hashes. Returns how many are distinct."""
     count = 0
     for i in range(len(groups)):
-        digest = np.uint64(0xCBF29CE484222325)
+        digest = np.uint64(seed)
         for at in range(offsets[i], offsets[i + 1]):
-            digest = (digest ^ np.uint64(data[at])) * np.uint64(0x100000001B3)
+            digest = (digest ^ np.uint64(data[at])) * np.uint64(0x9E3779B97F4A7C15)
         slot = np.int64((digest ^ (digest >> np.uint64(32))) & np.uint64(len(table) - 1))
         while table[slot] >= 0 and compare(data, offsets, firsts[table[slot]], data, offsets, i) != 0:
             slot = (slot + 1) & (len(table) - 1)

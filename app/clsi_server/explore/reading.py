@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -14,6 +13,7 @@ from clsi_server.budget import spend
 from clsi_server.index import Segment, Snapshot
 from clsi_server.index.originals import Original
 from clsi_server.index.tables import merge_sorted
+from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
 from clsi_server.text import JOINED
 
@@ -35,7 +35,7 @@ class Reading:
     row_texts: Offsets  # each row's run of texts
     cut: bool  # some document was read only in part
 
-    @cached_property
+    @lazy
     def offsets(self) -> Offsets:
         """Each row's run of places."""
         return self.text_offsets[self.row_texts]

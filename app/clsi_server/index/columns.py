@@ -5,7 +5,6 @@ All fields share a few flat arrays, so a field costs nothing but its values, how
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -16,6 +15,7 @@ from clsi_server.index.column import Column, stable_order
 from clsi_server.index.keys import encode
 from clsi_server.index.leaves import Leaves
 from clsi_server.index.tables import drop_unused, merge_sorted
+from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
 
 
@@ -33,7 +33,7 @@ class Columns:
     rows: Ints  # of each entry
     spelt: Ints  # of each entry, a place in `spellings`
 
-    @cached_property
+    @lazy
     def _opened(self) -> dict[str, Column]:
         return {}
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from clsi_server.arrays import Floats, Ints, Offsets, frozen
 from clsi_server.index.batch import Batch
 from clsi_server.index.phrases import Phrase, count_phrases
 from clsi_server.index.searchable import Searchable
+from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
 from clsi_server.text import STOP, Analyser
 
@@ -32,7 +32,7 @@ class Lexicon:
     searchable: Searchable
     phrases: tuple[Phrase, ...]  # terms that, standing in a row, add one more: a synonym's concept or a collocation
 
-    @cached_property
+    @lazy
     def _by_first(self) -> dict[str, list[Phrase]]:
         by_first: dict[str, list[Phrase]] = {}
         for phrase in self.phrases:

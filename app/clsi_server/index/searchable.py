@@ -4,10 +4,10 @@ import math
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from functools import cached_property
 
 from clsi_server.arrays import evenly
 from clsi_server.index.batch import Batch
+from clsi_server.lazy import lazy
 
 _TITLE = 2.0
 _TITLE_NAMES = {"title", "name", "headline", "heading", "subject"}
@@ -52,7 +52,7 @@ class Searchable:
         weight = self.weight(field)
         return weight > 0 and (_by_name(field) == _TITLE or weight == self.heaviest > 1)
 
-    @cached_property
+    @lazy
     def heaviest(self) -> float:
         return float(max(self.weights.values(), default=0) or 1)
 

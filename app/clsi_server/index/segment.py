@@ -2,7 +2,6 @@
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from clsi_server.budget import spend
 from clsi_server.index.batch import Batch
 from clsi_server.index.counts import COUNT_UNIT, Counted, count_terms, renumber_terms
 from clsi_server.index.model import Model, Space
+from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
 
 _DOCUMENTS_A_TASK = 16_384
@@ -51,17 +51,17 @@ class Segment:
         """How many vectors the `count` longest lists hold."""
         return self._list_totals[min(count, len(self._list_totals)) - 1]
 
-    @cached_property
+    @lazy
     def _list_totals(self) -> list[int]:
         totals: list[int] = np.sort(np.diff(self.vectors.offsets))[::-1].cumsum().tolist()
         return totals or [0]
 
-    @cached_property
+    @lazy
     def has_spaced_id(self) -> bool:
         spend(len(self.batch.ids.data))
         return bool((self.batch.ids.data == ord(" ")).any())
 
-    @cached_property
+    @lazy
     def term_words(self) -> Ints:
         """(terms, 2) the first and the last plain word of each term. Words are sorted, so its others lie near."""
         spend(30 * len(self.word_terms))
@@ -71,7 +71,7 @@ class Segment:
         np.maximum.at(last, self.word_terms[words], words)
         return np.stack([first, last], axis=1)
 
-    @cached_property
+    @lazy
     def forward(self) -> tuple[Offsets, Ints, Ints, Offsets, Ints, Ints, int]:
         """What a kernel needs to walk documents' terms in order, as arguments."""
         batch = self.batch

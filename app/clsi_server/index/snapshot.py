@@ -4,7 +4,6 @@ import heapq
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -17,6 +16,7 @@ from clsi_server.index.merge import merge_batches
 from clsi_server.index.model import Model
 from clsi_server.index.packed import Packed, best, pack
 from clsi_server.index.segment import Segment, build_segment
+from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
 
 # Each segment costs every search some microseconds, and each merge costs more than a write. The smallest tail segments
@@ -120,26 +120,26 @@ class Snapshot:
         """The number of rows, live or not."""
         return len(self.live)
 
-    @cached_property
+    @lazy
     def mean_length(self) -> float:
         """Of the live documents; 1 where they have no words."""
         return self.total_length / self.documents if self.total_length > 0 and self.documents else 1.0
 
-    @cached_property
+    @lazy
     def starts(self) -> list[int]:
         return list(accumulate(map(len, self.segments[:-1]), initial=0))
 
-    @cached_property
+    @lazy
     def packed(self) -> Packed:
         return pack(self.model, self.segments, self.shadowed, self.live, self.documents, self.mean_length)
 
-    @cached_property
+    @lazy
     def stored(self) -> tuple[list[memoryview], list[memoryview]]:
         """Each segment's ids, and its bodies, as bytes."""
         batches = [segment.batch for segment in self.segments]
         return [batch.ids.data.data for batch in batches], [batch.bodies.data.data for batch in batches]
 
-    @cached_property
+    @lazy
     def has_spaced_id(self) -> bool:
         return any(segment.has_spaced_id for segment in self.segments)
 

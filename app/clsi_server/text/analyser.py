@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from clsi_server.arrays import Mask
+from clsi_server.lazy import lazy
 from clsi_server.text.languages import stop_words_of
 from clsi_server.text.splitter import JOINED, split
 from clsi_server.text.stemming import stems
@@ -35,7 +35,7 @@ class Analyser:
         concepts = self._concept_of_stem
         return [concepts.get(term, term) for term in terms] if concepts else terms
 
-    @cached_property
+    @lazy
     def phrases(self) -> list[tuple[Terms, str]]:
         """Terms which, standing in a row, also count as a concept.
 
@@ -57,13 +57,13 @@ class Analyser:
         stemmed = iter(stems([word for word, stop in zip(plain, stops, strict=True) if not stop], self.language))
         return [STOP + word if stop else next(stemmed) for word, stop in zip(plain, stops, strict=True)]
 
-    @cached_property
+    @lazy
     def _stopped(self) -> frozenset[str]:
         if self.stop_words is None:
             return stop_words_of(self.language)
         return frozenset(word for entry in self.stop_words for word in _words_of(entry))
 
-    @cached_property
+    @lazy
     def _concepts_of_member(self) -> dict[Terms, list[str]]:
         groups: dict[frozenset[Terms], str] = {}
         for group in self.synonyms:
@@ -76,7 +76,7 @@ class Analyser:
                 concepts[member].append(concept)
         return concepts
 
-    @cached_property
+    @lazy
     def _concept_of_stem(self) -> dict[str, str]:
         return {
             member[0]: concepts[0]
