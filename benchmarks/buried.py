@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.corpora import Document, Judged, read_judged, read_paragraphs
 from benchmarks.recipe import index
 from benchmarks.tables import markdown_table
-from clsi_server.search.evaluation import Judgments, evaluate
+from clsi_server.evaluation.judgments import Judgments, evaluate
 from clsi_server.settings import Settings
 
 FILLER = 650  # paragraphs of about 72 words: some 100 pages

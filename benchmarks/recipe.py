@@ -16,14 +16,14 @@ from benchmarks.corpora import Document, Judged, read_judged
 from benchmarks.relevance import systems
 from benchmarks.relevance.__main__ import as_prose
 from benchmarks.tables import markdown_table
+from clsi_server.evaluation.metrics import ndcg
 from clsi_server.index import Snapshot, build_batch, build_generation
 from clsi_server.search import matching
-from clsi_server.search.matches import Plan, find_matches
-from clsi_server.search.metrics import ndcg
-from clsi_server.search.query import parse
-from clsi_server.search.recipe import RECIPE, SEMANTIC_WEIGHT, Recipe
+from clsi_server.search.query.graph import parse
+from clsi_server.search.query.syntax import read_pieces
+from clsi_server.search.ranking.match_set import Plan, find_matches
 from clsi_server.search.request import SearchRequest
-from clsi_server.search.syntax import read_pieces
+from clsi_server.search.rerank.constants import RECIPE, SEMANTIC_WEIGHT, Recipe
 from clsi_server.settings import Settings
 
 Constants = dict[str, float]

@@ -9,9 +9,10 @@ import pytest
 from clsi_server.config import Config
 from clsi_server.formats import UploadOptions
 from clsi_server.search.request import SearchRequest
-from clsi_server.service import Service, collections, documents, jobs, migrate, queries, writes
-from clsi_server.service.attempts import next_attempt
-from clsi_server.service.rebuild import rebuild
+from clsi_server.service import Service, collections, documents, migrate, queries, writes
+from clsi_server.service.jobs import queue
+from clsi_server.service.jobs.attempts import next_attempt
+from clsi_server.service.jobs.rebuild import rebuild
 
 SUBJECTS = (
     "heart blood artery clot pulse surgeon valve pressure",
@@ -76,12 +77,12 @@ class Host(Service):
         attempt.progress = progress
         with attempt.running():
             rebuild(attempt)
-        return next((job for job in jobs.listing(self) if job.id == attempt.lease.job), None)
+        return next((job for job in queue.listing(self) if job.id == attempt.lease.job), None)
 
     def rebuild(self, name="c", **interruption):
-        job = jobs.reindex(self, name)
+        job = queue.reindex(self, name)
         self.run(self.claim(), **interruption)
-        return jobs.get(self, job.id)
+        return queue.get(self, job.id)
 
     def files(self, pattern):
         return sorted(self.config.index_dir.glob(f"*/{pattern}"))

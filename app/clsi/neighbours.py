@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.arrays import Floats, Ints, Mask
-from clsi.compiled import kernel
-from clsi.ordering import LAST_KEY, sort_key
-from clsi.primitives import dot, operand, prefetch
+from clsi.kernels.compiled import kernel
+from clsi.kernels.ordering import LAST_KEY, sort_key
+from clsi.kernels.primitives import dot, operand, prefetch
 
 # A projection shorter than this share of the vector projected is rounding error, whose direction means nothing.
 NEGLIGIBLE = 1e-5

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.arrays import Doubles, Floats, Ints, Matrix, Sparse, as_rows, compact, row_span
-from clsi.compiled import kernel
-from clsi.lanes import WIDTH, add_scaled, load, store, zeros
+from clsi.kernels.compiled import kernel
+from clsi.kernels.simd import WIDTH, add_scaled, load, store, zeros
 from clsi.parallel import SERIAL, run, shares_memory, spans
 
 _DOCUMENTS_A_TASK = 2**18

@@ -10,7 +10,7 @@ from clsi.arrays import Doubles as Doubles
 from clsi.arrays import Floats as Floats
 from clsi.arrays import Ints as Ints
 from clsi.arrays import Mask as Mask
-from clsi.compiled import kernel
+from clsi.kernels.compiled import kernel
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.int64]

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.compiled import kernel
+from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Offsets, frozen, joined_offsets, take_runs
 from clsi_server.lazy import lazy
 

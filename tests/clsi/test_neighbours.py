@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from clsi.kernels.ordering import top
 from clsi.neighbours import (
     Centres,
     arrange,
@@ -12,7 +13,6 @@ from clsi.neighbours import (
     scan_lists,
     to_unit,
 )
-from clsi.ordering import top
 
 NO_CENTRES = Centres(np.empty((0, 24), np.float32))
 

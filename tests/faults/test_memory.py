@@ -13,8 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from clsi_server.errors import Unavailable
-from clsi_server.service import jobs, writes
-from clsi_server.service.schedule import Scheduler
+from clsi_server.service import writes
+from clsi_server.service.jobs import queue
+from clsi_server.service.jobs.schedule import Scheduler
 from tests.calls import JSON, add, exported, found, ok, refused, reindex
 from tests.hosts import notes
 from tests.servers import eventually
@@ -125,7 +126,7 @@ def test_an_idle_process_does_not_keep_trying_what_failed(host, monkeypatch, err
 
     host.add(notes(2))
     host.found()
-    monkeypatch.setattr("clsi_server.service.state.History", fail)
+    monkeypatch.setattr("clsi_server.service.live.state.History", fail)
     host.add(notes(1, 2))
     time.sleep(1.5)
 
@@ -136,7 +137,7 @@ def test_a_replica_that_could_start_no_thread_goes_on_following(open_host, monke
     def refuse(_):
         raise RuntimeError("can't start new thread")
 
-    monkeypatch.setattr("clsi_server.service.watcher._SWEEP_SECONDS", 0.1)
+    monkeypatch.setattr("clsi_server.service.live.watcher._SWEEP_SECONDS", 0.1)
     writer = open_host("here")
     writer.add(notes(2))
     replica = open_host("there")
@@ -150,10 +151,10 @@ def test_a_replica_that_could_start_no_thread_goes_on_following(open_host, monke
 
 
 def test_rebuilds_that_keep_failing_come_ever_more_seldom(host, monkeypatch):
-    monkeypatch.setattr("clsi_server.service.rebuild.build_generation", exhausted)
+    monkeypatch.setattr("clsi_server.service.jobs.rebuild.build_generation", exhausted)
     host.add(notes(20))
     scheduler, clock, passed = Scheduler(host), time.time, [0]
-    eventually(lambda: (scheduler.queue_due(), jobs.listing(host))[1])
+    eventually(lambda: (scheduler.queue_due(), queue.listing(host))[1])
     monkeypatch.setattr(time, "time", lambda: clock() + passed[0])
 
     for passed[0] in range(0, 600, 10):
@@ -161,6 +162,6 @@ def test_rebuilds_that_keep_failing_come_ever_more_seldom(host, monkeypatch):
         if attempt := host.claim():
             host.run(attempt)
 
-    failed = [job for job in jobs.listing(host) if job.status == "failed"]
+    failed = [job for job in queue.listing(host) if job.status == "failed"]
     assert 3 <= len(failed) <= 5
     assert "out of memory" in failed[0].error

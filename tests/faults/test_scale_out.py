@@ -8,7 +8,9 @@ from contextlib import ExitStack
 import pytest
 
 from clsi_server.errors import Unavailable
-from clsi_server.service import collections, jobs, sweeping
+from clsi_server.service import collections
+from clsi_server.service.files import cleanup
+from clsi_server.service.jobs import queue
 from clsi_server.worker.executors import executor_at
 from tests.disks import overwrite
 from tests.hosts import notes
@@ -35,9 +37,9 @@ def test_a_new_replica_with_an_empty_disk_gives_the_same_hits_and_follows_rebuil
     second.check_ready()
 
     first.rebuild()
-    sweeping.tidy(first)
+    cleanup.tidy(first)
     eventually(lambda: not second.stats()["pending"])
-    sweeping.tidy(second)
+    cleanup.tidy(second)
     assert second.ranking() == first.ranking()
     assert len(store.generations(first.config.index_url)) == len(second.files("*.generation")) == 1
 
@@ -52,7 +54,7 @@ def test_a_damaged_local_copy_is_fetched_again_and_not_rebuilt(open_replica):
     overwrite(path)
 
     eventually(lambda: path.read_bytes() == sound)
-    assert (host.ranking(), host.refresh("c").collection.stale, len(jobs.listing(host))) == (before, False, 1)
+    assert (host.ranking(), host.refresh("c").collection.stale, len(queue.listing(host))) == (before, False, 1)
 
 
 def test_a_replica_that_starts_while_the_store_is_down_serves_keywords_and_then_all(open_replica, store):
@@ -101,10 +103,10 @@ def test_a_rebuild_on_dask_gives_the_same_ranking_as_on_threads(dask_address, ho
         host.add(notes(10, 30_000), name=name)
     host.rebuild("threads")
 
-    jobs.reindex(host, "dask")
+    queue.reindex(host, "dask")
     attempt = host.claim()
     with executor_at(dask_address) as attempt.executor, get_task_stream(attempt.executor._client) as stream:
-        jobs.get(host, host.run(attempt).id)
+        queue.get(host, host.run(attempt).id)
 
     assert host.ranking(name="dask") == host.ranking(name="threads")
     assert len(stream.data) > 4, "the clusters' factorisations, at least, ran there"
@@ -123,11 +125,11 @@ def test_a_rebuild_whose_dask_cluster_fails_goes_on_locally(
     host.rebuild("threads")
     monkeypatch.setattr("clsi_server.worker.executors._ABSENT_SECONDS", 1, raising=False)
 
-    jobs.reindex(host, "dask")
+    queue.reindex(host, "dask")
     attempt = host.claim()
     with executor_at(dask_address) as attempt.executor:
         dask_processes[part].send_signal(fault)
-        job = jobs.get(host, host.run(attempt).id)
+        job = queue.get(host, host.run(attempt).id)
         dask_processes[part].kill()
 
     assert (job.status, job.attempts) == ("succeeded", 1)

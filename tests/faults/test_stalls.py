@@ -9,8 +9,10 @@ from contextlib import contextmanager
 import pytest
 
 from clsi_server.errors import Unavailable
-from clsi_server.service import collections, jobs, sweeping
-from clsi_server.service.rebuild import rebuild
+from clsi_server.service import collections
+from clsi_server.service.files import cleanup
+from clsi_server.service.jobs import queue
+from clsi_server.service.jobs.rebuild import rebuild
 from clsi_server.worker import loop
 from tests.hosts import notes
 from tests.servers import eventually
@@ -35,14 +37,14 @@ def endless(attempt):
 
 
 def status(host, job):
-    return jobs.get(host, job.id).status
+    return queue.get(host, job.id).status
 
 
 def test_tuning_jobs_stop_no_rebuild(host, monkeypatch):
     monkeypatch.setitem(loop.JOBS, "tune", endless)
     for name in ("a", "b", "c"):
         host.add(notes(20), name=name)
-        jobs.submit(host, name, "tune")
+        queue.submit(host, name, "tune")
 
     with working(host):
         eventually(lambda: all(host.refresh(name).collection.generation for name in ("a", "b", "c")))
@@ -52,7 +54,7 @@ def test_tuning_jobs_stop_no_rebuild(host, monkeypatch):
 def test_a_long_rebuild_stops_no_small_one(host, monkeypatch, size):
     host.add(notes(size), name="long")
     host.add(notes(20))
-    long, short = jobs.reindex(host, "long"), jobs.reindex(host, "c")
+    long, short = queue.reindex(host, "long"), queue.reindex(host, "c")
     monkeypatch.setitem(loop.JOBS, "rebuild", lambda each: (endless if each.lease.job == long.id else rebuild)(each))
 
     with working(host):
@@ -64,7 +66,7 @@ def test_two_large_rebuilds_do_not_share_a_workers_memory(host, monkeypatch):
     monkeypatch.setitem(loop.JOBS, "rebuild", endless)
     for name, size in (("first", 10_000), ("second", 10_000), ("small", 20)):
         host.add(notes(size), name=name)
-    first, second, small = (jobs.reindex(host, name) for name in ("first", "second", "small"))
+    first, second, small = (queue.reindex(host, name) for name in ("first", "second", "small"))
 
     with working(host):
         eventually(lambda: status(host, small) == "running")
@@ -74,7 +76,7 @@ def test_two_large_rebuilds_do_not_share_a_workers_memory(host, monkeypatch):
 def test_collections_take_turns_at_tuning(each_host):
     for name in ("eager", "other"):
         each_host.add([], name=name)
-    queued = {jobs.submit(each_host, name, "tune").id: name for name in ("eager", "eager", "eager", "other")}
+    queued = {queue.submit(each_host, name, "tune").id: name for name in ("eager", "eager", "eager", "other")}
 
     turns = []
     for attempt in iter(each_host.claim, None):
@@ -94,7 +96,7 @@ def silent_store(monkeypatch):
         for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
             monkeypatch.setenv(name, "unread")
         monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        monkeypatch.setattr("clsi_server.service.object_store._PATIENT_SECONDS", 1)
+        monkeypatch.setattr("clsi_server.service.files.object_store._PATIENT_SECONDS", 1)
         yield "s3://clsi/index"
 
 
@@ -117,5 +119,5 @@ def test_a_worker_with_a_silent_store_gives_up_and_names_it(open_host, silent_st
 
     assert "CLSI_INDEX_URL failed: it gave no answer" in host.rebuild().error
     with pytest.raises(Unavailable, match="no answer"):
-        sweeping.tidy(host)
+        cleanup.tidy(host)
     collections.drop(host, "c")

@@ -19,7 +19,7 @@ from clsi_server.api.errors import error_response
 from clsi_server.api.routes import ENDPOINTS
 from clsi_server.api.routing import Endpoint
 from clsi_server.errors import Forbidden, OutOfMemory, ServiceError
-from clsi_server.service.memory import is_shortage
+from clsi_server.service.live.memory import is_shortage
 
 log = logging.getLogger(__name__)
 

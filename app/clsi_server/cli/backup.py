@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="Such as clsi.ndjson.gz.")]) -> None:
     """Save every collection's documents and settings, and the keys. The service can keep running."""
-    from clsi_server.cli.startup import configure
+    from clsi_server.server.startup import configure
 
     config = configure()
 
@@ -30,7 +30,7 @@ def restore(
     replace: Annotated[bool, typer.Option("--replace", help="First remove every collection and key.")] = False,
 ) -> None:
     """Fill a database, SQLite or Postgres, from a backup of either."""
-    from clsi_server.cli.startup import configure
+    from clsi_server.server.startup import configure
 
     config = configure()
 

@@ -22,9 +22,9 @@ def serve(
     with_worker: Annotated[bool, typer.Option("--worker/--no-worker", help="Run the background worker too.")] = True,
 ) -> None:
     """Migrate the database, serve the API, and run the background worker."""
-    from clsi_server.cli.sockets import listen, url_of
-    from clsi_server.cli.startup import configure, load_kernels
-    from clsi_server.cli.supervisor import Child, supervise
+    from clsi_server.server.sockets import listen, url_of
+    from clsi_server.server.startup import configure, load_kernels
+    from clsi_server.server.supervisor import Child, supervise
 
     config = configure()
 
@@ -49,8 +49,8 @@ def serve(
 
 def worker() -> None:
     """Run the background worker alone."""
-    from clsi_server.cli.startup import configure, load_kernels
-    from clsi_server.cli.supervisor import run_until_signalled
+    from clsi_server.server.startup import configure, load_kernels
+    from clsi_server.server.supervisor import run_until_signalled
 
     config = configure()
 
@@ -62,7 +62,7 @@ def worker() -> None:
 
 def migrate() -> None:
     """Bring the database's tables up to this release."""
-    from clsi_server.cli.startup import configure
+    from clsi_server.server.startup import configure
 
     config = configure()
 

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.compiled import inlined, kernel
+from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Floats, Ints, Offsets, frozen, offsets_of
 from clsi_server.budget import spend
 from clsi_server.explore.reading import read

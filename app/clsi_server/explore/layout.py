@@ -7,7 +7,7 @@ and random pairs repel, by the stochastic gradient descent of LargeVis and UMAP.
 import numpy as np
 
 from clsi.arrays import unit_rows
-from clsi.compiled import kernel
+from clsi.kernels.compiled import kernel
 from clsi.parallel import spans
 from clsi_server.arrays import Floats, Ints
 

@@ -5,7 +5,7 @@ import msgspec
 from clsi_server.arrays import Ints
 from clsi_server.budget import spend
 from clsi_server.index import Snapshot
-from clsi_server.index.leaves import Marker, flatten
+from clsi_server.index.flatten import Marker, flatten
 
 _LONGEST = 80
 _PREFERRED = ("title", "name")

@@ -5,7 +5,7 @@ from collections import Counter
 import msgspec
 import numpy as np
 
-from clsi_server.index.leaves import Leaves, flatten
+from clsi_server.index.flatten import Leaves, flatten
 from clsi_server.index.snapshot import Snapshot
 
 _MOST_DOCUMENTS = 1000

@@ -6,9 +6,9 @@ import msgspec
 import numpy as np
 
 from clsi.arrays import unit_rows
-from clsi.compiled import kernel
-from clsi.ordering import top
-from clsi.primitives import prefetch
+from clsi.kernels.compiled import kernel
+from clsi.kernels.ordering import top
+from clsi.kernels.primitives import prefetch
 from clsi_server.arrays import Floats, Ints, frozen
 from clsi_server.budget import spend
 from clsi_server.explore.reading import read_within

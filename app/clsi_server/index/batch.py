@@ -8,7 +8,7 @@ import numpy as np
 
 from clsi_server.arrays import Ints, Mask, Offsets, frozen, offsets_of
 from clsi_server.index.columns import Columns, build_columns
-from clsi_server.index.leaves import Leaves, flatten
+from clsi_server.index.flatten import Leaves, flatten
 from clsi_server.strings import Strings
 from clsi_server.text import JOINED, split_texts
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.compiled import kernel
+from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen, offsets_of
 from clsi_server.budget import spend
-from clsi_server.index.keys import NUMBER, TEXT, Scalar, decode_all, doubles
 from clsi_server.index.numeric_texts import read_numbers
+from clsi_server.index.sort_keys import NUMBER, TEXT, Scalar, decode_all, doubles
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings, compare
 

@@ -12,8 +12,8 @@ import numpy as np
 from clsi_server.arrays import Ints, Offsets, frozen, offsets_of
 from clsi_server.budget import spend
 from clsi_server.index.column import Column, stable_order
-from clsi_server.index.keys import encode
-from clsi_server.index.leaves import Leaves
+from clsi_server.index.flatten import Leaves
+from clsi_server.index.sort_keys import encode
 from clsi_server.index.tables import drop_unused, merge_sorted
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.arrays import from_arrays
-from clsi.compiled import kernel
-from clsi.primitives import lowest_bit
+from clsi.kernels.compiled import kernel
+from clsi.kernels.primitives import lowest_bit
 from clsi_server.arrays import Floats, Ints, Offsets, frozen
 from clsi_server.index.batch import Batch
 from clsi_server.index.phrases import Phrase, count_phrases

@@ -17,7 +17,7 @@ from clsi_server.arrays import Ints, Mask, Offsets, evenly, frozen, numbering
 from clsi_server.index.batch import Batch
 from clsi_server.index.collocations import find_collocations
 from clsi_server.index.counts import Counted, Lexicon, count_terms, renumber_terms
-from clsi_server.index.leaves import flatten
+from clsi_server.index.flatten import flatten
 from clsi_server.index.merge import Merge
 from clsi_server.index.model import Model, Space
 from clsi_server.index.searchable import Searchable, choose_searchable

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from clsi.compiled import kernel
+from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Ints, Mask, Offsets, copy_runs, frozen, numbering, offsets_of
 from clsi_server.index.batch import Batch, build_batch
 from clsi_server.index.columns import merge_columns

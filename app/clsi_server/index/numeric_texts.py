@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from clsi.compiled import kernel
+from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Bytes, Doubles, Ints, Offsets
 from clsi_server.budget import spend
-from clsi_server.index.keys import number_key, number_keys, read_number
+from clsi_server.index.sort_keys import number_key, number_keys, read_number
 from clsi_server.strings import Strings
 
 # Up to this many digits, a double holds both the digits and the power of ten, and one division rounds rightly.

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from clsi_server.budget import spend
-from clsi_server.index.leaves import Leaves, flatten
+from clsi_server.index.flatten import Leaves, flatten
 from clsi_server.index.segment import Segment
 from clsi_server.text import locate
 

@@ -11,8 +11,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.compiled import inlined, kernel, struct
-from clsi.ordering import top
+from clsi.kernels.compiled import inlined, kernel, struct
+from clsi.kernels.ordering import top
 from clsi_server.arrays import Bytes, Floats, Ints, Mask, Offsets, frozen
 from clsi_server.index.model import Model
 from clsi_server.index.segment import Segment

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from clsi.compiled import kernel
-from clsi.primitives import gallop
+from clsi.kernels.compiled import kernel
+from clsi.kernels.primitives import gallop
 from clsi_server.arrays import Ints, Mask, Offsets
 from clsi_server.strings import Strings
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clsi.compiled import kernel
+from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Offsets, numbering, offsets_of
 from clsi_server.strings import Strings, compare, head
 

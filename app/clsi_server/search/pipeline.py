@@ -10,19 +10,19 @@ from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.budget import spend
 from clsi_server.index import Snapshot
 from clsi_server.search.answer import Answer
-from clsi_server.search.distinct import distinct_rows
-from clsi_server.search.examples import like_document, like_text
-from clsi_server.search.explain import explain
-from clsi_server.search.facets import count_facets
-from clsi_server.search.filters import passing_with_warnings
-from clsi_server.search.matches import Matches, Plan, find_matches
-from clsi_server.search.query import Query, parse
-from clsi_server.search.recipe import SEMANTIC_WEIGHT
-from clsi_server.search.render import render
+from clsi_server.search.filter.evaluate import passing_with_warnings
+from clsi_server.search.query.graph import Query, parse
+from clsi_server.search.query.similar import like_document, like_text
+from clsi_server.search.query.syntax import read_pieces
+from clsi_server.search.ranking.match_set import Matches, Plan, find_matches
 from clsi_server.search.request import Options, SearchRequest, SimilarRequest
-from clsi_server.search.request_warnings import warnings_of
-from clsi_server.search.sorting import first_sorted
-from clsi_server.search.syntax import read_pieces
+from clsi_server.search.rerank.constants import SEMANTIC_WEIGHT
+from clsi_server.search.results.distinct import distinct_rows
+from clsi_server.search.results.explain import explain
+from clsi_server.search.results.facets import count_facets
+from clsi_server.search.results.render import render
+from clsi_server.search.results.sorting import first_sorted
+from clsi_server.search.results.warnings import warnings_of
 from clsi_server.settings import Settings
 
 

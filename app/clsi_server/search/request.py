@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from clsi_server.search.filter_syntax import Filter
+from clsi_server.search.filter.parser import Filter
 from clsi_server.settings import Mode
 from clsi_server.validation import Parameters
 

@@ -8,10 +8,10 @@ import numpy as np
 from clsi.neighbours import fit_centres
 from clsi_server.index import Generation, Snapshot, build_batch, build_generation, build_segment
 from clsi_server.index.batch import Batch
-from clsi_server.search.filters import visible_rows
+from clsi_server.search.filter.evaluate import visible_rows
 from clsi_server.search.pipeline import search, similar
+from clsi_server.search.query.suggestions import suggest
 from clsi_server.search.request import SearchRequest, SimilarRequest
-from clsi_server.search.suggestions import suggest
 from clsi_server.settings import Settings
 
 _REQUESTS = [

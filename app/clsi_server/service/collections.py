@@ -10,10 +10,11 @@ from pydantic import ValidationError
 
 from clsi_server.errors import InvalidInput, NotFound, Unavailable
 from clsi_server.search import semantic_weight
-from clsi_server.search.field_names import unsearchable
-from clsi_server.service import names, sweeping
-from clsi_server.service.process import Service
-from clsi_server.service.state import State
+from clsi_server.search.filter.field_names import unsearchable
+from clsi_server.service import names
+from clsi_server.service.files import cleanup
+from clsi_server.service.live.process import Service
+from clsi_server.service.live.state import State
 from clsi_server.service.storage import Storage
 from clsi_server.settings import Settings
 from clsi_server.store import collections, jobs
@@ -39,7 +40,7 @@ def drop(storage: Storage, name: str) -> None:
         if name == names.DEFAULT:
             collections.lock(connection, name, create=True)
     with suppress(Unavailable):  # the drop is committed, and a later sweep will do
-        sweeping.sweep(storage, storage.generations.local, dropped)
+        cleanup.sweep(storage, storage.generations.local, dropped)
 
 
 def swap(storage: Storage, name: str, other: str) -> None:

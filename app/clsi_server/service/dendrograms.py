@@ -16,8 +16,8 @@ from clsi_server.explore.topics import COUNTED
 from clsi_server.explore.trees import COVARIANCE_FROM, Leaf, grow, whitened
 from clsi_server.index import Snapshot
 from clsi_server.service.exploring import Explored, find_topics, leaves_of, warnings_of
+from clsi_server.service.live.state import State
 from clsi_server.service.scopes import Scope, scope_of
-from clsi_server.service.state import State
 
 # Not a tuple, whose schema has `"items": false`, which client generators refuse.
 Join = Annotated[list[int | float], Meta(min_length=4, max_length=4)]

@@ -10,12 +10,12 @@ import msgspec
 
 from clsi_server.budget import spend
 from clsi_server.formats import with_id
-from clsi_server.search.filter_syntax import Filter
-from clsi_server.search.filters import passing_with_warnings, visible_rows
+from clsi_server.search.filter.evaluate import passing_with_warnings, visible_rows
+from clsi_server.search.filter.parser import Filter
 from clsi_server.service import names
-from clsi_server.service.process import Service
+from clsi_server.service.live.process import Service
+from clsi_server.service.live.state import State
 from clsi_server.service.scopes import in_topic
-from clsi_server.service.state import State
 from clsi_server.settings import Settings
 from clsi_server.store import collections
 from clsi_server.store.documents import in_id_order

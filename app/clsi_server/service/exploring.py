@@ -18,10 +18,10 @@ from clsi_server.explore.topics import COUNTED, Division, Found, divide, fill
 from clsi_server.explore.trees import Leaf
 from clsi_server.index import Snapshot
 from clsi_server.search.answer import Hit
-from clsi_server.search.field_names import valueless_fields
-from clsi_server.search.projection import Projection
+from clsi_server.search.filter.field_names import valueless_fields
+from clsi_server.search.results.projection import Projection
+from clsi_server.service.live.state import State
 from clsi_server.service.scopes import Scope, scope_of
-from clsi_server.service.state import State
 
 
 class Warned(msgspec.Struct, kw_only=True, omit_defaults=True):

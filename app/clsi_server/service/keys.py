@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 import msgspec
 
 from clsi_server.errors import InvalidInput, NotFound
-from clsi_server.search.filter_guards import read_guard, void_negations
-from clsi_server.search.filter_syntax import Filter
+from clsi_server.search.filter.guards import read_guard, void_negations
+from clsi_server.search.filter.parser import Filter
 from clsi_server.service import names
 from clsi_server.service.collections import listing as list_collections
-from clsi_server.service.keyring import digest_of
-from clsi_server.service.process import Service
+from clsi_server.service.live.keyring import digest_of
+from clsi_server.service.live.process import Service
 from clsi_server.service.signals import KEYS
 from clsi_server.service.storage import Storage
 from clsi_server.store import keys

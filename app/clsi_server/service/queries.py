@@ -1,13 +1,13 @@
 """Searching a state. `confine` is the filter of a key that may see only some documents."""
 
 from clsi_server import search as pipeline
-from clsi_server.search import suggestions
 from clsi_server.search.answer import Answer
-from clsi_server.search.filter_syntax import Filter
-from clsi_server.search.filters import visible_rows
+from clsi_server.search.filter.evaluate import visible_rows
+from clsi_server.search.filter.parser import Filter
+from clsi_server.search.query import suggestions
 from clsi_server.search.request import SearchRequest, SimilarRequest
+from clsi_server.service.live.state import State
 from clsi_server.service.scopes import in_topic
-from clsi_server.service.state import State
 
 
 def search(state: State, request: SearchRequest, confine: Filter | None = None) -> Answer:

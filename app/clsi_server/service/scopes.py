@@ -13,10 +13,10 @@ from clsi_server.explore.topic_ids import Narrowing, Query, Step, read_id
 from clsi_server.explore.topics import divide
 from clsi_server.index import Snapshot
 from clsi_server.search import matching, semantic_weight
-from clsi_server.search.filter_syntax import Filter, parse
-from clsi_server.search.filters import filter_warnings, passing, visible_rows
+from clsi_server.search.filter.evaluate import filter_warnings, passing, visible_rows
+from clsi_server.search.filter.parser import Filter, parse
 from clsi_server.search.request import SearchRequest
-from clsi_server.service.state import State
+from clsi_server.service.live.state import State
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 from clsi_server.config import Config
 from clsi_server.errors import Misconfigured, Unavailable
 from clsi_server.service import names
-from clsi_server.service.generations import Generations
-from clsi_server.service.segments import Segments
+from clsi_server.service.files.generations import Generations
+from clsi_server.service.files.segments import Segments
 from clsi_server.service.signals import Signals, slot_of
 from clsi_server.store import collections, schema
 from clsi_server.store.database import Database

@@ -22,17 +22,17 @@ from clsi_server.formats import Upload, UploadOptions, merge_fields, read_id, re
 from clsi_server.grouping import grouped
 from clsi_server.index import Segment, Snapshot, build_segments, empty_generation
 from clsi_server.index.model import Model
-from clsi_server.search.filter_guards import Guard, read_guard, void_negations, widening_bounds
-from clsi_server.search.filter_syntax import Filter
-from clsi_server.search.filters import filter_warnings, guarded_rows
+from clsi_server.search.filter.evaluate import filter_warnings, guarded_rows
+from clsi_server.search.filter.guards import Guard, read_guard, void_negations, widening_bounds
+from clsi_server.search.filter.parser import Filter
 from clsi_server.service import names
-from clsi_server.service.claims import claim
-from clsi_server.service.history import History
-from clsi_server.service.mapping import Mapper, Stamp
-from clsi_server.service.memory import give_back
-from clsi_server.service.process import Service
+from clsi_server.service.files.claims import claim
+from clsi_server.service.files.mapping import Mapper, Stamp
+from clsi_server.service.live.history import History
+from clsi_server.service.live.memory import give_back
+from clsi_server.service.live.process import Service
+from clsi_server.service.live.state import extended
 from clsi_server.service.signals import slot_of
-from clsi_server.service.state import extended
 from clsi_server.settings import Settings
 from clsi_server.store import collections, documents
 from clsi_server.store.collections import Collection

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clsi.compiled import inlined, kernel
+from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Bytes, Ints
 from clsi_server.text.shapes import LEADING, MARK, PADDING, SPACE, SYLLABLE, SYMBOL, Points
 

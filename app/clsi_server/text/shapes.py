@@ -9,7 +9,7 @@ from unicodedata import category, normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.compiled import kernel
+from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Bytes
 from clsi_server.text.folding import APOSTROPHES, fold
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from clsi.compiled import kernel
+from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Offsets, frozen, offsets_of, take_runs
 from clsi_server.strings import Strings
 from clsi_server.text.folding import fold

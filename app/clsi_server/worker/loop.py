@@ -11,14 +11,14 @@ from functools import partial
 
 from clsi_server.config import Config
 from clsi_server.errors import Unavailable
-from clsi_server.service.attempts import Attempt, next_attempt
-from clsi_server.service.judging import tune
-from clsi_server.service.memory import give_back, is_shortage
-from clsi_server.service.rebuild import rebuild
-from clsi_server.service.schedule import Scheduler
+from clsi_server.service.files.cleanup import tidy
+from clsi_server.service.jobs.attempts import Attempt, next_attempt
+from clsi_server.service.jobs.rebuild import rebuild
+from clsi_server.service.jobs.schedule import Scheduler
+from clsi_server.service.jobs.tune import tune
+from clsi_server.service.live.memory import give_back, is_shortage
 from clsi_server.service.signals import ANYTHING
 from clsi_server.service.storage import Storage
-from clsi_server.service.sweeping import tidy
 from clsi_server.worker.executors import check_installed, executor_at
 from clsi_server.worker.slots import Slots
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
-from clsi_server.service.attempts import Work
+from clsi_server.service.jobs.attempts import Work
 
 _CLASSES = (10_000, 200_000)  # documents
 # A few long documents take as much time as many short ones, so time counts as size too.

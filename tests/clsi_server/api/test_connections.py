@@ -13,8 +13,8 @@ import pytest
 import uvicorn
 
 from clsi_server.api import Api
-from clsi_server.cli.sockets import listen
 from clsi_server.config import Config
+from clsi_server.server.sockets import listen
 from clsi_server.service import migrate
 from tests.calls import add, found
 from tests.servers import eventually

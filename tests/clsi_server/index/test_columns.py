@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from clsi_server.index.columns import build_columns, merge_columns
-from clsi_server.index.keys import decode, encode
-from clsi_server.index.leaves import flatten
+from clsi_server.index.flatten import flatten
+from clsi_server.index.sort_keys import decode, encode
 from clsi_server.index.tables import merge_sorted
 from clsi_server.strings import Strings
 from tests.field_model import random_document

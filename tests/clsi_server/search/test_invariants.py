@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from clsi_server.index.leaves import flatten
+from clsi_server.index.flatten import flatten
 from clsi_server.search import search, suggest
 from clsi_server.search.request import SearchRequest
 from clsi_server.settings import Settings

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from benchmarks.corpora import read_judged
+from clsi_server.evaluation.judgments import Judgments, evaluate
 from clsi_server.search import search
-from clsi_server.search.evaluation import Judgments, evaluate
 from clsi_server.search.request import SearchRequest
 from clsi_server.settings import Settings
 from tests.indexes import snapshot_of, topical_documents

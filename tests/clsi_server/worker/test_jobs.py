@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from clsi_server.errors import NotFound
-from clsi_server.service import collections, jobs, writes
-from clsi_server.service.attempts import next_attempt
+from clsi_server.service import collections, writes
+from clsi_server.service.jobs import queue
+from clsi_server.service.jobs.attempts import next_attempt
 from tests.hosts import notes
 from tests.servers import eventually
 
@@ -15,20 +16,20 @@ def test_100_requests_at_once_leave_one_rebuild_running_and_one_waiting(each_hos
     each_host.add(notes(8))
 
     def ask_and_claim(_):
-        jobs.reindex(each_host, "c")
+        queue.reindex(each_host, "c")
         return each_host.claim()
 
     with ThreadPoolExecutor(10) as threads:
         attempts = [attempt for attempt in threads.map(ask_and_claim, range(100)) if attempt]
 
     assert len(attempts) == 1
-    assert [job.status for job in jobs.listing(each_host)] == ["queued", "running"]
+    assert [job.status for job in queue.listing(each_host)] == ["queued", "running"]
 
 
 def test_competing_workers_take_each_job_once(each_host):
     for number in range(12):
         each_host.add([], name=f"c{number}")
-    queued = [jobs.reindex(each_host, f"c{number}").id for number in range(12)]
+    queued = [queue.reindex(each_host, f"c{number}").id for number in range(12)]
 
     with ThreadPoolExecutor(4) as threads:
         taken = threads.map(lambda _: [attempt.lease.job for attempt in iter(each_host.claim, None)], range(4))
@@ -52,7 +53,7 @@ def test_an_add_a_replace_and_a_delete_during_a_rebuild_are_in_force_after_it(ea
 
 def test_a_request_made_during_a_rebuild_that_covers_it_costs_no_second_one(host):
     host.add(notes(20))
-    host.rebuild(at="factorising", then=lambda: jobs.reindex(host, "c"))
+    host.rebuild(at="factorising", then=lambda: queue.reindex(host, "c"))
 
     assert host.run(host.claim()).status == "succeeded"
     assert len(host.files("*.generation")) == 1
@@ -65,7 +66,7 @@ def test_settings_changed_during_a_rebuild_get_their_own(host):
     host.rebuild(at="factorising", then=lambda: collections.change_settings(host, "c", {"rank": 2}))
     assert host.stats()["rank"] > 2
 
-    jobs.get(host, host.run(host.claim()).id)
+    queue.get(host, host.run(host.claim()).id)
     assert host.stats()["rank"] == 2
 
 
@@ -74,7 +75,7 @@ def test_a_cancelled_rebuild_publishes_nothing(each_host):
     each_host.rebuild()
     each_host.add(notes(5, 20))
 
-    job = each_host.rebuild(at="saving", then=lambda: jobs.cancel(each_host, jobs.listing(each_host)[0].id))
+    job = each_host.rebuild(at="saving", then=lambda: queue.cancel(each_host, queue.listing(each_host)[0].id))
 
     assert (job.status, each_host.claim()) == ("cancelled", None)
     assert each_host.refresh("c").collection.generation.revision == 1
@@ -83,7 +84,7 @@ def test_a_cancelled_rebuild_publishes_nothing(each_host):
 
 def test_a_cancelled_rebuild_stops_at_its_next_stage(host):
     def cancel():
-        jobs.cancel(host, jobs.listing(host)[0].id)
+        queue.cancel(host, queue.listing(host)[0].id)
         time.sleep(0.6)
 
     host.add(notes(20))
@@ -127,7 +128,7 @@ def test_a_long_job_keeps_its_lease_and_shows_its_stage(open_host):
 
     def linger():
         time.sleep(1.3)
-        seen.extend([host.claim(), jobs.listing(host)[0].stage])
+        seen.extend([host.claim(), queue.listing(host)[0].stage])
 
     host.add(notes(20))
     assert host.rebuild(at="saving", then=linger).attempts == 1
@@ -137,12 +138,12 @@ def test_a_long_job_keeps_its_lease_and_shows_its_stage(open_host):
 def test_a_job_whose_workers_keep_dying_fails_with_that_cause(open_host, database_url):
     host = open_host(database_url=database_url, lease_seconds=0.01)
     host.add(notes(20))
-    job = jobs.reindex(host, "c")
+    job = queue.reindex(host, "c")
 
     assert [eventually(host.claim).lease.attempt for _ in range(3)] == [1, 2, 3]
-    eventually(lambda: host.claim() or jobs.get(host, job.id).finished)
+    eventually(lambda: host.claim() or queue.get(host, job.id).finished)
 
-    job = jobs.get(host, job.id)
+    job = queue.get(host, job.id)
     assert (job.status, job.attempts) == ("failed", 3)
     assert "stopped answering" in job.error
     assert host.rebuild().status == "succeeded"
@@ -169,7 +170,7 @@ def test_a_job_that_keeps_failing_is_retried_after_pauses_and_then_fails_with_it
 def test_a_worker_that_is_stopped_hands_its_job_straight_to_the_next(host):
     stop = threading.Event()
     host.add(notes(20))
-    jobs.reindex(host, "c")
+    queue.reindex(host, "c")
     host.run(next_attempt(host, stop), at="factorising", then=stop.set)
 
     job = host.run(host.claim())

@@ -12,7 +12,7 @@ from clsi_server.api.call import Call
 from clsi_server.api.routing import Router
 from clsi_server.errors import Busy
 from clsi_server.formats import MEDIA_TYPES, DateOrder, DecimalMark, UploadOptions, long_id_list
-from clsi_server.search.filter_syntax import Filter
+from clsi_server.search.filter.parser import Filter
 from clsi_server.service import State, documents, writes
 from clsi_server.service.documents import Page
 from clsi_server.service.writes import Deleted, Written

@@ -5,9 +5,10 @@ from starlette.responses import Response
 from clsi_server.api.call import Call
 from clsi_server.api.routes.jobs import WaitQuery, job_response
 from clsi_server.api.routing import Router
-from clsi_server.search.evaluation import Evaluation, Judgments
-from clsi_server.service import State, judging
-from clsi_server.service.jobs import Job
+from clsi_server.evaluation.judgments import Evaluation, Judgments
+from clsi_server.service import State
+from clsi_server.service.jobs import tune as judging
+from clsi_server.service.jobs.queue import Job
 
 router = Router("Judging", per_collection=True)
 

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime, Field
 from clsi_server.api.access import require_all_collections
 from clsi_server.api.call import Call
 from clsi_server.api.routing import Router
-from clsi_server.search.filter_syntax import Filter
+from clsi_server.search.filter.parser import Filter
 from clsi_server.service import keys
 from clsi_server.service.keys import Key, NewKey, Role
 from clsi_server.validation import Parameters

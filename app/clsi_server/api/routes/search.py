@@ -10,9 +10,9 @@ from clsi_server.api.call import Call
 from clsi_server.api.routing import Router
 from clsi_server.budget import Budget, OverBudget
 from clsi_server.search.answer import Answer
-from clsi_server.search.filter_syntax import Filter
+from clsi_server.search.filter.parser import Filter
+from clsi_server.search.query.suggestions import Suggestion
 from clsi_server.search.request import SearchRequest, SimilarRequest
-from clsi_server.search.suggestions import Suggestion
 from clsi_server.service import State, queries
 from clsi_server.validation import Parameters
 

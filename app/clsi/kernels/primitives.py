@@ -1,0 +1,133 @@
+"""Steps that only kernels can call, most of them single instructions that numba would not choose by itself."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic, overload
+from numpy.typing import NDArray
+
+from clsi.kernels.compiled import OPTIONS, inlined
+
+_CACHE_LINE = 64
+
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+_overload: Callable[..., Callable[..., Any]] = overload
+
+
+def dot(matrix: NDArray[Any], row: int | np.integer, vector: NDArray[Any]) -> float:
+    """matrix[row] · vector as float32; integers are summed exactly, in int32."""
+    raise NotImplementedError("only kernels can call this")
+
+
+def _compile_dot(matrix: Any, row: Any, vector: Any) -> Callable[..., Any]:
+    # Left alone, numba widens integer sums to 64 bits, which rules out the CPU's multiply-and-add instructions.
+    narrow = np.int32 if isinstance(matrix.dtype, types.Integer) else np.float32
+
+    def compiled(matrix: Any, row: Any, vector: Any) -> Any:
+        total, at = narrow(0), np.uintp(row)
+        for j in range(len(vector)):
+            total = narrow(total + narrow(matrix[at, j]) * narrow(vector[j]))
+        return np.float32(total)
+
+    return compiled
+
+
+_overload(dot, jit_options={"forceinline": True, **OPTIONS})(_compile_dot)
+
+
+def operand(matrix: NDArray[Any], unit: NDArray[np.float32]) -> tuple[NDArray[Any], float]:
+    """A unit vector in the form that `dot` takes beside this matrix, and what its 1 stands for."""
+    raise NotImplementedError("only kernels can call this")
+
+
+def _compile_operand(matrix: Any, unit: Any) -> Callable[..., Any]:
+    def quantised(matrix: Any, unit: Any) -> Any:
+        # At this scale it fits int16, and its product with an int8 vector fits int32.
+        encoded = np.empty(len(unit), np.int16)
+        for j in range(len(unit)):
+            encoded[j] = np.rint(unit[j] * np.float32(16384))
+        return encoded, np.float32(1 / 16384)
+
+    def exact(matrix: Any, unit: Any) -> Any:
+        return unit, np.float32(1)
+
+    return quantised if isinstance(matrix.dtype, types.Integer) else exact
+
+
+_overload(operand, jit_options=OPTIONS)(_compile_operand)
+
+
+def _define_prefetch(_: Any, array: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        # For reading, into every level of cache, as data.
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
+
+    return types.void(array, types.intp), generate
+
+
+_prefetch_byte = _intrinsic(_define_prefetch)
+
+
+@inlined
+def prefetch(array: NDArray[Any], start: int, count: int) -> None:
+    """Start loading `count` items of a contiguous array, so that a later read need not wait for memory."""
+    for offset in range(start * array.itemsize, (start + count) * array.itemsize, _CACHE_LINE):
+        _prefetch_byte(array, offset)
+
+
+def _define_bits_above(_: Any, array: Any, start: Any, floor: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        lanes = ir.VectorType(context.get_data_type(array.dtype), 64)
+        values = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), lanes.as_pointer()), align=1)
+        zeros = ir.Constant(ir.VectorType(cgutils.int32_t, 64), None)
+        first = context.get_value_as_data(builder, array.dtype, arguments[2])
+        floors = builder.insert_element(ir.Constant(lanes, None), first, cgutils.int32_t(0))
+        compare = builder.fcmp_ordered if isinstance(array.dtype, types.Float) else builder.icmp_signed
+        return builder.bitcast(compare(">", values, builder.shuffle_vector(floors, floors, zeros)), ir.IntType(64))
+
+    return types.int64(array, types.intp, array.dtype), generate
+
+
+def _define_count_bits(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+
+
+def _define_read_only(_: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        context.nrt.incref(builder, array, arguments[0])
+        return arguments[0]
+
+    return array.copy(readonly=True)(array), generate
+
+
+# The same array, typed as mapped ones are, so that the kernels that it is passed to need no second compilation.
+read_only: Callable[[NDArray[Any]], NDArray[Any]] = _intrinsic(_define_read_only)
+
+# Bit i says whether array[start + i] > floor, for 64 items, which must all exist. It takes a few instructions.
+bits_above: Callable[[NDArray[Any], int, Any], int] = _intrinsic(_define_bits_above)
+count_bits: Callable[[int], int] = _intrinsic(_define_count_bits)
+
+# The position of the lowest set bit of an integer that is not zero.
+lowest_bit = cast(Callable[[int], int], trailing_zeros)
+
+
+@inlined
+def gallop(values: NDArray[Any], low: int, end: int, wanted: int) -> int:
+    """The first place in the ascending values[low:end] that holds at least `wanted`, or `end`. Quick if it is near."""
+    high, step = low, 1
+    while high < end and values[np.uintp(high)] < wanted:
+        low, high, step = high + 1, min(high + step, end), 2 * step
+    while low < high:
+        middle = (low + high) >> 1
+        below = values[np.uintp(middle)] < wanted
+        low, high = (middle + 1 if below else low), (high if below else middle)
+    return low

@@ -1,0 +1,1 @@
+"""Measuring and tuning the ranking against relevance judgments."""

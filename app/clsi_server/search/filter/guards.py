@@ -1,0 +1,72 @@
+"""A guard is a filter that decides what a key may see, or what a delete removes. When in doubt, it passes less.
+
+A document must pass two readings. The exact one keeps `Ab3` out of `org = aB3`, and the forgiving one keeps `ACME`
+out of `org != acme`.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from clsi_server.index.snapshot import Snapshot
+from clsi_server.search.filter import geo
+from clsi_server.search.filter.bounds import mismatches
+from clsi_server.search.filter.conditions import Condition, Holds, Junction, Leaf, Not
+from clsi_server.search.filter.field_names import unknown_fields, valueless_fields
+from clsi_server.search.filter.parser import Filter, Parsed, parse
+
+
+@dataclass(frozen=True)
+class Guard:
+    parsed: Parsed  # the forgiving reading
+    readings: tuple[Condition, ...]  # that a document must pass; none for a blank filter
+    negated: dict[str, bool]  # the fields of negated conditions, and whether any of those compares values
+
+
+def read_guard(source: Filter) -> Guard:
+    """A key sends the same filter with every request, so those used lately are kept parsed."""
+    if isinstance(source, str):
+        return _read(source)
+    return _read(tuple(item if isinstance(item, str) else tuple(item) for item in source))
+
+
+def void_negations(snapshot: Snapshot, guard: Guard) -> dict[str, str]:
+    """The negated fields that exclude nothing, since no document has them or a value in them. Each with its cause."""
+    void = {}
+    for name, compares in guard.negated.items():
+        if warnings := (valueless_fields if compares else unknown_fields)(snapshot, [name], None):
+            void[name] = " ".join(warnings)
+    return void
+
+
+def widening_bounds(snapshot: Snapshot, guard: Guard) -> list[str]:
+    """Why bounds of the wrong kind would let documents through, as `NOT price < 20` does where prices are `$4.50`."""
+    found = mismatches(snapshot, guard.parsed.bounds, None)
+    return [each.message for each in found if each.compared_as_text or each.field in guard.negated]
+
+
+@lru_cache(maxsize=256)
+def _read(source: str | tuple[str | tuple[str, ...], ...]) -> Guard:
+    parsed = parse(source)
+    exact = parse(source, exact=True).condition
+    if parsed.condition is None or exact is None:
+        return Guard(parsed, (), {})
+    leaves = list(leaves_of(exact, negated=False))
+    negated: dict[str, bool] = {}
+    for leaf in (leaf for leaf, is_negated in leaves if is_negated):
+        name = geo.FIELD if isinstance(leaf, geo.Area) else leaf.field
+        negated[name] = negated.get(name, False) or not isinstance(leaf, Holds) or leaf.compares_values
+    # Whatever passes an exact look-up passes the forgiving one too.
+    implied = not negated and all(isinstance(leaf, Holds | geo.Area) for leaf, _ in leaves)
+    return Guard(parsed, (exact,) if implied else (parsed.condition, exact), negated)
+
+
+def leaves_of(condition: Condition | None, negated: bool = False) -> Iterator[tuple[Leaf, bool]]:
+    """Each plain condition, and whether it lies under an odd number of negations."""
+    if isinstance(condition, Not):
+        yield from leaves_of(condition.condition, not negated)
+    elif isinstance(condition, Junction):
+        for each in condition.conditions:
+            yield from leaves_of(each, negated)
+    elif condition is not None:
+        yield condition, negated

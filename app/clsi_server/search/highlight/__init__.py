@@ -1,0 +1,1 @@
+"""Snippets and passages for the hits of one page."""

@@ -1,0 +1,220 @@
+"""The best stretches of a hit's texts, for highlights and for passages."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from clsi.kernels.compiled import inlined, kernel
+from clsi_server.arrays import Bytes, Ints, Mask
+from clsi_server.budget import spend
+from clsi_server.index import Segment, Snapshot
+from clsi_server.index.originals import Original
+from clsi_server.search.highlight.matches import (
+    END,
+    END_MATCH,
+    FIRST_MATCH,
+    HIT,
+    PATTERN,
+    START,
+    TEXT,
+    WEIGHT,
+    find_marks,
+    query_patterns,
+    related_patterns,
+)
+from clsi_server.search.query.graph import Query
+from clsi_server.text import locate
+from clsi_server.text.scanner import is_alphanumeric
+from clsi_server.text.shapes import LEADING, MARK, Points
+
+# The columns of a window. Its offsets are into the code points of all the sources together.
+SOURCE, ORIGIN, LOW, HIGH, SCORE = range(5)
+
+# Hits are read together, which saves calls, unless that would make one long step.
+_BYTES_TOGETHER = 1 << 16
+# A text that has no match and more words than this is searched for related ones; a shorter one gives its opening.
+_LONG_TEXT = 150
+
+_NEW_LINE, _SPACE, _DOT, _QUESTION, _EXCLAMATION = b"\n .?!"
+_FULL_STOPS = tuple(map(ord, "。！？।؟"))
+
+
+@dataclass(slots=True)
+class Source:
+    """A text that has matches."""
+
+    hit: int  # a place on the page
+    field: str
+    item: int | None  # which of the field's strings, if it has several
+    text: str
+
+
+@dataclass(slots=True)
+class Excerpts:
+    sources: list[Source]
+    table: Ints  # the sources, as `marks` has them
+    matches: Ints  # in code points
+    points: Points
+    windows: Ints  # source by source, the best first
+
+
+def find_excerpts(query: Query, rows: Ints, width: int, count: int, *, always_longest: bool) -> Iterator[Excerpts]:
+    """Up to `count` windows of about `width` characters in each source of the rows, a few hits at a time."""
+    patterns = query_patterns(query)
+    for segment, local, hits in _groups(query.terms.snapshot, rows):
+        table, matches = find_marks(patterns, segment, local, always_longest=always_longest)
+        unmatched = _long_and_unmatched(segment, table, matches) if query.vector is not None else []
+        for source in unmatched:
+            hit, text = table[source, HIT], table[source, TEXT]
+            row = local[hit : hit + 1]
+            sources, near = find_marks(related_patterns(query, segment, text), segment, row, always_longest=True)
+            yield _excerpts(segment, row.tolist(), [hits[hit]], sources[sources[:, TEXT] == text], near, width, count)
+        table = np.delete(table, unmatched, axis=0) if unmatched else table
+        yield _excerpts(segment, local.tolist(), hits, table, matches, width, count)
+
+
+def _groups(snapshot: Snapshot, rows: Ints) -> Iterator[tuple[Segment, Ints, list[int]]]:
+    """Hits to read together: their segment, their rows in it, and their places on the page."""
+    order = rows.argsort()
+    for segment, local, where in snapshot.by_segment(rows.take(order)):
+        hits, offsets = order[where].tolist(), segment.batch.bodies.offsets.data
+        step = len(hits) if sum(offsets[row + 1] - offsets[row] for row in local.tolist()) < _BYTES_TOGETHER else 1
+        for first in range(0, len(hits), step):
+            yield segment, local[first : first + step], hits[first : first + step]
+
+
+def _long_and_unmatched(segment: Segment, table: Ints, matches: Ints) -> list[int]:
+    offsets, weights = segment.batch.text_offsets.data, matches.data
+    return [
+        source
+        for source, (_, text, _, _, _, first, _) in enumerate(table.tolist())
+        if not weights[first, WEIGHT] and offsets[text + 1] - offsets[text] > _LONG_TEXT
+    ]
+
+
+def _excerpts(
+    segment: Segment, rows: list[int], hits: list[int], table: Ints, matches: Ints, width: int, count: int
+) -> Excerpts:
+    sources, lengths, names, read, field_read = [], [], {}, -1, -1
+    for hit, _, field, item, items, _, _ in table.tolist():
+        if hit != read:
+            document, read, field_read = Original(segment, rows[hit]), hit, -1
+        if field != field_read:
+            if field not in names:
+                names[field] = segment.batch.fields[field]
+            texts, field_read = document.texts(names[field], items), field
+        sources.append(Source(hits[hit], names[field], item if items > 1 else None, texts[item]))
+        lengths.append(len(texts[item]))
+    spend((40 + 5 * count) * sum(lengths) + 5000 * count * len(sources))
+    points, shapes, spans = locate("\n".join([source.text for source in sources]))
+    windows = _windows(points, shapes, spans, np.array(lengths, np.int32), table, matches, width, count)
+    return Excerpts(sources, table, matches, points, windows)
+
+
+@kernel
+def _windows(
+    points: Points, shapes: Bytes, spans: Ints, lengths: Ints, table: Ints, matches: Ints, width: int, most: int
+) -> Ints:
+    """Turn the matches' tokens into code points, in place, and choose each source's windows, which do not overlap."""
+    windows = np.empty((min(len(table) * most, len(matches)), 5), np.int32)
+    patterns = 1
+    for match in range(len(matches)):
+        patterns = max(patterns, matches[match, PATTERN] + 1)
+    repeats, taken = np.zeros(patterns, np.int32), np.zeros(len(matches), np.bool_)
+    count = origin = word = 0
+    for source in range(len(table)):
+        end, first_word, first_window = origin + lengths[source], word, count
+        while word < len(spans) and spans[word, 0] < end:
+            word += 1
+        first, last = table[source, FIRST_MATCH], table[source, END_MATCH]
+        for match in range(first, last):
+            # Should a newer Unicode split this text otherwise than its batch did, a mark may slip, but only within it.
+            start, stop = first_word + matches[match, START], first_word + matches[match, END]
+            matches[match, START] = spans[start, 0] if stop < word else origin
+            matches[match, END] = spans[stop, 1] if stop < word else origin
+        for _ in range(most):
+            low, high, score = _densest(matches, first, last, taken, repeats, width)
+            if score < 0:
+                break
+            floor, ceiling = origin, end
+            for other in range(first_window, count):
+                if windows[other, HIGH] <= low:
+                    floor = max(floor, windows[other, HIGH])
+                else:
+                    ceiling = min(ceiling, windows[other, LOW])
+            low, high = _widen(points, shapes, low, min(high, ceiling), floor, ceiling, width)
+            for match in range(first, last):
+                taken[match] |= matches[match, START] <= high and matches[match, END] >= low
+            windows[count, SOURCE], windows[count, ORIGIN], windows[count, SCORE] = source, origin, score
+            windows[count, LOW], windows[count, HIGH] = low, high
+            count += 1
+        origin = end + 1
+    return windows[:count]
+
+
+@inlined
+def _densest(matches: Ints, first: int, last: int, taken: Mask, repeats: Ints, width: int) -> tuple[int, int, int]:
+    """The extent and score of the best run of free matches that fits the width; a score of -1 if none is free.
+
+    A pattern's nth repeat adds 1/n² of its weight, so a run with more of the query's words beats one with more marks.
+    """
+    best, best_tail, best_head, score, tail = -1, 0, 0, 0, first
+    for head in range(first, last + 1):
+        is_barrier = head == last or taken[head]
+        while tail < head and (is_barrier or matches[head, END] - matches[tail, START] > width):
+            score -= matches[tail, WEIGHT] // np.int64(repeats[matches[tail, PATTERN]]) ** 2
+            repeats[matches[tail, PATTERN]] -= 1
+            tail += 1
+        if is_barrier:
+            tail = head + 1
+            continue
+        repeats[matches[head, PATTERN]] += 1
+        score += matches[head, WEIGHT] // np.int64(repeats[matches[head, PATTERN]]) ** 2
+        if score > best:
+            best, best_tail, best_head = score, tail, head
+    low, high = matches[best_tail, START], matches[best_tail, END]
+    for match in range(best_tail, best_head + 1):
+        low, high = min(low, matches[match, START]), max(high, matches[match, END])
+    return low, high, best
+
+
+@inlined
+def _widen(points: Points, shapes: Bytes, low: int, high: int, floor: int, ceiling: int, width: int) -> tuple[int, int]:
+    """Add context up to the width, from the start of a sentence where one is in reach, and trim white space."""
+    if ceiling - floor > width:
+        room = max(width - (high - low), 0)
+        # Leave most of the room for what follows, unless the text ends first.
+        ideal = min(low - room // 3, ceiling - width)
+        start = _cut(points, shapes, max(floor, min(low - 3 * room // 4, ideal)), low, ideal, floor)
+        reach = min(max(start + width, high), ceiling)
+        floor, ceiling = start, _cut(points, shapes, max(high, reach - width // 3), reach, reach, ceiling)
+    while floor < low and points[floor] <= _SPACE:
+        floor += 1
+    while ceiling > high and points[ceiling - 1] <= _SPACE:
+        ceiling -= 1
+    return floor, ceiling
+
+
+@inlined
+def _cut(points: Points, shapes: Bytes, low: int, high: int, ideal: int, edge: int) -> int:
+    """The best place from low to high to cut: the edge or a sentence's end, else a space, else between syllables."""
+    best, best_worth = high, -(1 << 62)
+    for at in range(low, high + 1):
+        quality = 3
+        if at != edge and 0 < at < len(points):
+            before, here = points[np.uint64(at - 1)], points[np.uint64(at)]
+            if here <= _SPACE:
+                quality = 3 if here == _NEW_LINE or before in (_DOT, _QUESTION, _EXCLAMATION) else 2
+            elif before < 128 or before not in _FULL_STOPS:
+                shape, previous = shapes[np.uint64(at)], shapes[np.uint64(at - 1)]
+                is_inside = (
+                    shape == MARK or previous == LEADING or (is_alphanumeric(shape) and is_alphanumeric(previous))
+                )
+                quality = 0 if is_inside else 1
+            if quality == 2 and abs(at - ideal) > 30:  # A far space is no better than a near syllable.
+                quality = 1
+        worth = (quality << 32) - abs(at - ideal)
+        if worth > best_worth:
+            best, best_worth = at, worth
+    return best

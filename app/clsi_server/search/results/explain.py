@@ -1,0 +1,95 @@
+"""`explain=true`: the parts of each hit's score, and the words that link it to the query."""
+
+import numpy as np
+
+from clsi_server.arrays import Floats, Ints, Offsets
+from clsi_server.budget import spend
+from clsi_server.search.answer import Explanation, Hit
+from clsi_server.search.query.graph import Query
+from clsi_server.search.ranking.match_set import Matches, Plan
+from clsi_server.search.rerank.blend import PARTS
+from clsi_server.search.rerank.constants import LONGEST
+from clsi_server.search.rerank.reranker import reading_time, rerank, term_weights
+from clsi_server.search.retrieve.bm25 import UNCAPPED, score_rows
+from clsi_server.search.retrieve.sizes import tokens_in
+from clsi_server.text import CONCEPT, STOP
+
+_LINKS = 5
+
+
+def explain(hits: list[Hit], rows: Ints, query: Query, matches: Matches, plan: Plan) -> None:
+    """Give each hit, of which `rows` are the rows, its explanation."""
+    snapshot = query.terms.snapshot
+    names, packed, asked = _names(query), snapshot.packed, query.asked()
+    weights = term_weights(packed, asked, plan.mode == "hybrid", plan.recipe)
+    longest = LONGEST if plan.mode == "hybrid" else UNCAPPED
+    scoring = np.flatnonzero(weights)
+    shares = _bm25_shares(query, scoring, weights, longest, rows)
+    pool = {}
+    if matches.pool is not None and len(matches.pool):
+        tokens = sum(tokens_in(segment.batch, local) for segment, local, _ in snapshot.by_segment(matches.pool))
+        spend(tokens * reading_time(len(weights)) + 5000 * len(weights))
+        bm25, weight = query.terms.score_rows(weights, matches.pool, longest), float(plan.semantic_weight)
+        _, _, all_parts, final, fits = rerank(packed, asked, weights, matches.pool, bm25, weight, plan.recipe)
+        pool = dict(
+            zip(matches.pool.tolist(), zip(all_parts, final[scoring] * fits[:, scoring], strict=True), strict=True)
+        )
+    for hit, row, share in zip(hits, rows.tolist(), shares, strict=True):
+        if query.everything:
+            parts = {"everything": hit.score}
+        elif plan.mode == "semantic":
+            parts = {"cosine": hit.score}
+        elif row == query.named:
+            parts = {"id": hit.score}
+        elif row in pool:
+            values, share = pool[row]
+            parts = dict(zip(PARTS, _scaled(values, hit.score), strict=True))
+        else:
+            parts = {"keyword": hit.score}
+        spend(500 * len(scoring))
+        held = [names[term] for term in scoring[share != 0].tolist()]
+        scores = _scaled(share[share != 0], parts.get("keyword", 0))
+        terms = sorted(zip(held, scores, strict=True), key=lambda pair: -pair[1])
+        hit.explain = Explanation(parts, {name: score for name, score in terms if score}, _links(query, row))
+
+
+def _scaled(values: Floats, total: float) -> list[float]:
+    exact = values.astype(np.float64)
+    scaled: list[float] = (exact * (total / (exact.sum() or 1))).tolist()
+    return scaled
+
+
+def _names(query: Query) -> list[str]:
+    """Each term as the query wrote it, where it stands for one word."""
+    written = dict(zip(query.sequence[::-1], query.words[::-1], strict=True))
+    return [written.get(term, text.lstrip(STOP + CONCEPT)) for term, text in enumerate(query.terms.texts)]
+
+
+def _bm25_shares(query: Query, terms: Offsets, weights: Floats, longest: float, rows: Ints) -> Floats:
+    """(rows, terms) what each of these terms adds to each row's BM25."""
+    shares, order = np.zeros((len(rows), len(terms)), np.float32), rows.argsort()
+    for column, term in enumerate(terms.tolist()):
+        spend(200 * len(rows))
+        places = query.terms.places[:, term : term + 1].copy()
+        shares[order, column] = score_rows(query.terms.snapshot.packed, places, weights[[term]], longest, rows[order])
+    return shares
+
+
+def _links(query: Query, row: int) -> list[str]:
+    """The document's words that pull its vector most towards the query's, other than the query's own."""
+    if query.vector is None:
+        return []
+    snapshot = query.terms.snapshot
+    segment, local = snapshot.locate(row)
+    batch, space = segment.batch, snapshot.model.space
+    texts = slice(batch.row_offsets[local], batch.row_offsets[local + 1])
+    offsets = batch.text_offsets[texts.start : texts.stop + 1]
+    spend(200 * int(offsets[-1] - offsets[0] + len(offsets)) + 50 * len(query.basis_rows))
+    searched = np.repeat(segment.field_weights[batch.text_fields[texts]] > 0, np.diff(offsets))
+    words = batch.tokens[offsets[0] : offsets[-1]][searched]
+    words = words[words >= batch.joined_words()]
+    basis_rows, firsts = np.unique(segment.basis_rows[segment.word_terms[words]], return_index=True)
+    kept = (basis_rows >= 0) & ~np.isin(basis_rows, query.basis_rows)
+    pulls = space.weighting.weights[basis_rows[kept]] * (space.basis[basis_rows[kept]] @ query.vector)
+    strongest = np.argsort(-pulls, kind="stable")[:_LINKS]
+    return batch.words.take(words[firsts[kept][strongest[pulls[strongest] > 0]]]).tolist()

@@ -1,0 +1,91 @@
+"""Counting the values of fields among a search's matches."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from clsi_server.arrays import Ints
+from clsi_server.budget import add_to_answer, spend
+from clsi_server.index import sort_keys
+from clsi_server.index.batch import Batch
+from clsi_server.index.column import Column, Tally
+from clsi_server.index.snapshot import Snapshot
+from clsi_server.search.filter.fields import common_ranks, cut_texts, lowest_by_group
+
+_Counted = tuple[Batch, Column, Tally]
+
+
+class _Count(msgspec.Struct, gc=False):
+    value: object
+    count: int
+
+
+def count_facets(snapshot: Snapshot, rows: Ints, fields: Sequence[str], limit: int) -> dict[str, dict[str, Any]]:
+    """For each field: its `limit` commonest values among the rows, ties in sort order, and its range of numbers."""
+    spend(len(rows))
+    parts = [(segment.batch, local) for segment, local, _ in snapshot.by_segment(rows)]
+    facets = {}
+    for name in dict.fromkeys(fields):
+        spend(30_000 * len(parts))
+        columns = [(batch, batch.columns.get(name), local) for batch, local in parts]
+        counted = [(batch, column, column.tally(local)) for batch, column, local in columns if column is not None]
+        facets[name] = _facet(name, counted, limit) if counted else {"values": [], "truncated": False}
+    return facets
+
+
+def _facet(name: str, counted: list[_Counted], limit: int) -> dict[str, Any]:
+    ranks, counts, places = _totals(counted)
+    spend(30 * len(ranks) + 300 * min(limit, len(ranks)))
+    # One number that orders by count, descending, and then by rank.
+    standing = ranks - (counts.astype(np.int64) << 32)
+    top = np.argpartition(standing, limit)[:limit] if len(standing) > limit else np.arange(len(standing))
+    top = top[np.argsort(standing[top])]
+    values = _values(name, counted, places[top])
+    # Encoded here, a facet at a time: a hundred long lists in one call would hold the GIL for too long.
+    encoded = msgspec.json.encode(list(map(_Count, values, counts[top].tolist())))
+    add_to_answer(len(encoded))
+    return {"values": msgspec.Raw(encoded), "truncated": len(standing) > limit, **_range(counted)}
+
+
+def _totals(counted: list[_Counted]) -> tuple[Ints, Ints, Ints]:
+    """Of each distinct value: its rank, its count, and where it first stands in the tallies laid end to end."""
+    if len(counted) == 1:
+        tally = counted[0][2]
+        return tally.codes, tally.counts, np.arange(len(tally.codes), dtype=np.int32)
+    ranks = np.concatenate(common_ranks([(column, tally.codes) for _, column, tally in counted]))
+    counts = np.concatenate([tally.counts for _, _, tally in counted])
+    places = np.arange(len(ranks), dtype=np.int32)
+    firsts = lowest_by_group(ranks, places)
+    spend(20 * len(ranks))
+    totals = np.bincount(firsts[ranks], counts).astype(np.int32)
+    places = np.flatnonzero(totals).astype(np.int32)
+    return ranks[places], totals[places], places
+
+
+def _values(name: str, counted: list[_Counted], places: Ints) -> list[object]:
+    """The values at these places, each as the first matching document wrote it."""
+    values = np.empty(len(places), object)
+    for batch, column, tally in counted:
+        shown = (places >= 0) & (places < len(tally.codes))
+        chosen, places = places[shown], places - len(tally.codes)
+        if not len(chosen):
+            continue
+        decoded = column.decoded(tally.codes[chosen], tally.spelt[chosen])
+        cut = [at for at, value in enumerate(decoded) if value is None]
+        if cut:
+            bodies = map(batch.bodies.view, set(tally.rows[chosen[cut]].tolist()))
+            texts = {sort_keys.encode(text)[0]: text for body in bodies for text in cut_texts(body, name)}
+            for at in cut:
+                decoded[at] = texts[column.key(tally.codes[chosen[at]])]
+        values[shown] = np.array(decoded, object)
+    return list(values)
+
+
+def _range(counted: list[_Counted]) -> dict[str, object]:
+    ends = []
+    for _, column, tally in counted:
+        if len(numbers := tally.codes[column.are_numbers(tally.codes)]):
+            ends += [column.key(code) for code in (numbers.min(), numbers.max())]
+    return {"min": sort_keys.decode(min(ends), b""), "max": sort_keys.decode(max(ends), b"")} if ends else {}

@@ -1,0 +1,59 @@
+"""The pipeline's last step: a page of rows becomes hits."""
+
+import numpy as np
+from msgspec import Raw
+
+from clsi.kernels.compiled import kernel
+from clsi.kernels.primitives import prefetch
+from clsi_server.arrays import Floats, Ints, Offsets
+from clsi_server.budget import add_to_answer, spend
+from clsi_server.index.packed import Packed, owner
+from clsi_server.search.answer import Hit
+from clsi_server.search.highlight.highlights import highlights_of
+from clsi_server.search.highlight.passages import passages_of
+from clsi_server.search.query.graph import NO_VECTOR, Query
+from clsi_server.search.request import Options
+from clsi_server.search.results.projection import Projection
+from clsi_server.search.retrieve.vectors import cosine_of
+
+
+def render(query: Query, rows: Ints, scores: Floats, request: Options) -> list[Hit]:
+    snapshot = query.terms.snapshot
+    spend(3000 * len(rows))
+    spans, cosines = _find(snapshot.packed, rows, NO_VECTOR if query.vector is None else query.vector)
+    ids, bodies = snapshot.stored
+    hits = [
+        Hit(str(ids[at][a:b], "utf-8"), score, cosine if cosine == cosine else None, Raw(bodies[at][c:d]))
+        for (at, a, b, c, d), score, cosine in zip(spans.tolist(), scores.tolist(), cosines.tolist(), strict=True)
+    ]
+    if request.fields is None:
+        add_to_answer(sum([len(hit.document) for hit in hits]))
+    else:
+        projection = Projection(request.fields)
+        for hit in hits:
+            hit.document = Raw(projection.of(memoryview(hit.document)))
+            add_to_answer(len(hit.document))
+    if request.highlight:
+        for hit, highlights in zip(hits, highlights_of(query, rows), strict=True):
+            hit.highlights = highlights
+    if request.passages:
+        for hit, passages in zip(hits, passages_of(query, rows, request.passages), strict=True):
+            hit.passages = passages
+    return hits
+
+
+@kernel
+def _find(packed: Packed, rows: Ints, vector: Floats) -> tuple[Offsets, Floats]:
+    """Of each row: its segment, and where its id and its body start and end there; and its cosine, or NaN."""
+    spans, cosines = np.empty((len(rows), 5), np.int64), np.empty(len(rows), np.float32)
+    for i in range(len(rows)):
+        at = owner(packed.starts, rows[i])
+        part, row = packed.parts[at], rows[i] - packed.starts[at]
+        spans[i, 0], spans[i, 1], spans[i, 2] = at, part.id_offsets[row], part.id_offsets[row + 1]
+        spans[i, 3], spans[i, 4] = part.body_offsets[row], part.body_offsets[row + 1]
+    for i in range(len(rows)):
+        part = packed.parts[spans[i, 0]]
+        prefetch(part.ids, spans[i, 1], 1)
+        prefetch(part.bodies, spans[i, 3], min(spans[i, 4] - spans[i, 3], 512))
+        cosines[i] = cosine_of(part, rows[i] - packed.starts[spans[i, 0]], vector)
+    return spans, cosines

@@ -1,0 +1,1 @@
+"""Third step: retrievers find and score candidate rows, by postings, phrases or vectors."""

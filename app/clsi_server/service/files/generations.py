@@ -1,0 +1,114 @@
+"""Generations' files: mapped from the data folder, and carried between hosts by the store at CLSI_INDEX_URL."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import fsspec
+
+from clsi_server.errors import Unavailable, UnreadableIndex
+from clsi_server.index import Generation, files
+from clsi_server.service.files.claims import claim
+from clsi_server.service.files.mapping import Mapper
+from clsi_server.service.files.object_store import ObjectStore
+from clsi_server.service.live.memory import is_shortage
+from clsi_server.store.collections import Collection
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A generation, with the last write that it covers."""
+
+    name: str
+    revision: int
+    token: str
+    changes: int
+    generation: Generation
+
+
+@dataclass(frozen=True)
+class Place:
+    """A folder, on any file system, with a folder for each collection."""
+
+    system: fsspec.AbstractFileSystem | ObjectStore
+    root: str
+
+
+class Generations:
+    def __init__(self, root: Path, url: str | None) -> None:
+        self._root = root
+        self.local = Place(fsspec.filesystem("file"), str(root.absolute()))
+        self._store = ObjectStore(url) if url else None
+        self.remote = Place(self._store, self._store.root) if self._store else None
+
+    def _path(self, collection: Collection, name: str) -> Path:
+        return self._root / collection.id / name
+
+    def save(self, collection: Collection, saved: Saved) -> None:
+        """Nothing reads the file until the database names it, so neither copy need appear at once."""
+        path = self._path(collection, saved.name)
+        with reaching("The data folder"):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            files.save(path, saved)
+        if self._store:
+            with reaching("The store at CLSI_INDEX_URL"):
+                self._store.upload(path, f"{collection.id}/{saved.name}")
+
+    def load(self, collection: Collection, name: str, mapper: Mapper, *, patient: bool) -> Saved:
+        """Raises `UnreadableIndex` if no good copy exists, and `Unavailable` if one may.
+
+        `patient` gives the store longer to answer: it is for work that no request waits for.
+        """
+        path, stored = self._path(collection, name), f"{collection.id}/{name}"
+        if self._store is None:
+            return _checked(path, mapper)
+        with suppress(UnreadableIndex):
+            return _checked(path, mapper)
+        # Before the claim, so that processes wait for a silent store side by side and not one after another.
+        size = _size(self._store, stored, patient)
+        with claim(path):
+            with suppress(UnreadableIndex):
+                return _checked(path, mapper)
+            _download(self._store, stored, size, path, patient)
+        return _checked(path, mapper)
+
+
+def _checked(path: Path, mapper: Mapper) -> Saved:
+    saved = mapper.load(path, Saved)
+    if saved.name != path.name:
+        raise UnreadableIndex("unreadable_index", f"The index file {path.name} holds another generation.")
+    return saved
+
+
+def _size(store: ObjectStore, name: str, patient: bool) -> int:
+    with reaching("The store at CLSI_INDEX_URL"):
+        try:
+            return store.size(name, patient=patient)
+        except FileNotFoundError as error:
+            raise UnreadableIndex("unreadable_index", f"The store at CLSI_INDEX_URL has no file {name}.") from error
+
+
+def _download(store: ObjectStore, name: str, size: int, path: Path, patient: bool) -> None:
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    with reaching("The store at CLSI_INDEX_URL, or the data folder,"):
+        try:
+            with partial.open("wb") as file:
+                store.download(name, size, file, patient=patient)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def reaching(what: str) -> Iterator[None]:
+    """Each of fsspec's back ends raises its own client's errors, which have no common base."""
+    try:
+        yield
+    except UnreadableIndex:
+        raise
+    except Exception as error:
+        if is_shortage(error):
+            raise
+        raise Unavailable("index_store_unavailable", f"{what} failed: {str(error) or type(error).__name__}") from error

@@ -1,0 +1,53 @@
+"""The files that keep large writes' segments, so that their text is split once and processes share their pages."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from clsi_server.errors import UnreadableIndex
+from clsi_server.index import Segment, files
+from clsi_server.service.files.mapping import Mapper
+from clsi_server.store.collections import Collection
+from clsi_server.store.documents import Write
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Kept:
+    token: str
+    segments: list[Segment]
+
+
+@dataclass(frozen=True)
+class Segments:
+    root: Path
+
+    def path(self, collection: Collection, write: Write) -> Path:
+        return self.root / collection.id / f"{write.token}.{write.revision}.segment"
+
+    def load(self, collection: Collection, write: Write, mapper: Mapper) -> list[Segment] | None:
+        """None where the file is missing or damaged: the database has the same documents."""
+        try:
+            kept = mapper.load(self.path(collection, write), _Kept)
+        except UnreadableIndex:
+            return None
+        return kept.segments if kept.token == write.token else None
+
+    def save(self, collection: Collection, write: Write, segments: Iterator[Segment]) -> bool:
+        """Each segment is let go once it is written. A failure costs only time, so it is logged and not raised."""
+        try:
+            files.save(self.path(collection, write), {"token": write.token, "segments": segments})
+        except OSError as error:
+            log.warning("segment not kept", extra={"collection": collection.name, "cause": error.strerror})
+            return False
+        return True
+
+    def remove(self, paths: Iterable[Path]) -> None:
+        """Sweeping would remove them too, but a stream of large writes can fill a disk between two sweeps."""
+        for path in paths:
+            for name in (path, Path(f"{path}.lock")):
+                with suppress(OSError):
+                    name.unlink()
