@@ -3,15 +3,17 @@
 import html
 import json
 import re
-from typing import Annotated, Any
+from contextlib import suppress
+from typing import Annotated, Any, cast
 
 import typer
 
-from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Client, Collection, Key, Url
+from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Client, Collection, Key, Refused, Url
 from clsi_server.cli.terminal import counted, one_line, remark, write_json_lines
 from clsi_server.errors import InvalidInput
 
-_TITLES = ("title", "name", "headline", "subject")
+# For a hit that lacks the collection's title field, and for a confined key, which may not read /stats.
+_TITLE_NAMES = ("title", "headline", "name", "heading")
 _MARK = re.compile(r"</?mark>")
 _WIDTH = 200
 
@@ -50,14 +52,20 @@ def search(
     if as_json:
         write_json_lines(answer + b"\n")
     else:
-        _print_answer(parsed, offset)
+        _print_answer(parsed, offset, _title_field(client))
 
 
-def _print_answer(answer: dict[str, Any], offset: int) -> None:
+def _title_field(client: Client) -> str | None:
+    with suppress(Refused):
+        return cast(str | None, client.call("GET", client.route("/stats")).get("title"))
+    return None
+
+
+def _print_answer(answer: dict[str, Any], offset: int, title_field: str | None) -> None:
     for typed, corrected in answer.get("corrections", {}).items():
         print(one_line(f"Searched for {corrected!r} in place of {typed!r}."))
     for position, hit in enumerate(answer["hits"], offset + 1):
-        _print_hit(position, hit)
+        _print_hit(position, hit, title_field)
     for name, facet in answer.get("facets", {}).items():
         counts = ", ".join(f"{_text(entry['value'])} ({entry['count']:,})" for entry in facet["values"])
         print(one_line(f"{name}: {counts}{', …' if facet.get('truncated') else ''}"))
@@ -65,9 +73,10 @@ def _print_answer(answer: dict[str, Any], offset: int) -> None:
     print(f"Showing {len(answer['hits']):,} of {total} ({answer['mode']}, {answer['took_ms']:.1f} ms).")
 
 
-def _print_hit(position: int, hit: dict[str, Any]) -> None:
+def _print_hit(position: int, hit: dict[str, Any], title_field: str | None) -> None:
     document, highlights = hit["document"], hit.get("highlights", {})
-    title_field = next((name for title in _TITLES for name in document if name.lower().endswith(title)), None)
+    if title_field not in document:
+        title_field = next((name for title in _TITLE_NAMES for name in document if name.lower() == title), None)
     title = f"{_short(_text(document[title_field]))}  " if title_field else ""
     typer.echo(f"{position:>3}. {typer.style(title, bold=True)}[{one_line(hit['id'])}]  {hit['score']:.3f}")
     snippets = [_marked(_text(snippet)) for name, snippet in highlights.items() if name != title_field]

@@ -1,4 +1,4 @@
-"""What each field holds, judged from a sample: enough for a client with no schema to choose titles and facets."""
+"""What each field holds, judged from a sample: enough for a client with no schema to choose facets."""
 
 from collections import Counter
 
@@ -29,6 +29,7 @@ class Profiles(msgspec.Struct):
     fields: list[Profile]
     examined: int
     sampled: bool
+    title: str | None
 
 
 def profile_fields(snapshot: Snapshot) -> Profiles:
@@ -36,7 +37,7 @@ def profile_fields(snapshot: Snapshot) -> Profiles:
     documents = [msgspec.json.decode(body) for body in _sample(snapshot)]
     profiles = [profile for name, leaves in flatten(documents).items() if (profile := _profile(name, leaves))]
     profiles.sort(key=lambda profile: -profile.documents)
-    return Profiles(profiles[:_MOST_FIELDS], len(documents), len(documents) < snapshot.documents)
+    return Profiles(profiles[:_MOST_FIELDS], len(documents), len(documents) < snapshot.documents, snapshot.title)
 
 
 def _sample(snapshot: Snapshot) -> list[memoryview]:

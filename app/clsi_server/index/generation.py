@@ -17,10 +17,10 @@ from clsi_server.arrays import Ints, Mask, Offsets, evenly, frozen, numbering
 from clsi_server.index.batch import Batch
 from clsi_server.index.collocations import find_collocations
 from clsi_server.index.counts import Counted, Lexicon, count_terms, renumber_terms
-from clsi_server.index.flatten import flatten
+from clsi_server.index.flatten import Leaves, flatten
 from clsi_server.index.merge import Merge
 from clsi_server.index.model import Model, Space
-from clsi_server.index.searchable import Searchable, choose_searchable
+from clsi_server.index.searchable import Searchable, choose_searchable, choose_title
 from clsi_server.index.segment import Segment, assemble, invert
 from clsi_server.index.topicality import measure_spread, measure_topicality
 from clsi_server.settings import Settings
@@ -32,7 +32,7 @@ EXACT_DOCUMENTS = 20_000
 # A model is learnt from at most this many documents. The rest are folded in.
 _LEARNT_FROM = 200_000
 
-_LANGUAGE_SAMPLE = 200
+_SAMPLED_DOCUMENTS = 200
 _COLLOCATIONS = 5000
 
 Progress = Callable[[str, float], None]
@@ -84,9 +84,11 @@ def _build(
 
 
 def _choose_lexicon(batch: Batch, merge: Merge, settings: Settings) -> Lexicon:
+    rows = evenly(len(batch), _SAMPLED_DOCUMENTS)
+    sample = flatten([msgspec.json.decode(body) for body in merge.bodies(rows).tolist()])
     searchable = choose_searchable(batch, settings.searchable)
-    sample = _sample_texts(batch, merge, searchable) if settings.language == "auto" else []
-    analyser = _choose_analyser(settings, sample)
+    searchable = replace(searchable, title=choose_title(sample, len(rows), searchable))
+    analyser = _choose_analyser(settings, _searched_texts(batch, sample, searchable))
     return Lexicon(analyser, searchable, tuple(analyser.phrases))
 
 
@@ -97,10 +99,8 @@ def _choose_analyser(settings: Settings, sample: Sequence[str]) -> Analyser:
     return Analyser(language, stop_words, settings.synonyms)
 
 
-def _sample_texts(batch: Batch, merge: Merge, searchable: Searchable) -> list[str]:
-    """The searched text of documents spread evenly through the batch, as it was written."""
-    rows = evenly(len(batch), _LANGUAGE_SAMPLE)
-    fields = flatten([msgspec.json.decode(body) for body in merge.bodies(rows).tolist()])
+def _searched_texts(batch: Batch, fields: dict[str, Leaves], searchable: Searchable) -> list[str]:
+    """The searched text of each sampled document, as it was written."""
     texts: dict[int, list[str]] = {}
     for name in batch.fields.tolist():
         if name in fields and searchable.weight(name):

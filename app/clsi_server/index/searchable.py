@@ -1,12 +1,14 @@
-"""Which fields are searched, and how much a word counts in each."""
+"""Which fields are searched, how much a word counts in each, and which one is the title."""
 
 import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from clsi_server.arrays import evenly
 from clsi_server.index.batch import Batch
+from clsi_server.index.flatten import Leaves
 from clsi_server.lazy import lazy
 
 _TITLE = 2.0
@@ -29,6 +31,11 @@ _REPEATING = 0.25
 _INFORMATIVE = 2.0
 _LEAST = 1 / 16
 
+# Names of the field that is shown as the title, best first. The first two mean a title in any document that has them.
+_SHOWN_NAMES = "title|headline", "name|heading", ".*(title|name)", "subject|label|question"
+_ID_OR_LINK = re.compile(r"(^|[._ -])(id|objectid|uuid|url|uri|href|src|slug|permalink|thumbnail|_geo)($|[._ -])", re.I)
+_TITLE_CHARACTERS = 120  # at most, on average
+
 Text = tuple[int, ...]
 
 
@@ -38,6 +45,7 @@ class Searchable:
 
     weights: dict[str, float]
     automatic: bool
+    title: str | None = None  # the field that names a document, from `choose_title`
 
     def weight(self, field: str) -> float:
         if self.automatic:
@@ -85,6 +93,39 @@ def choose_searchable(batch: Batch, setting: dict[str, float] | None) -> Searcha
     if _TITLE not in weights.values() and (title := _likely_title(profiles)):
         weights[title] = _TITLE
     return Searchable(weights, automatic=True)
+
+
+def choose_title(sample: Mapping[str, Leaves], documents: int, searchable: Searchable) -> str | None:
+    """The field to show as a document's title: one short text that most sampled documents have, and few share.
+
+    The best name wins, then the greatest weight. The longest text is the body, unless it is named like a title.
+    """
+    lengths, candidates = {}, []
+    for field, held in sample.items():
+        texts = [value for value in held.values if type(value) is str]
+        if 2 * len(texts) >= documents and not _ID_OR_LINK.search(field):
+            lengths[field] = sum(map(len, texts)) / len(texts)
+            if len(set(held.rows)) == len(held.rows) and 2 * len(set(texts)) > len(texts):
+                candidates.append(field)
+    longest = max(lengths.values(), default=0)
+    short = (
+        field
+        for field in candidates
+        if lengths[field] <= _TITLE_CHARACTERS and (lengths[field] < longest or _name_order(field) < len(_SHOWN_NAMES))
+    )
+    return min(short, key=lambda field: (_name_order(field), -searchable.weight(field)), default=None)
+
+
+def title_by_name(fields: Iterable[str], *, certain: bool = False) -> str | None:
+    """The field that is named most like a title. With `certain`, `name` counts but `fileName` and `subject` do not."""
+    named = (field for field in fields if _name_order(field) < (2 if certain else len(_SHOWN_NAMES)))
+    return min(named, key=_name_order, default=None)
+
+
+def _name_order(field: str) -> int:
+    """The place of the field's name in `_SHOWN_NAMES`. Other names come after those, and nested fields last."""
+    matches = [bool(re.fullmatch(names, field[-_LONGEST_NAME:], re.I)) for names in _SHOWN_NAMES]
+    return [*matches, True].index(True) + len(_SHOWN_NAMES) * ("." in field)
 
 
 def _by_name(field: str) -> float:

@@ -15,6 +15,7 @@ from clsi_server.index.generation import Generation
 from clsi_server.index.merge import merge_batches
 from clsi_server.index.model import Model
 from clsi_server.index.packed import Packed, best, pack
+from clsi_server.index.searchable import title_by_name
 from clsi_server.index.segment import Segment, build_segment
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
@@ -153,6 +154,13 @@ class Snapshot:
         captured = sum(segment.captured for segment in tail)
         return captured / texts / (first.captured / first.texts) if first.captured else 0.0
 
+    @lazy
+    def title(self) -> str | None:
+        """The field that names a document: the last rebuild's choice, or before the first, the best by its name."""
+        if len(self.generation.segment):
+            return self.model.lexicon.searchable.title
+        return title_by_name(sorted({field for segment in self.segments for field in segment.batch.fields.tolist()}))
+
     def stats(self) -> dict[str, Any]:
         model = self.model
         return {
@@ -166,6 +174,7 @@ class Snapshot:
             "drift": self.drift,
             "language": model.lexicon.analyser.language,
             "searchable": model.lexicon.searchable.weights,
+            "title": self.title,
             "segments": len(self.segments),
         }
 

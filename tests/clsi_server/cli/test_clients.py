@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from tests.calls import add, reindex
 from tests.servers import CLSI, environment
 
 HOSTILE = "\x1b]0;owned\x07\x1b[2J\x9b[bold]\u202e"
@@ -117,3 +118,12 @@ def test_the_command_starts_without_the_heavy_libraries():
     heavy = "{'numpy', 'scipy', 'numba', 'pydantic', 'sqlalchemy', 'fastapi', 'openpyxl', 'pypdf'}"
     code = f"import sys, clsi_server.cli; print(*{heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_search_shows_the_title_that_the_service_chose(clsi, client):
+    questions = [{"id": n, "question": f"Why {n}?", "userName": "ann", "answer": "Because. " * n} for n in range(4, 20)]
+    add(client, questions)
+    reindex(client)
+
+    assert clsi("search", "--filter", "id = 7").stdout.startswith("  1. Why 7?  [7]")
+    assert clsi("search", "purr", "--mode", "keyword").stdout.startswith("  1. Cats  [cat]")

@@ -20,7 +20,7 @@ def test_only_the_consoles_files_are_served(root, file):
 
 
 def test_fields_describes_the_live_documents(client):
-    assert ok(client.get("/fields")) == {"fields": [], "examined": 0, "sampled": False}
+    assert ok(client.get("/fields")) == {"fields": [], "examined": 0, "sampled": False, "title": None}
     add(client, [{"id": 1, "tags": ["a", "bcd"], "by": {"age": 30}}, {"id": 2, "tags": ["a"], "by": None}])
     add(client, [{"id": 3, "gone": True}])
     ok(client.delete("/documents/3"))

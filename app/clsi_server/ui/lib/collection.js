@@ -41,12 +41,12 @@ export function useCollection(name) {
   const figures = useLoad(async (signal) => ({ ...(await readStats(name, signal)), name }), [name], nextLook);
   // A load keeps its last data, which after a switch is another collection's.
   const stats = figures.data?.name === name ? figures.data : undefined;
-  const version = stats && [name, stats.documents > 0, stats.rank, stats.terms, stats.energy].join();
+  const version = stats && [name, stats.documents > 0, stats.rank, stats.terms, stats.energy, stats.title].join();
   const profiles = useLoad(
     async (signal) => {
       if (!stats) return undefined;
       const answer = stats.documents ? await call("GET", routeOf(name, "/fields"), { signal }) : NO_FIELDS;
-      return { name, layout: chooseLayout(answer, stats) };
+      return { name, layout: chooseLayout(answer) };
     },
     [version],
   );

@@ -1,8 +1,8 @@
-// With no schema: which field is a document's title, which its text, and which are worth a facet or a sort.
+// With no schema: which field is a document's text, and which are worth a facet or a sort.
 
 import { shown } from "./format.js";
 
-const TITLE_NAMES = [/^(title|headline)$/i, /^(name|heading)$/i, /(title|name)$/i, /^(subject|label|question)$/i];
+const TITLE_NAME = /^(title|headline|name|heading)$/i;
 const MACHINE_NAME = /(^|[._ -])(id|objectid|uuid|url|uri|href|src|slug|permalink|thumbnail|_geo)($|[._ -])/i;
 const LINK = /^https?:\/\/\S+$/;
 const LONGEST_TITLE = 120;
@@ -13,22 +13,6 @@ const LONG_LIST = 12; // values in a document, on average
 
 /** Ids and links say little to a reader. */
 export const isForMachines = (name) => MACHINE_NAME.test(name);
-
-function titleOrder(name) {
-  const place = TITLE_NAMES.findIndex((pattern) => pattern.test(name));
-  return (place < 0 ? TITLE_NAMES.length : place) + (name.includes(".") ? TITLE_NAMES.length : 0);
-}
-
-function chooseTitle(fields, examined, weights) {
-  const texts = fields.filter((field) => field.type === "text" && field.documents >= examined / 2);
-  const longest = Math.max(...texts.map((field) => field.length));
-  const weight = (field) => (Object.hasOwn(weights, field.name) ? weights[field.name] : 0);
-  return texts
-    .filter((field) => field.values === field.documents && field.distinct > field.values / 2)
-    .filter((field) => field.length <= LONGEST_TITLE)
-    .filter((field) => field.length < longest || titleOrder(field.name) < TITLE_NAMES.length)
-    .sort((a, b) => titleOrder(a.name) - titleOrder(b.name) || weight(b) - weight(a))[0]?.name;
-}
 
 /** Such a number is narrowed by a range rather than from a list. */
 export const isContinuous = (field) => field.type === "number" && field.distinct > MOST_LISTED_NUMBERS;
@@ -47,10 +31,9 @@ function chooseFacets(fields, examined) {
     .slice(0, MOST_FACETS);
 }
 
-/** From the answers of /fields and /stats. */
-export function chooseLayout({ fields, examined }, stats) {
+/** From the answer of /fields. */
+export function chooseLayout({ fields, examined, title }) {
   const readable = fields.filter((field) => !isForMachines(field.name));
-  const title = chooseTitle(readable, examined, stats.searchable ?? {});
   const short = fields.filter((field) => field.length <= LONGEST_LABEL || field.name === title);
   const facets = chooseFacets(
     readable.filter((field) => field.name !== title),
@@ -83,14 +66,14 @@ function valuesOf(document) {
   return found;
 }
 
-/** How one document is shown. It may lack the collection's title field, or hold no text at all. */
+/** How one document is shown. It may lack the collection's title field, and a confined key cannot learn that field. */
 export function summarise(id, document, layout) {
   const values = valuesOf(document);
   const first = (name) => values.get(name)?.[0];
   const names = [...values.keys()].filter((name) => !isForMachines(name) && !LINK.test(first(name)));
   const titleField = values.has(layout.title)
     ? layout.title
-    : names.find((name) => titleOrder(name) < 2 && first(name).length <= LONGEST_TITLE);
+    : names.find((name) => TITLE_NAME.test(name) && first(name).length <= LONGEST_TITLE);
   const others = names.filter((name) => name !== titleField && !layout.facets.includes(name));
   const textField = others
     .filter((name) => /\p{L}/u.test(first(name)))
