@@ -64,18 +64,31 @@ def test_it_starts_with_a_read_only_root_and_no_home_folder(tmp_path):
         with Server(disk / "data"):
             kernels = os.environ.get("NUMBA_CACHE_DIR") or gather_kernels(tmp_path)
         server = Server(disk / "data", HOME="/nonexistent", TMPDIR=None, NUMBA_CACHE_DIR=kernels)
-        mounts = {
-            next(folder for folder in path.parents if folder.is_mount()) for path in (tmp_path, Path(clsi.__file__))
-        }
-        script = "".join(f"mount -o remount,bind,ro {folder} && " for folder in {Path("/"), *mounts}) + 'exec "$@"'
-        # In a mount namespace of its own, so that only this server sees the change.
-        server.arguments = ["unshare", "--mount", "--propagation=private", "sh", "-c", script, "sh", *server.arguments]
+        make_read_only(server, tmp_path)
         with server, server.client() as client:
             add(client, notes(600))
             reindex(client)
             assert found(client, "own7x", match="all") == ["n7"]
             assert [client.get(page).status_code for page in ("/docs", "/")] == [200, 200]
             assert any((disk / "data/index/.kernels").iterdir())
+
+
+def test_where_nothing_can_be_written_it_says_so(tmp_path):
+    with small_disk(1) as disk:
+        (disk / "data/index/.kernels").mkdir(parents=True)
+        server = Server(disk / "data", HOME="/nonexistent", TMPDIR=None, NUMBA_CACHE_DIR=None)
+        make_read_only(server, tmp_path, disk / "data")
+
+        assert server.launch().process.wait(60) == 1
+        assert server.log().startswith("Error: Cannot write to the data folder")
+        assert "CLSI_DATA_DIR" in server.log()
+
+
+def make_read_only(server, *paths):
+    """The root, and the file systems of the source and these paths. Only this server's mount namespace sees it."""
+    mounts = {next(folder for folder in path.parents if folder.is_mount()) for path in (*paths, Path(clsi.__file__))}
+    script = "".join(f"mount -o remount,bind,ro {folder} && " for folder in {Path("/"), *mounts}) + 'exec "$@"'
+    server.arguments = ["unshare", "--mount", "--propagation=private", "sh", "-c", script, "sh", *server.arguments]
 
 
 def gather_kernels(folder):

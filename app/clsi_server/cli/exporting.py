@@ -1,13 +1,14 @@
 """`clsi export`."""
 
 import gzip
-import os
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from clsi_server.atomic import atomic_write
 from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Client, Collection, Key, Url
 from clsi_server.cli.terminal import counted, one_line, print_json, progress, write_json_lines
 from clsi_server.errors import InvalidInput
@@ -43,23 +44,16 @@ def export(
 
 
 def _save(blocks: Iterator[bytes], output: Path, total: int) -> int:
-    """Write beside the file and then rename, so that a broken export leaves an earlier one whole."""
+    """Return the number of documents written. An export that breaks off leaves an earlier file whole."""
     is_special = output.exists() and not output.is_file()  # a pipe or a device cannot be replaced
-    target = output if is_special else output.resolve()
-    partial = target if is_special else target.with_name(f".{target.name}.{os.getpid()}.partial")
     count = 0
-    try:
-        with (
-            gzip.open(partial, "wb", 3) if output.suffix == ".gz" else partial.open("wb") as file,
-            progress() as report,
-        ):
-            for block in blocks:
-                file.write(block)
-                count += block.count(b"\n")
-                report(counted(count, "document"), count / max(total, 1))
-        if not is_special:
-            partial.replace(target)
-    finally:
-        if not is_special:
-            partial.unlink(missing_ok=True)
+    with (
+        output.open("wb") if is_special else atomic_write(output.resolve()) as raw,
+        gzip.GzipFile(output.name, "wb", 3, raw) if output.suffix == ".gz" else nullcontext(raw) as file,
+        progress() as report,
+    ):
+        for block in blocks:
+            file.write(block)
+            count += block.count(b"\n")
+            report(counted(count, "document"), count / max(total, 1))
     return count

@@ -6,9 +6,7 @@ Layout: a header, the arrays (each aligned to 64 bytes), then the rest of the va
 import mmap
 import os
 import struct
-import time
 import unicodedata
-import uuid
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
@@ -19,10 +17,11 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from clsi_server.atomic import atomic_write
 from clsi_server.errors import UnreadableIndex
 
 # Raise this with any change to what is saved, or to how text becomes words and terms.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # Words, terms and filter keys depend on these, which cannot be saved, so their versions are part of the format.
 # Unicode's tables come with Python, and decide case, normal forms and what counts as a letter or a digit.
@@ -34,28 +33,16 @@ _HEADER = struct.Struct("<4sIQQ104s")
 _ALIGNMENT = 64
 _ARRAY = 1  # the MessagePack extension type that stands for an array
 
-_SECOND = 10**9
-_FRESH_SECONDS = 60
-_STARTED = time.time_ns()
-
 Value = TypeVar("Value")
 
 
 def save(path: Path, value: object) -> None:
     """Write the file whole or not at all. It is not flushed: after a crash the checksum fails, and it is made again."""
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            checksum = _write(file, value)
-        sealed = (int(time.time()) - 1) * _SECOND + checksum % _SECOND
-        os.utime(partial, ns=(sealed, sealed))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with atomic_write(path) as file:
+        _write(file, value)
 
 
-def _write(file: BinaryIO, value: object) -> int:
-    """Returns the checksum."""
+def _write(file: BinaryIO, value: object) -> None:
     checksum = xxhash.xxh3_64()
 
     def append(data: bytes | memoryview) -> None:
@@ -83,7 +70,6 @@ def _write(file: BinaryIO, value: object) -> int:
     append(outline)
     file.seek(0)
     file.write(_HEADER.pack(_MAGIC, FORMAT_VERSION, start, checksum.intdigest(), _MADE_WITH.encode()))
-    return checksum.intdigest()
 
 
 def load(path: Path, kind: type[Value]) -> Value:
@@ -113,8 +99,6 @@ def _verify(file: BinaryIO) -> int:
         raise ValueError(f"it has format version {version}, and this release reads {FORMAT_VERSION}")
     if (made_with := padded.rstrip(b"\0").decode()) != _MADE_WITH:
         raise ValueError(f"it was made with {made_with}, and this process has {_MADE_WITH}")
-    if _is_fresh(file, expected):
-        return int(start)
     # Reading, not mapping, keeps pages that no search needs out of the process.
     checksum = xxhash.xxh3_64()
     while block := file.read(1 << 20):
@@ -122,17 +106,6 @@ def _verify(file: BinaryIO) -> int:
     if checksum.intdigest() != expected:
         raise ValueError("its checksum is wrong")
     return int(start)
-
-
-def _is_fresh(file: BinaryIO, checksum: int) -> bool:
-    """Whether `save` wrote the file moments ago, while we were running, and nothing has written to it since.
-
-    It cannot have met a crash, and reading it through in every process would hold up searches after each rebuild.
-    `save` leaves part of the checksum in the nanoseconds of the file's time, where any later write replaces it.
-    """
-    modified = os.fstat(file.fileno()).st_mtime_ns
-    recent = max(_STARTED, time.time_ns() - _FRESH_SECONDS * _SECOND)
-    return modified > recent and modified % _SECOND == checksum % _SECOND
 
 
 def release(array: NDArray[Any]) -> None:

@@ -4,11 +4,10 @@ when they are first imported."""
 import gc
 import logging
 import os
-import shutil
-import subprocess
-import sys
+import tempfile
 from pathlib import Path
 
+from clsi_server.atomic import atomic_write
 from clsi_server.config import Config, read_config
 from clsi_server.errors import Misconfigured
 from clsi_server.logs import start_logging
@@ -40,46 +39,41 @@ def load_kernels() -> None:
 
     from clsi_server.service import warm_up
 
-    class OnCacheMiss(event.Listener):
-        met = False
+    class FirstCompilation(event.Listener):
+        """Report the first compilation only; later ones would repeat the message."""
+
+        reported = False
 
         def on_start(self, event: event.Event) -> None:
-            if not self.met:
-                self.met = True
-                _fill_kernel_cache()
+            if not self.reported:
+                self.reported = True
+                log.info("compiling the search kernels; only the first start does this, and it may take a minute")
 
         def on_end(self, event: event.Event) -> None:
-            """Only the start is news."""
+            pass
 
-    with event.install_listener("numba:compile", OnCacheMiss()):
+    with event.install_listener("numba:compile", FirstCompilation()):
         warm_up()
-    # What is loaded by now lives for ever. The collector would spend time on it, and unshare its pages after a fork.
+    # These objects are never freed. Scanning them would take time, and copy their pages in each forked process.
     gc.collect()
     gc.freeze()
 
 
-def _fill_kernel_cache() -> None:
-    """In another process, since the compiler never frees its 200 MB. Should that fail, ours compiles what is left."""
-    log.info("compiling the search kernels; only the first start does this, and it may take a minute")
-    script = "from clsi_server.service import warm_up; warm_up()"
-    subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, check=False)
+def _choose_kernel_cache(in_data_dir: Path) -> None:
+    """numba reads only a cache that it can write to, so under a read-only root the cache is in the data folder.
 
-
-def _choose_kernel_cache(own: Path) -> None:
-    """numba must be able to write to a cache even to read it. Failing that, use our own, seeded from a named one."""
+    The image's compiled kernels are copied there. Otherwise each new replica would spend minutes compiling.
+    """
     named = os.environ.get("NUMBA_CACHE_DIR")
     usual = Path(named) if named else Path(__file__).parent
     if os.access(next(folder for folder in (usual, *usual.parents) if folder.exists()), os.W_OK):
         return
-    if named:
-        for source in usual.glob("*/*.nb?"):
-            target = own / source.relative_to(usual)
-            if not target.exists() or target.stat().st_mtime < source.stat().st_mtime:
-                _copy(source, target)
-    os.environ["NUMBA_CACHE_DIR"] = str(own)
-
-
-def _copy(source: Path, target: Path) -> None:
-    """Atomically, since other services may share the data folder."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(source, target.with_suffix(f".{os.urandom(8).hex()}")).replace(target)
+    in_data_dir.mkdir(exist_ok=True)
+    tempfile.TemporaryFile(dir=in_data_dir).close()  # numba's own error would not name the cause
+    for source in usual.glob("*/*.nb?") if named else ():
+        target = in_data_dir / source.relative_to(usual)
+        if not target.exists() or target.stat().st_mtime < source.stat().st_mtime:
+            target.parent.mkdir(exist_ok=True)
+            with atomic_write(target) as file:
+                file.write(source.read_bytes())
+    os.environ["NUMBA_CACHE_DIR"] = str(in_data_dir)

@@ -4,17 +4,15 @@ A backup is gzipped NDJSON. Its first line is a `_Start`, its last an `_End`, an
 """
 
 import gzip
-import os
-import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from sqlalchemy import Connection
 
+from clsi_server.atomic import atomic_write
 from clsi_server.errors import Conflict, InvalidInput, Unavailable
 from clsi_server.service.names import DEFAULT
 from clsi_server.service.signals import KEYS, slot_of
@@ -66,19 +64,13 @@ def back_up(storage: Storage, path: Path) -> Contents:
     if storage.database.keeps_data_in(path):
         raise InvalidInput("invalid_backup", f"{path} belongs to the database itself. Choose another file.")
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
-            partial = Path(folder, path.name)
-            partial.touch(0o600)
-            with partial.open("wb") as file, storage.database.reading() as connection:
-                with gzip.open(file, "wb", compresslevel=1) as packed:
-                    for line in _lines(connection, contents):
-                        packed.write(msgspec.json.encode(line) + b"\n")
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        with ExitStack() as opened:
-            opened.callback(os.close, parent := os.open(path.parent, os.O_RDONLY))
-            os.fsync(parent)  # or a power cut could undo the rename
+        with (
+            atomic_write(path, mode=0o600, durable=True) as file,
+            gzip.GzipFile(path.name, "wb", compresslevel=1, fileobj=file) as packed,
+            storage.database.reading() as connection,
+        ):
+            for line in _lines(connection, contents):
+                packed.write(msgspec.json.encode(line) + b"\n")
     except OSError as error:
         raise Unavailable("backup_failed", f"{path} cannot be written: {error.strerror}.") from error
     return contents

@@ -46,9 +46,8 @@ def test_a_damaged_file_is_refused_with_the_cause(saved, damage, cause):
         files.load(path, Generation)
 
 
-def test_a_file_damaged_in_place_just_after_it_was_saved_is_refused(saved, monkeypatch):
+def test_a_file_damaged_in_place_just_after_it_was_saved_is_refused(saved):
     _, path = saved
-    monkeypatch.setattr(files, "_STARTED", 0)
     assert files.load(path, Generation).segment.texts == 60
     with path.open("r+b") as file:
         file.seek(999)

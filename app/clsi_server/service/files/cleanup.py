@@ -12,6 +12,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from clsi_server.atomic import PARTIAL_SUFFIX
 from clsi_server.service.files.generations import Place, reaching
 from clsi_server.service.storage import Storage
 from clsi_server.store import collections, documents, jobs
@@ -21,7 +22,7 @@ _COLLECTION_ID = re.compile(r"[0-9a-f]{32}")
 # A file's name starts with the token of the write or lease that made it.
 _TOKEN = re.compile(r"[0-9a-f]{16}(?=\.)")
 # A file that is being written has no token yet, and a write claims its file before it commits.
-_UNFINISHED = (".partial", ".segment.lock")
+_UNFINISHED = (PARTIAL_SUFFIX, ".segment.lock")
 _ABANDONED_SECONDS = 120
 
 

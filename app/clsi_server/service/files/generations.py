@@ -1,6 +1,5 @@
 """Generations' files: mapped from the data folder, and carried between hosts by the store at CLSI_INDEX_URL."""
 
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import fsspec
 
+from clsi_server.atomic import atomic_write
 from clsi_server.errors import Unavailable, UnreadableIndex
 from clsi_server.index import Generation, files
 from clsi_server.service.files.claims import claim
@@ -91,14 +91,8 @@ def _size(store: ObjectStore, name: str, patient: bool) -> int:
 
 
 def _download(store: ObjectStore, name: str, size: int, path: Path, patient: bool) -> None:
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    with reaching("The store at CLSI_INDEX_URL, or the data folder,"):
-        try:
-            with partial.open("wb") as file:
-                store.download(name, size, file, patient=patient)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+    with reaching("The store at CLSI_INDEX_URL, or the data folder,"), atomic_write(path) as file:
+        store.download(name, size, file, patient=patient)
 
 
 @contextmanager
