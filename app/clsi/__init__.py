@@ -1,13 +1,10 @@
-"""Clustered latent semantic indexing: arrays in, arrays out. The scikit-learn face is `clsi.estimator.CLSI`."""
+"""Clustered latent semantic indexing: arrays in, arrays out. For scikit-learn, use `clsi.estimator.CLSI`."""
 
-from clsi.allocation import allocate
-from clsi.approximation import Approximation
-from clsi.basis import Basis, fit_basis
-from clsi.blocks import Block, fit_blocks, side_by_side
-from clsi.choice import choose_clusters, choose_rank
+from clsi.approximation import Approximation, cosines, term_vectors
+from clsi.basis import Basis, choose_clusters, choose_rank, fit_basis
+from clsi.blocks import Block, allocate, fit_blocks, side_by_side
 from clsi.clustering import Clustering, nearest_centres, pddp, spherical_kmeans
 from clsi.products import project, row_energy
-from clsi.spaces import cosines, term_vectors
 from clsi.svd import partial_svd
 from clsi.update import update_basis
 from clsi.weighting import Weighting, fit_weighting, select_terms

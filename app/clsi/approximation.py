@@ -1,13 +1,15 @@
-"""The low-rank approximation Ã (phase III), held as two thin factors and never formed."""
+"""The low-rank approximation Ã (phase III), held as two thin factors, and similarity in its k dimensions.
+
+Term and document vectors follow Yu's lecture, definitions 8 to 10. A document's or query's is `project`'s Qᵀa.
+"""
 
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
 
-from clsi.arrays import NOISE, Doubles, Floats, Matrix, as_rows
+from clsi.arrays import NOISE, Doubles, Floats, Matrix, as_rows, unit_rows
 from clsi.products import project, row_energy
-from clsi.spaces import cosines
 
 
 @dataclass(frozen=True)
@@ -48,3 +50,21 @@ class Approximation:
         projected = project(rows, self.Q)
         projected[np.linalg.norm(projected, axis=1) <= NOISE * np.sqrt(row_energy(rows))] = 0
         return cosines(projected, self.Y)
+
+
+def term_vectors(Q: Floats, singular_values: Doubles) -> Floats:
+    """The k-term vectors QΣ, shape (m, k): each term's row of Ã, in the coordinates of Ã's right singular vectors."""
+    return Q * singular_values.astype(np.float32)
+
+
+def cosines(vectors: Floats, others: Floats) -> Floats:
+    """The cosine of each of `vectors` (r, k) with each of `others` (s, k), shape (r, s).
+
+    A vector so much shorter than the longest in its array that it is rounding error gets cosines of 0.
+    """
+    return np.asarray(np.clip(_directions(vectors) @ _directions(others).T, -1, 1), np.float32)
+
+
+def _directions(Y: Floats) -> Floats:
+    sizes = np.abs(Y).max(axis=1, initial=0)
+    return unit_rows(Y * (sizes > NOISE * sizes.max(initial=0))[:, None])

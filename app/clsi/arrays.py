@@ -39,6 +39,7 @@ def from_arrays(data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any],
     """The CSR matrix of arrays that are known to fit together, sharing them.
 
     scipy's constructor copies a slice of a larger array, and its checks take longer than folding in a document.
+    This sets its private attributes instead, so pyproject.toml caps its version.
     """
     X: Sparse = copy(_NO_ROWS)
     vars(X).update(data=data, indices=indices, indptr=indptr, _shape=(len(indptr) - 1, width))
@@ -62,7 +63,7 @@ def row_span(X: Sparse, rows: slice) -> Sparse:
 
 
 def compact(X: Sparse) -> tuple[Sparse, NDArray[np.intp]]:
-    """X without the terms that it does not use, and the numbers that the others had."""
+    """X without the terms that it does not use, and the original column of each term that remains."""
     used = np.zeros(X.shape[1], np.bool_)
     used[X.indices] = True
     terms = np.flatnonzero(used)

@@ -1,5 +1,6 @@
 """The method: cluster the documents, take each cluster's leading singular vectors, and orthonormalise them."""
 
+import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -7,13 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.allocation import check_allocation
-from clsi.arrays import Doubles, Floats, Ints, Matrix, Sparse, as_rows, rescaled, widen
-from clsi.blocks import fit_blocks, side_by_side
+from clsi.arrays import Doubles, Floats, Ints, Matrix, Sparse, as_rows, rescaled, widen, with_data
+from clsi.blocks import check_allocation, fit_blocks, side_by_side
 from clsi.clustering import Clustering, centres_of, nearest_centres, pddp, spherical_kmeans
 from clsi.parallel import serial_blas
 from clsi.products import power, row_energy
-from clsi.sketch import heaviest_terms, sample_by_energy
 from clsi.svd import iterate, ritz, whiten
 
 # A refined fit starts on a sketch: a sample of the documents, cut down to their heaviest terms.
@@ -91,6 +90,22 @@ def fit_basis(
     return replace(basis, singular_values=basis.singular_values * scale, energy=basis.energy * scale**2)
 
 
+def choose_rank(X: Matrix) -> int:
+    """`rank_for` the documents of X that hold a term."""
+    rows = as_rows(X)
+    return rank_for(int(np.count_nonzero(np.diff(rows.indptr))), rows.shape[1])
+
+
+def rank_for(documents: int, terms: int) -> int:
+    """k = 2.25·√n, at most 128, n or m, and at least 1. docs/method.md has the measurements behind this and l."""
+    return max(1, min(round(2.25 * math.sqrt(documents)), 128, documents, terms))
+
+
+def choose_clusters(X: Matrix, rank: int) -> int:
+    """l = one cluster for every 32 dimensions, as long as the clusters average 256 documents."""
+    return max(1, min(-(-rank // 32), as_rows(X).shape[0] // 256))
+
+
 def _fit_whole(X: Sparse, energy: Doubles, plan: _Plan, steps: int) -> Basis:
     """Table 1 of the paper, and then any power steps."""
     clustering = _cluster(X, plan)
@@ -102,22 +117,22 @@ def _fit_whole(X: Sparse, energy: Doubles, plan: _Plan, steps: int) -> Basis:
 
 
 def _fit_sketched(X: Sparse, energy: Doubles, plan: _Plan, steps: int) -> Basis | None:
-    """The same steps, roughly and on a sketch, for the power steps on all of A to finish.
+    """Run the method roughly on a sketch of A, and refine the result with power steps on all of A.
 
     None if that yields fewer than k directions: the sketch may lack some that A has.
     """
     (n, m), executor = X.shape, plan.executor
     rng = np.random.default_rng(plan.seed)
     width = plan.rank + _SPARE_COLUMNS
-    S, rows = sample_by_energy(X, energy, _SKETCH_DOCUMENTS, rng)
-    terms = heaviest_terms(S, max(min(_SKETCH_TERMS_A_DIMENSION * width, len(rows)), 4 * width))
+    S, rows = _sample_by_energy(X, energy, _SKETCH_DOCUMENTS, rng)
+    terms = _heaviest_terms(S, max(min(_SKETCH_TERMS_A_DIMENSION * width, len(rows)), 4 * width))
     S = S[:, terms]
     found = _cluster(S, plan if plan.labels is None else replace(plan, labels=plan.labels[rows]), **_ROUGH_KMEANS)
     blocks = fit_blocks(S, found.labels, width, plan.allocation, steps=1, seed=plan.seed, executor=executor)
     U = iterate(S, side_by_side(blocks, len(terms)), _SKETCH_STEPS, executor)
     U = iterate(X, widen(ritz(S, U, plan.rank, executor)[0], terms, m), steps, executor)
     # A new sample: on the one that the basis started from, its singular values would look too large.
-    Q, sigma = ritz(sample_by_energy(X, energy, _SKETCH_DOCUMENTS, rng)[0], U, plan.rank, executor)
+    Q, sigma = ritz(_sample_by_energy(X, energy, _SKETCH_DOCUMENTS, rng)[0], U, plan.rank, executor)
     if len(sigma) < plan.rank:
         return None
     centres = widen(found.centres.T, terms, m).T
@@ -125,6 +140,32 @@ def _fit_sketched(X: Sparse, energy: Doubles, plan: _Plan, steps: int) -> Basis 
     if labels is None:
         labels = found.labels if len(rows) == n else nearest_centres(X, centres, executor)
     return Basis(Q, sigma, energy.sum(), Clustering(labels, centres))
+
+
+def _sample_by_energy(
+    X: Sparse, energy: Doubles, size: int, rng: np.random.Generator
+) -> tuple[Sparse, NDArray[np.intp]]:
+    """At most `size` documents S, scaled so that SᵀS estimates XᵀX without bias, and their rows in X.
+
+    energy: (n,) ‖a_j‖². This is priority sampling. A uniform sample would miss the few long documents that make
+    the leading singular vectors of a matrix with no normalisation.
+    """
+    if len(energy) <= size:
+        return X, np.arange(len(energy))
+    priority = energy / (1 - rng.random(len(energy)))
+    threshold = np.partition(priority, -size - 1)[-size - 1]
+    rows = np.flatnonzero(priority > threshold)
+    S = X[rows]
+    scales = np.sqrt(np.maximum(threshold / energy[rows], 1)).astype(np.float32)
+    return with_data(S, S.data * np.repeat(scales, np.diff(S.indptr))), rows
+
+
+def _heaviest_terms(X: Sparse, count: int) -> NDArray[np.intp]:
+    """The `count` terms with the most energy, or as many more as hold half of it, ascending."""
+    energy = np.bincount(X.indices, np.square(X.data), X.shape[1])
+    falling = np.sort(energy)[::-1]
+    count = max(count, int(np.searchsorted(np.cumsum(falling), energy.sum() / 2)) + 1)
+    return np.flatnonzero((energy >= falling[:count][-1]) & (energy > 0))
 
 
 def _cluster(X: Sparse, plan: _Plan, **kmeans: int) -> Clustering:

@@ -1,4 +1,4 @@
-"""The partial SVD of each cluster's block A_i (phase II)."""
+"""Phase II of the paper's Table 1: share the rank k among the l clusters, and take each block A_i's partial SVD."""
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.allocation import allocate
 from clsi.arrays import Doubles, Floats, Ints, Sparse, compact
 from clsi.parallel import run
 from clsi.products import row_energy
 from clsi.svd import partial_svd
+
+# A cluster's share goes with this power of ‖A_i‖_F². `norm` is the paper's ratio (2.3).
+_POWERS = {"energy": 1.0, "norm": 0.5, "equal": 0.0}
 
 
 @dataclass(frozen=True)
@@ -60,3 +62,35 @@ def side_by_side(blocks: Sequence[Block], m: int) -> Floats:
     for block, end in zip(blocks, ends, strict=True):
         U[block.terms, end - block.U.shape[1] : end] = block.U
     return U
+
+
+def allocate(energy: Doubles, capacity: Ints, rank: int, rule: str | Sequence[int] = "energy") -> Ints:
+    """k_i for each cluster, shape (l,), with k_i ≤ capacity_i and Σ k_i = min(k, Σ capacity_i).
+
+    energy: (l,) ‖A_i‖_F². A cluster with none gets nothing, whatever its capacity.
+    capacity: (l,) the most vectors that each cluster can give.
+    rule: `energy`, `norm`, `equal`, or the k_i that the caller wants; what a cluster cannot give is passed on.
+    The paper rounds each k·‖A_i‖_F/‖A‖_F alone, which sums to as much as k√l. Here they go by largest remainder.
+    """
+    check_allocation(rule)
+    shares = energy ** _POWERS[rule] if isinstance(rule, str) else np.array(rule[: len(energy)], np.float64)
+    capacity = np.where((energy > 0) & (shares > 0), capacity, 0)
+    rank = min(rank, int(capacity.sum()))
+    quota = np.zeros(len(energy))
+    uncapped = capacity > 0
+    while uncapped.any():
+        quota[uncapped] = (rank - quota[~uncapped].sum()) * (shares[uncapped] / shares[uncapped].sum())
+        if (quota <= capacity).all():
+            break
+        uncapped &= quota <= capacity
+        quota = np.minimum(quota, capacity)
+    ranks = np.floor(quota).astype(np.int32)
+    ranks[np.lexsort((-energy, ranks - quota))[: rank - ranks.sum()]] += 1
+    return ranks
+
+
+def check_allocation(rule: str | Sequence[int]) -> None:
+    if not (
+        rule in _POWERS if isinstance(rule, str) else all(isinstance(k, int | np.integer) and k >= 0 for k in rule)
+    ):
+        raise ValueError(f"unknown allocation {rule!r}: use 'energy', 'norm', 'equal' or one rank for each cluster")

@@ -41,7 +41,7 @@ def spherical_kmeans(
     filled = np.flatnonzero(lengths)
     if not len(filled):
         return Clustering(np.zeros(n, np.int32), np.zeros((min(n, 1), X.shape[1]), np.float32))
-    # Start from documents: the centres of a random partition are all alike, and few part ways.
+    # Start from documents: the centres of a random partition are nearly equal, and seldom separate.
     seeds = S[rng.choice(filled, min(count, len(filled)), replace=False)]
     centres = unit_rows(seeds if isinstance(seeds, np.ndarray) else seeds.toarray())
     weights = (1 / np.where(lengths > 1e-30, lengths, np.inf)).astype(np.float32)
@@ -104,7 +104,7 @@ def _scatter(X: Sparse) -> float:
 
 
 def _principal_scores(X: Sparse, rng: np.random.Generator) -> Doubles:
-    """Each document's place along the principal direction, by power iteration on the centred matrix."""
+    """Each document's coordinate along the principal direction, by power iteration on the centred matrix."""
     wide = X.astype(np.float64)
     scores = rng.standard_normal(X.shape[0])
     for _ in range(200):

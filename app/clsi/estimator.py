@@ -12,11 +12,10 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from clsi.approximation import term_vectors
 from clsi.arrays import Floats, Matrix, Sparse, as_rows
-from clsi.basis import Basis, fit_basis
-from clsi.choice import choose_clusters, rank_for
+from clsi.basis import Basis, choose_clusters, fit_basis, rank_for
 from clsi.products import project, row_energy
-from clsi.spaces import term_vectors
 from clsi.update import update_basis
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,6 +43,11 @@ class Vectors:
         return vectors
 
 
+class Quantised(NamedTuple):
+    values: NDArray[np.int8]  # (n, k)
+    scales: Floats  # (n,) the unit vector is scale · values
+
+
 @dataclass(frozen=True, eq=False)
 class Centres:
     """The unit centres of the lists, (lists, k). With none, there is one list, and its vectors stay exact."""
@@ -50,8 +55,7 @@ class Centres:
     units: Floats
 
     @cached_property
-    def quantised(self) -> tuple[NDArray[np.int8], Floats]:
-        """The values and scales that `nearness` takes."""
+    def quantised(self) -> Quantised:
         return _quantise(self.units.copy())
 
     def __len__(self) -> int:
@@ -108,9 +112,9 @@ def arrange(blocks: Sequence[Encoded], lists: int) -> Vectors:
     scales = np.empty(len(rows), np.float32)
     start = 0
     for block in blocks:
-        places = slots[start : start + len(block.lists)]
-        values[places], scales[places] = block.values, block.scales
-        start += len(places)
+        targets = slots[start : start + len(block.lists)]
+        values[targets], scales[targets] = block.values, block.scales
+        start += len(targets)
     offsets = np.searchsorted(labels[rows], np.arange(max(lists, 1) + 1)).astype(np.int32)
     return Vectors(values, scales, rows, slots, offsets)
 
@@ -130,7 +134,7 @@ def _add_by_label(units: Floats, labels: Ints, sums: Floats) -> None:
 
 
 @kernel
-def _quantise(units: Floats) -> tuple[NDArray[np.int8], Floats]:
+def _quantise(units: Floats) -> Quantised:
     values, scales = np.zeros(units.shape, np.int8), np.zeros(len(units), np.float32)
     for i in range(len(units)):
         largest = np.float32(0)
@@ -143,7 +147,7 @@ def _quantise(units: Floats) -> tuple[NDArray[np.int8], Floats]:
                 values[i, j] = level
                 squares += level * level
             scales[i] = 1 / np.sqrt(squares)
-    return values, scales
+    return Quantised(values, scales)
 
 
 @kernel

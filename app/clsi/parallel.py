@@ -23,24 +23,24 @@ class _Serial(Executor):
 SERIAL = _Serial()
 
 _lock = threading.Lock()
-_holders: list[None] = []
+_callers: list[None] = []
 _limit = ExitStack()
 _controller = cache(ThreadpoolController)
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread. The limit is the whole process's, so only the last holder to leave lifts it."""
+    """Hold BLAS to one thread. The limit applies to the whole process, so the last caller to leave lifts it."""
     with _lock:
-        if not _holders:
+        if not _callers:
             _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _holders.append(None)
+        _callers.append(None)
     try:
         yield
     finally:
         with _lock:
-            _holders.pop()
-            if not _holders:
+            _callers.pop()
+            if not _callers:
                 _limit.close()
 
 

@@ -25,7 +25,7 @@ def partial_svd(X: Sparse, rank: int, rng: np.random.Generator, steps: int | Non
     width = rank + (max(rank // 2, 10) if steps is None else 0)
     if min(n, m) <= 2 * width and n * m <= 2**18:
         U, sigma, _ = np.linalg.svd(X.toarray().T.astype(np.float64), full_matrices=False)
-        rank = min(rank, _held(sigma))
+        rank = min(rank, _numerical_rank(sigma))
         return U[:, :rank].astype(np.float32), sigma[:rank]
     Z = project_terms(X, rng.random((n, min(width, n, m)), np.float32) - np.float32(0.5), SERIAL)
     if steps is None:
@@ -83,7 +83,7 @@ def best_within(
     Z, W = _orthonormal_factors(Z, executor)
     energy, rotation = np.linalg.eigh(W.T @ energy_of(Z) @ W)
     sigma = np.sqrt(np.maximum(energy[::-1], 0))
-    rank = min(rank, _held(sigma))
+    rank = min(rank, _numerical_rank(sigma))
     W = W @ rotation[:, ::-1][:, :rank]
     # A singular vector's sign is arbitrary. Ours is the one that makes its entries sum to a positive number.
     W *= np.where(np.ones(len(Z), np.float32) @ Z @ W < 0, -1, 1)
@@ -127,5 +127,5 @@ def _balanced_eigh(G: Doubles) -> tuple[Doubles, Doubles, Doubles]:
     return scales, values, vectors
 
 
-def _held(sigma: Doubles) -> int:
+def _numerical_rank(sigma: Doubles) -> int:
     return int(np.count_nonzero(sigma > NOISE * sigma.max(initial=0)))

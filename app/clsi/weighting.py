@@ -84,8 +84,8 @@ def fit_weighting(counts: Matrix, scheme: str = "bm25") -> Weighting:
 def select_terms(counts: Matrix, min_df: float | None = None, max_df: float | None = None) -> NDArray[np.bool_]:
     """Which terms enter the basis, as bool (m,): those in at least `min_df` and at most `max_df` documents.
 
-    An int is a number of documents and a float a share of them. By default common terms stay, as the global
-    weight already quietens them. Terms of a single document go once 5,000 others remain: they link no documents,
+    An int is a number of documents and a float a share of them. By default common terms stay, as their global
+    weight is already low. Terms of a single document go once 5,000 others remain: they link no documents,
     and are half of a large vocabulary.
     """
     F = _positive(counts)
@@ -114,7 +114,7 @@ def _positive(counts: Matrix) -> Sparse:
 
 
 def _per_term(F: Sparse, values: Floats | Doubles | None = None) -> Doubles:
-    """The sum of each term's values, or its number of documents."""
+    """The sum of each term's values, or with no values its document frequency."""
     return np.bincount(F.indices, values, F.shape[1]).astype(np.float64)
 
 

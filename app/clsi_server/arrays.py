@@ -36,7 +36,7 @@ def evenly(size: int, most: int) -> Offsets:
 
 
 def numbering(kept: Mask) -> Ints:
-    """Each kept entry's place among those kept, and -1 for the others."""
+    """Each kept entry's index among those kept, and -1 for the others."""
     return np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, np.int32(-1))
 
 
@@ -65,16 +65,16 @@ def take_runs(
 
 
 def copy_runs(
-    source: NDArray[Scalar], starts: Offsets, lengths: Offsets, target: NDArray[Scalar], places: Offsets
+    source: NDArray[Scalar], starts: Offsets, lengths: Offsets, target: NDArray[Scalar], targets: Offsets
 ) -> None:
-    """target[places[i]:][:lengths[i]] = source[starts[i]:][:lengths[i]], for each i."""
+    """Copy each run of `source`, given by its start and length, to its start in `target`."""
     size = source.itemsize
-    _copy_bytes(frozen(source).view(np.uint8), starts * size, lengths * size, target.view(np.uint8), places * size)
+    _copy_bytes(frozen(source).view(np.uint8), starts * size, lengths * size, target.view(np.uint8), targets * size)
 
 
 @kernel
-def _copy_bytes(source: Bytes, starts: Offsets, lengths: Offsets, target: Bytes, places: Offsets) -> None:
+def _copy_bytes(source: Bytes, starts: Offsets, lengths: Offsets, target: Bytes, targets: Offsets) -> None:
     for i in range(len(starts)):
-        origin, destination = source[starts[i] :], target[places[i] :]
+        origin, destination = source[starts[i] :], target[targets[i] :]
         for at in range(lengths[i]):
             destination[at] = origin[at]

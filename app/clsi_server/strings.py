@@ -4,16 +4,25 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.kernels.compiled import kernel
+from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.primitives import binary_search, galloping_search
 from clsi_server.arrays import Bytes, Ints, Offsets, frozen, joined_offsets, take_runs
 from clsi_server.lazy import lazy
 
-# Under a fixed hash, strings could be chosen to crowd the table. No result depends on the seed.
+# With a fixed seed, an upload could be made of strings whose hashes collide. No result depends on the seed.
 _SEED = secrets.randbits(63)
+
+
+class Table(NamedTuple):
+    """`Strings` as kernels take it."""
+
+    data: Bytes
+    offsets: Offsets
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +62,10 @@ class Strings:
         return Strings, (self.data, self.offsets)
 
     @lazy
+    def table(self) -> Table:
+        return Table(self.data, self.offsets)
+
+    @lazy
     def _views(self) -> tuple[memoryview, memoryview]:
         # Indexing a memoryview is several times quicker than indexing an array.
         return self.data.data, self.offsets.data
@@ -62,7 +75,7 @@ class Strings:
         return data[offsets[index] : offsets[index + 1]]
 
     def lengths(self) -> Offsets:
-        """Of each string, in bytes."""
+        """Each string's length in bytes."""
         return self.offsets[1:] - self.offsets[:-1]
 
     def tolist(self) -> list[str]:
@@ -73,23 +86,22 @@ class Strings:
         return Strings(*take_runs(self.data, self.offsets, indices))
 
     def unique(self) -> tuple["Strings", Ints]:
-        """The distinct strings in order, and where each of ours stands among them."""
-        firsts, groups = np.empty(len(self), np.int32), np.empty(len(self), np.int32)
-        table = np.full(1 << (2 * len(self)).bit_length(), -1, np.int32)
-        distinct = self.take(firsts[: _group(self.data, self.offsets, table, firsts, groups, _SEED)])
-        order = _sort(distinct.data, distinct.offsets)
-        places = np.empty_like(order)
-        places[order] = np.arange(len(order), dtype=np.int32)
-        return distinct.take(order), places[groups]
+        """The distinct strings in order, and the index of each original string among them."""
+        groups = _group(self.table, _SEED)
+        distinct = self.take(groups.firsts)
+        order = _sort(distinct.table)
+        ranks = np.empty_like(order)
+        ranks[order] = np.arange(len(order), dtype=np.int32)
+        return distinct.take(order), ranks[groups.ids]
 
-    # What follows needs a sorted table.
+    # The methods below need a sorted table.
 
     def find(self, wanted: "Strings") -> Ints:
-        """Where each wanted string stands, or -1."""
+        """The index of each wanted string, or -1."""
         return locate(self.data, self.offsets, wanted.data, wanted.offsets, True)
 
     def index(self, text: str) -> int:
-        """Where the string stands, or -1."""
+        """The index of the string, or -1."""
         return int(self.find(Strings.of([text]))[0])
 
     def lower_bound(self, text: str) -> int:
@@ -108,6 +120,7 @@ class Strings:
 
 @kernel
 def compare(left: Bytes, left_offsets: Offsets, i: int, right: Bytes, right_offsets: Offsets, j: int) -> int:
+    """Negative, zero or positive as string i on the left sorts before, with or after string j on the right."""
     a, b = left_offsets[i], right_offsets[j]
     left_size, right_size = left_offsets[i + 1] - a, right_offsets[j + 1] - b
     for step in range(min(left_size, right_size)):
@@ -129,55 +142,87 @@ def head(data: Bytes, start: int, end: int) -> np.uint64:
     return number
 
 
+@inlined
+def compare_piece(data: Bytes, offsets: Offsets, index: int, depth: int, piece: Bytes, start: int, end: int) -> int:
+    """0 if the string has piece[start:end] after `depth` bytes; else -1 or 1, as it sorts before or after such ones."""
+    at, stop = np.uint64(offsets[np.uint64(index)] + depth), np.uint64(offsets[np.uint64(index + 1)])
+    for step in range(start, end):
+        if at == stop:
+            return -1
+        if data[at] != piece[np.uint64(step)]:
+            return -1 if data[at] < piece[np.uint64(step)] else 1
+        at += np.uint64(1)
+    return 0
+
+
+@inlined
+def _is_before(table: Table, index: int, wanted: tuple[int, Bytes, int, int, bool]) -> bool:
+    depth, piece, start, end, past = wanted
+    return compare_piece(table.data, table.offsets, index, depth, piece, start, end) < past
+
+
+_bisect, _gallop = binary_search(_is_before), galloping_search(_is_before)
+
+
+@inlined
+def prefix_bound(
+    data: Bytes, offsets: Offsets, low: int, high: int, depth: int, piece: Bytes, start: int, end: int, past: bool
+) -> int:
+    """Search the strings [low, high) of a sorted table, which share `depth` bytes, by the bytes that follow those.
+
+    Returns the first that does not sort before piece[start:end]; with `past`, the first after all that begin with it.
+    """
+    return _bisect(Table(data, offsets), low, high, (depth, piece, start, end, past))
+
+
 @kernel
 def locate(data: Bytes, offsets: Offsets, wanted: Bytes, wanted_offsets: Offsets, exact: bool) -> Ints:
-    """Where each wanted string would stand in a sorted table; if `exact`, -1 for one that is not there."""
-    size = len(offsets) - 1
-    places = np.empty(len(wanted_offsets) - 1, np.int32)
-    ascending = 0
-    low = 0
-    for j in range(len(places)):
+    """How many strings of a sorted table come before each wanted one; if `exact`, -1 for one that is not there."""
+    table, size = Table(data, offsets), len(offsets) - 1
+    indices = np.empty(len(wanted_offsets) - 1, np.int32)
+    ascending = low = 0
+    for j in range(len(indices)):
         follows = j > 0 and compare(wanted, wanted_offsets, j - 1, wanted, wanted_offsets, j) <= 0
         ascending = ascending + 1 if follows else 0
-        if ascending < 4:
-            low, high = 0, size
-        else:
-            # The wanted strings seem sorted too, so the next one is near: gallop on from the last.
-            high, step = low, 1
-            while high < size and compare(data, offsets, high, wanted, wanted_offsets, j) < 0:
-                low, high, step = high + 1, min(high + step, size), 2 * step
-        while low < high:
-            middle = (low + high) >> 1
-            if compare(data, offsets, middle, wanted, wanted_offsets, j) < 0:
-                low = middle + 1
-            else:
-                high = middle
+        piece = 0, wanted, wanted_offsets[j], wanted_offsets[j + 1], False
+        # Once the wanted strings seem sorted too, the next is likely to be near the last.
+        low = _bisect(table, 0, size, piece) if ascending < 4 else _gallop(table, low, size, piece)
         absent = exact and (low == size or compare(data, offsets, low, wanted, wanted_offsets, j) != 0)
-        places[j] = -1 if absent else low
-    return places
+        indices[j] = -1 if absent else low
+    return indices
+
+
+class _Groups(NamedTuple):
+    ids: Ints  # each string's group
+    firsts: Ints  # each group's first string
 
 
 @kernel
-def _group(data: Bytes, offsets: Offsets, table: Ints, firsts: Ints, groups: Ints, seed: int) -> int:
-    """Number equal strings alike, by open addressing on their hashes. Returns how many are distinct."""
-    count = 0
-    for i in range(len(groups)):
+def _group(table: Table, seed: int) -> _Groups:
+    """Group equal strings, in a hash table with open addressing."""
+    data, offsets = table
+    size, count, capacity = len(offsets) - 1, 0, 1
+    while capacity <= 2 * size:
+        capacity *= 2
+    ids, firsts, slots = np.empty(size, np.int32), np.empty(size, np.int32), np.full(capacity, -1, np.int32)
+    for i in range(size):
         digest = np.uint64(seed)
         for at in range(offsets[i], offsets[i + 1]):
             digest = (digest ^ np.uint64(data[at])) * np.uint64(0x9E3779B97F4A7C15)
-        slot = np.int64((digest ^ (digest >> np.uint64(32))) & np.uint64(len(table) - 1))
-        while table[slot] >= 0 and compare(data, offsets, firsts[table[slot]], data, offsets, i) != 0:
-            slot = (slot + 1) & (len(table) - 1)
-        if table[slot] < 0:
-            table[slot], firsts[count] = count, i
+        slot = np.int64((digest ^ (digest >> np.uint64(32))) & np.uint64(capacity - 1))
+        while slots[slot] >= 0 and compare(data, offsets, firsts[slots[slot]], data, offsets, i) != 0:
+            slot = (slot + 1) & (capacity - 1)
+        if slots[slot] < 0:
+            slots[slot], firsts[count] = count, i
             count += 1
-        groups[i] = table[slot]
-    return count
+        ids[i] = slots[slot]
+    return _Groups(ids, firsts[:count])
 
 
 @kernel
-def _sort(data: Bytes, offsets: Offsets) -> Ints:
+def _sort(table: Table) -> Ints:
     """A merge sort that carries each string's first eight bytes, which settle most comparisons."""
+    data, offsets = table
     size = len(offsets) - 1
     order, merged = np.empty(size, np.int32), np.empty(size, np.int32)
     keys, merged_keys = np.empty(size, np.uint64), np.empty(size, np.uint64)

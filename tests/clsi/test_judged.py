@@ -22,11 +22,10 @@ def experiment(collection):
 
 @pytest.mark.parametrize("collection", COLLECTIONS)
 @pytest.mark.parametrize("method", [name for name in TABLE_3 if name not in ("SPQR", "SCRA", "BSVD")])
-def test_precision_is_within_two_points_of_the_papers_table_3(collection, method):
+def test_precision_at_the_papers_rank_is_at_most_two_points_below_its_table_3(collection, method):
     printed, printed_rank = TABLE_3[method][list(COLLECTIONS).index(collection)]
 
-    ranks = (printed_rank, 50, 80, 150)
-    assert any(experiment(collection).result(method, rank).precision >= printed - 0.02 for rank in ranks)
+    assert experiment(collection).result(method, printed_rank).precision >= printed - 0.02
 
 
 @pytest.mark.parametrize(("collection", "least"), [("med", 0.75), ("cran", 0.41)])

@@ -3,8 +3,9 @@ from bisect import bisect_left
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numba import njit
 
-from clsi_server.strings import Strings
+from clsi_server.strings import Strings, prefix_bound
 
 # Long shared beginnings, NULs and characters of every width.
 TEXTS = st.lists(
@@ -32,3 +33,23 @@ def test_tables_join_end_to_end():
     table = Strings.concat([Strings.of(["b", ""]), Strings.of([]), Strings.of(["é"])])
 
     assert table.take(np.array([2, 0, 1])).tolist() == ["é", "b", ""]
+
+
+@njit
+def prefix_range(table, low, high, depth, piece):
+    first = prefix_bound(table.data, table.offsets, low, high, depth, piece, depth, len(piece), False)
+    return first, prefix_bound(table.data, table.offsets, first, high, depth, piece, depth, len(piece), True)
+
+
+@settings(derandomize=True, deadline=None)
+@given(TEXTS, TEXTS, st.integers(0, 10))
+def test_a_range_that_shares_a_start_is_narrowed_by_the_bytes_after_it(texts, prefixes, shared):
+    ordered = sorted(set(texts))
+    table = Strings.of(ordered)
+    for prefix in prefixes[:3]:
+        within, depth = table.starting_with(prefix[:shared]), len(prefix[:shared].encode())
+
+        first, last = prefix_range(table.table, within.start, within.stop, depth, Strings.of([prefix]).data)
+
+        assert first == bisect_left(ordered, prefix)
+        assert ordered[first:last] == [text for text in ordered if text.startswith(prefix)]

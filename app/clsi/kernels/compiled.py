@@ -1,4 +1,7 @@
-"""The one way in which kernels are compiled."""
+"""The decorators that compile kernels with numba, and their cache on disk.
+
+This uses private parts of numba, so pyproject.toml caps its version and test_private_apis.py checks them.
+"""
 
 import hashlib
 import io
@@ -102,7 +105,7 @@ class _ChecksummedFiles(_CacheFiles):  # type: ignore[misc]
         return content[-_DIGEST_BYTES:] == self._checksum(content[:-_DIGEST_BYTES])
 
     def _checksum(self, content: bytes) -> bytes:
-        """It covers the versions too: numba writes the index first, and a crash may leave older code under it."""
+        """Includes numba's version and the source's digest: a crash may leave old code under a new index file."""
         return hashlib.sha256(self._version.encode() + self._source_stamp + content).digest()
 
 

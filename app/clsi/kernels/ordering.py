@@ -1,4 +1,4 @@
-"""The best few of many scores, in order."""
+"""Top-k selection: the highest scores, in order."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ _RUN = 256
 def top(rows: Ints, scores: Floats, count: int) -> Ints:
     """Indices of the `count` highest scores, best first; of equal scores, the lowest row first."""
     bits = scores.view(np.int32)
-    # Of any `count` groups, the worst one's best entry is no better than the count-th best of all.
+    # Deal the entries into at least `count` groups. The worst of the groups' best keys is a bound on the top `count`.
     bests = np.full(min(-(-count // 32) * 32, len(rows)), LAST_KEY)
     for start in range(0, len(rows) if count else 0, max(len(bests), 1)):
         some_bits, some_rows = bits[start : start + len(bests)], rows[start : start + len(bests)]
@@ -47,10 +47,10 @@ def _sorted_by(keys: NDArray[np.int64], items: Ints) -> Ints:
     for start in range(0, size, _RUN):
         run = keys[start : start + _RUN]
         for i in range(len(run)):
-            key, place = run[i], start
+            key, position = run[i], start
             for j in range(len(run)):
-                place += run[j] < key
-            spare_keys[np.uintp(place)], spare[np.uintp(place)] = key, items[start + i]
+                position += run[j] < key
+            spare_keys[np.uintp(position)], spare[np.uintp(position)] = key, items[start + i]
     width = _RUN
     while width < size:
         keys, items, spare_keys, spare = spare_keys, spare, keys, items

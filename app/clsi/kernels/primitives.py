@@ -1,4 +1,4 @@
-"""Steps that only kernels can call, most of them single instructions that numba would not choose by itself."""
+"""Building blocks that only kernels can call: CPU instructions that numba would not choose, and binary search."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -40,7 +40,7 @@ _overload(dot, jit_options={"forceinline": True, **OPTIONS})(_compile_dot)
 
 
 def operand(matrix: NDArray[Any], unit: NDArray[np.float32]) -> tuple[NDArray[Any], float]:
-    """A unit vector in the form that `dot` takes beside this matrix, and what its 1 stands for."""
+    """Convert a unit vector for `dot` with this matrix. Returns it and the factor that undoes the conversion."""
     raise NotImplementedError("only kernels can call this")
 
 
@@ -120,14 +120,43 @@ count_bits: Callable[[int], int] = _intrinsic(_define_count_bits)
 lowest_bit = cast(Callable[[int], int], trailing_zeros)
 
 
+# search(items, low, high, wanted): the first index in [low, high) whose item does not come before `wanted`, or `high`.
+Search = Callable[[Any, int, int, Any], int]
+
+
+def binary_search(is_before: Callable[[Any, int, Any], bool]) -> Search:
+    """Make an inlined `Search` from `is_before(items, index, wanted)`, which must hold for a leading run of items only.
+
+    The test is bound here because numba cannot cache a kernel that passes a function as an argument.
+    """
+
+    def search(items: Any, low: int, high: int, wanted: Any) -> int:
+        while low < high:
+            middle = (low + high) >> 1
+            before = is_before(items, middle, wanted)
+            low, high = (middle + 1 if before else low), (high if before else middle)
+        return low
+
+    return inlined(search)
+
+
+def galloping_search(is_before: Callable[[Any, int, Any], bool]) -> Search:
+    """Like `binary_search`, but it first takes doubling steps from `low`, so it is quicker when the answer is near."""
+    finish = binary_search(is_before)
+
+    def search(items: Any, low: int, end: int, wanted: Any) -> int:
+        high, step = low, 1
+        while high < end and is_before(items, high, wanted):
+            low, high, step = high + 1, min(high + step, end), 2 * step
+        return finish(items, low, high, wanted)
+
+    return inlined(search)
+
+
 @inlined
-def gallop(values: NDArray[Any], low: int, end: int, wanted: int) -> int:
-    """The first place in the ascending values[low:end] that holds at least `wanted`, or `end`. Quick if it is near."""
-    high, step = low, 1
-    while high < end and values[np.uintp(high)] < wanted:
-        low, high, step = high + 1, min(high + step, end), 2 * step
-    while low < high:
-        middle = (low + high) >> 1
-        below = values[np.uintp(middle)] < wanted
-        low, high = (middle + 1 if below else low), (high if below else middle)
-    return low
+def _is_less(values: NDArray[Any], index: int, wanted: int) -> bool:
+    return bool(values[np.uintp(index)] < wanted)
+
+
+# Searches of an ascending array of numbers.
+bisect, gallop = binary_search(_is_less), galloping_search(_is_less)

@@ -1,4 +1,4 @@
-"""Finding collocations: pairs of terms that stand side by side far more often than chance would have them."""
+"""Finding collocations: pairs of terms that stand side by side far more often than by chance."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,8 @@ from clsi_server.text import STOP
 
 _SAMPLE_TOKENS = 2_000_000
 _FEWEST = 3
-# Dunning's G² at p = 0.001. In a large sample that passes mere habits too, so a pair must also be tightly bound.
+# Dunning's G² at p = 0.001. In a large sample weak associations pass that too, so a pair also needs a high
+# normalised pointwise mutual information.
 _SIGNIFICANT = 10.83
 _LEAST_NPMI = 0.4
 

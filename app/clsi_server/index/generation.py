@@ -45,7 +45,7 @@ class Generation:
 
 
 def empty_generation(settings: Settings) -> Generation:
-    """What serves before the first rebuild: keywords only. Every process makes the same one."""
+    """The keyword-only generation that serves until the first rebuild. Every process makes the same one."""
     # This model is never saved, but segments are saved under its id, which must therefore change with the stop list.
     model_id = uuid.uuid5(uuid.NAMESPACE_OID, f"{settings.of_model()} {_choose_analyser(settings, []).stop_words}").hex
     return _build([], model_id, settings, None, lambda *_: None)
@@ -54,7 +54,7 @@ def empty_generation(settings: Settings) -> Generation:
 def build_generation(
     batches: Sequence[Batch], settings: Settings, executor: Executor | None, progress: Progress
 ) -> Generation:
-    """Learn a model from batches, oldest first. `progress` hears each stage's name and the share done so far."""
+    """Learn a model from batches, oldest first. `progress` is given each stage's name and the share done so far."""
     return _build(batches, uuid.uuid4().hex, settings, executor, progress)
 
 
@@ -93,7 +93,7 @@ def _choose_lexicon(batch: Batch, merge: Merge, settings: Settings) -> Lexicon:
 
 
 def _choose_analyser(settings: Settings, sample: Sequence[str]) -> Analyser:
-    """Its stop words are spelled out, to be saved with the model: a library's next release may list others."""
+    """The stop words are listed in full and saved with the model, since a library's next release may change them."""
     language = detect_language(sample) if settings.language == "auto" else settings.language
     stop_words = sorted(stop_words_of(language)) if settings.stop_words is None else settings.stop_words
     return Analyser(language, stop_words, settings.synonyms)

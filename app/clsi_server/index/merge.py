@@ -1,4 +1,4 @@
-"""The one merge of batches, for tail compaction and for rebuilds."""
+"""Merging batches, for tail compaction and for rebuilds."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,7 +24,7 @@ def merge_batches(batches: Sequence[Batch], *, keep_tombstones: bool, only: Sequ
 
 
 class Merge:
-    """The same in two steps. Bodies are the largest part and a rebuild hardly reads them, so it copies them last."""
+    """`merge_batches` in two steps, so that a rebuild can copy the bodies last: they are large and it reads few."""
 
     def __init__(self, batches: Sequence[Batch], *, keep_tombstones: bool, only: Sequence[Mask] | None = None) -> None:
         self._batches = batches or [build_batch([], [])]
@@ -60,7 +60,7 @@ class Merge:
         )
 
     def bodies(self, rows: Offsets | None = None) -> Strings:
-        """Of all merged rows, or of these distinct ones."""
+        """The bodies of all merged rows, or of the given rows, which must be distinct."""
         rows = np.arange(len(self._ids)) if rows is None else rows
         numbers = np.full(len(self._ids) + 1, -1, np.int32)  # dropped rows, numbered -1, find the spare last entry
         numbers[rows] = np.arange(len(rows))
@@ -105,7 +105,7 @@ def _latest(batches: Sequence[Batch], keep_tombstones: bool, only: Sequence[Mask
 
 
 def _union(tables: list[Strings]) -> tuple[Strings, list[Ints]]:
-    """All the strings of sorted tables, and where each table's stand among them."""
+    """All the strings of sorted tables, and for each table the new index of each of its strings."""
     merged, places = merge_sorted(tables)
     return merged, np.split(places, np.cumsum([len(table) for table in tables[:-1]], dtype=np.int64))
 

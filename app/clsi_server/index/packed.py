@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from clsi.kernels.compiled import inlined, kernel, struct
 from clsi.kernels.ordering import top
+from clsi.kernels.primitives import bisect
 from clsi_server.arrays import Bytes, Floats, Ints, Mask, Offsets, frozen
 from clsi_server.index.model import Model
 from clsi_server.index.segment import Segment
@@ -70,7 +71,7 @@ class Packed:
     centre_scales: Floats
 
 
-# A segment outlives many snapshots.
+# Kept for each segment, because many snapshots in turn share it.
 _PARTS: WeakKeyDictionary[Segment, Part] = WeakKeyDictionary()
 
 
@@ -133,14 +134,10 @@ def owner(starts: Offsets, row: int) -> int:
 
 @kernel
 def cuts(starts: Offsets, rows: Ints) -> Offsets:
-    """Where each part's rows begin, and where the last end, among rows that come part by part."""
+    """Offsets that split `rows` by part. The rows must be grouped by part, in the parts' order."""
     bounds = np.zeros(len(starts), np.int64)
     for at in range(1, len(starts)):
-        low, high = bounds[at - 1], len(rows)
-        while low < high:
-            middle = (low + high) >> 1
-            low, high = (middle + 1, high) if rows[middle] < starts[at] else (low, middle)
-        bounds[at] = low
+        bounds[at] = bisect(rows, bounds[at - 1], len(rows), starts[at])
     return bounds
 
 
@@ -149,18 +146,18 @@ def best(packed: Packed, rows: Ints, scores: Floats, count: int) -> Ints:
     """Indices of the `count` highest scores, best first; ties go by id. The rows must come part by part."""
     if len(packed.parts) == 1:
         return top(rows, scores, count)
-    # Only within a part is the order of rows that of ids, so each part's best are merged in.
+    # Rows are in id order only within a part, so take each part's best and merge them, comparing ids on ties.
     bounds, leaders = cuts(packed.starts, rows), np.empty(0, np.int32)
     for at in range(len(packed.parts)):
         low, high = bounds[at], bounds[at + 1]
         own = top(rows[low:high], scores[low:high], count)
         merged = np.empty(min(len(leaders) + len(own), count), np.int32)
         a = b = 0
-        for place in range(len(merged)):
+        for position in range(len(merged)):
             if b == len(own) or (a < len(leaders) and _before(packed, rows, scores, leaders[a], low + own[b])):
-                merged[place], a = leaders[a], a + 1
+                merged[position], a = leaders[a], a + 1
             else:
-                merged[place], b = low + own[b], b + 1
+                merged[position], b = low + own[b], b + 1
         leaders = merged
     return leaders
 

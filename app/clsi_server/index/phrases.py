@@ -1,7 +1,7 @@
-"""Counting the terms that runs of other terms add: the concepts of synonym phrases, and collocations."""
+"""Counting phrases that are indexed as one extra term: multi-word synonyms and collocations."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -11,17 +11,21 @@ from clsi.kernels.primitives import gallop
 from clsi_server.arrays import Ints, Mask, Offsets
 from clsi_server.strings import Strings
 
-# The terms in a row, and the term that they add.
+# The phrase's terms in order, and the extra term.
 Phrase = tuple[tuple[str, ...], str]
+# A batch's row offsets, each text's weight, its text offsets and its tokens.
+_Texts = tuple[Offsets, Ints, Offsets, Ints]
 
 
-def count_phrases(
-    texts: tuple[Offsets, Ints, Offsets, Ints], word_terms: Ints, joined: int, terms: Strings, phrases: Sequence[Phrase]
-) -> Any:
-    """The added terms' counts, documents by terms, from walking a trie of the phrases along every text.
+class _Trie(NamedTuple):
+    first_states: Offsets  # for each term, the state that it leads to from the root, or 0
+    keys: Offsets  # of the edges, ascending: state × number of terms + term id
+    targets: Offsets  # the state that each edge leads to
+    final: Mask  # the states at which a phrase ends
 
-    An edge's key is its state times the number of terms, plus its term.
-    """
+
+def count_phrases(texts: _Texts, word_terms: Ints, joined: int, terms: Strings, phrases: Sequence[Phrase]) -> Any:
+    """The extra terms' counts, documents by terms, from walking a trie of the phrases along every text."""
     names = sorted({term for parts, added in phrases for term in (*parts, added)})
     numbers = dict(zip(names, terms.find(Strings.of(names)).tolist(), strict=True))
     edges: dict[int, int] = {}
@@ -36,26 +40,17 @@ def count_phrases(
     first_states[keys[keys < len(terms)]] = targets[keys < len(terms)]
     ending, adding = np.array(sorted(endings), np.int32).T
     adds = sparse.csr_array((np.ones(len(ending), np.int32), (ending, adding)), shape=(len(edges) + 1, len(terms)))
-    rows, states, weights = _walk(*texts, word_terms, joined, first_states, keys, targets, np.diff(adds.indptr) > 0).T
+    trie = _Trie(first_states, keys, targets, np.diff(adds.indptr) > 0)
+    rows, states, weights = _walk(texts, word_terms, joined, trie).T
     counts = sparse.csr_array((weights, (rows, states)), shape=(len(texts[0]) - 1, len(edges) + 1)) @ adds
     counts.sort_indices()
     return counts
 
 
 @kernel
-def _walk(
-    row_offsets: Offsets,
-    text_weights: Ints,
-    text_offsets: Offsets,
-    tokens: Ints,
-    word_terms: Ints,
-    joined: int,
-    first_states: Offsets,
-    keys: Offsets,
-    targets: Offsets,
-    final: Mask,
-) -> Ints:
+def _walk(texts: _Texts, word_terms: Ints, joined: int, trie: _Trie) -> Ints:
     """(found, 3): the row, the final state and the field's weight of each occurrence."""
+    (row_offsets, text_weights, text_offsets, tokens), (first_states, keys, targets, final) = texts, trie
     found = []
     for row in range(len(row_offsets) - 1):
         for text in range(row_offsets[row], row_offsets[row + 1]):

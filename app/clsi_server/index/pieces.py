@@ -24,7 +24,7 @@ Document = tuple[str, bytes | None]
 def build_segments(documents: Iterable[Document], model: Model, size: int = 0) -> Iterator[Segment]:
     """Segments of documents with distinct ids, each built when it is asked for.
 
-    `size` is the bytes of them that the caller holds. The more it holds, the larger a segment may be.
+    `size` is how many bytes of documents the caller already has in memory. A larger write may use larger segments.
     """
     enough = min(max(size // _SEGMENTS_A_WRITE, _LEAST_SEGMENT_WEIGHT), _MOST_SEGMENT_WEIGHT)
     vector = model.space.rank // 2 if len(model.centres) else 2 * model.space.rank
@@ -48,7 +48,7 @@ def _estimated_weight(document: Document) -> int:
 
 
 def _merged(batches: list[Batch]) -> Batch:
-    """Empties the list, which its maker still holds, so that the parts are freed before the next step."""
+    """Merge the batches and empty the list. The caller still refers to it, which would keep them in memory."""
     merged = batches[0] if len(batches) == 1 else merge_batches(batches, keep_tombstones=True)
     batches.clear()
     return merged

@@ -73,7 +73,7 @@ class Snapshot:
         return Snapshot(self.generation, self.revision, segments, frozen(live), (*shadowed, 0), documents, length)
 
     def _pruned(self) -> "Snapshot":
-        """With each tail segment that has lost most of its documents cut down to the rest."""
+        """Rewrite each tail segment in which fewer than half the rows are live, keeping only those."""
         snapshot = self
         for at in range(len(self.segments) - 1, 0, -1):
             # Only the newest can have tombstones that no earlier call has seen.
@@ -98,7 +98,7 @@ class Snapshot:
         return self._merged(chosen) if len(chosen) >= _FEWEST_MERGED else self
 
     def _merged(self, chosen: Sequence[int]) -> "Snapshot":
-        """Without these tail segments, and with their live documents, if any, in a new last one."""
+        """Replace these tail segments by one new last segment of their live documents, if there are any."""
         kept = [at for at in range(len(self.segments)) if at not in chosen]
         segments, shadowed = [self.segments[at] for at in kept], [self.shadowed[at] for at in kept]
         live, moved = [self._live_in(at) for at in kept], [self._live_in(at) for at in chosen]
@@ -208,7 +208,7 @@ class Snapshot:
         return row
 
     def by_segment(self, rows: Ints) -> Iterator[tuple[Segment, Ints, slice]]:
-        """Ascending rows, cut up: each segment that has some, their numbers in it, and where they are in `rows`."""
+        """Split ascending rows by segment. Yields the segment, the rows' numbers in it, and their slice of `rows`."""
         if len(self.segments) == 1:
             if len(rows):
                 yield self.segments[0], rows, slice(0, len(rows))

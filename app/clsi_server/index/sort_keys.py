@@ -1,7 +1,7 @@
 """Values as keys: bytes that are equal where a filter finds the values equal, and ordered as a sort orders them.
 
 The first byte gives the kind: no value (null, empty, blank), a number, or text, which includes `false` and `true`.
-A key forgets how its value was written; the spelling beside it remembers, for facets and exact conditions.
+A key drops letter case and the like. The original is kept beside it as a spelling, for facets and exact conditions.
 """
 
 import re
@@ -12,12 +12,13 @@ from struct import Struct
 from unicodedata import normalize
 
 import numpy as np
-from numpy.typing import NDArray
 from xxhash import xxh3_64_digest
 
-from clsi_server.arrays import Mask
+from clsi.kernels.compiled import kernel
+from clsi_server.arrays import Doubles, Ints, Mask
+from clsi_server.budget import spend
 from clsi_server.index.flatten import Leaf, Marker
-from clsi_server.strings import Strings
+from clsi_server.strings import Strings, Table
 
 Scalar = str | int | float | bool
 
@@ -39,10 +40,14 @@ _DOUBLE, _NUMBER_KEY = Struct(">d"), Struct(">cQH")
 _SIGN, _ALL_BITS, _NO_REMAINDER = 1 << 63, (1 << 64) - 1, 1 << 15
 _EXACT, _LARGEST = 2**53, int(sys.float_info.max)
 _MARKS = re.compile(r"([\Wﾞﾟ]{30})")  # every combining mark is in this class
+# Up to this many digits, a double holds both the digits and the power of ten, and one division rounds rightly.
+_MOST_DIGITS = 15
+_READ_AT_ONCE = 10_000
+_PLUS, _MINUS, _POINT, _ZERO, _NINE, _E = b"+-.09e"
 
 
 def encode(value: Leaf) -> tuple[bytes, bytes]:
-    """A value's key and its spelling, which is empty where the key says it all."""
+    """A value's key and its spelling, which is empty if the value can be read back from the key alone."""
     if type(value) is str:
         if len(value) > LONGEST_WHOLE:
             start = fold(value.lstrip()[:KEPT_OF_CUT]).encode()
@@ -123,7 +128,7 @@ def read_number(text: str) -> int | float | None:
 
 
 def number_key(number: float) -> bytes:
-    """The nearest double, its bits arranged to sort as bytes; then what that misses of a large integer."""
+    """The nearest double, its bits arranged to sort as bytes, followed by a large integer's rounding error."""
     if type(number) is not int or -_EXACT <= number <= _EXACT:
         return _NUMBER_KEY.pack(NUMBER, _ordered_bits(number), _NO_REMAINDER)
     nearest = float(max(-_LARGEST, min(number, _LARGEST)))
@@ -133,7 +138,7 @@ def number_key(number: float) -> bytes:
     return head + (remainder % (1 << 8 * size)).to_bytes(size)
 
 
-def number_keys(numbers: NDArray[np.float64]) -> Strings:
+def number_keys(numbers: Doubles) -> Strings:
     """`number_key` of each double."""
     bits = numbers.view(np.uint64)
     packed = np.empty(len(numbers), [("kind", "u1"), ("bits", ">u8"), ("remainder", ">u2")])
@@ -142,7 +147,7 @@ def number_keys(numbers: NDArray[np.float64]) -> Strings:
     return Strings(packed.view(np.uint8), np.arange(len(numbers) + 1) * _NUMBER_KEY.size)
 
 
-def doubles(numbers: Strings) -> NDArray[np.float64]:
+def doubles(numbers: Strings) -> Doubles:
     """The nearest double to each of these number keys."""
     bits = numbers.data[numbers.offsets[:-1, None] + np.arange(1, 9)].view(">u8").ravel()
     return np.asarray(np.where(bits >= _SIGN, bits ^ np.uint64(_SIGN), ~bits), np.uint64).view(np.float64)
@@ -160,3 +165,47 @@ def _number_of(key: bytes) -> int | float:
         return int(nearest) if nearest.is_integer() and abs(nearest) <= _ALL_BITS else nearest
     remainder = int.from_bytes(key[_NUMBER_KEY.size :])
     return int(nearest) + (remainder if size > _NO_REMAINDER else remainder - (1 << 8 * (_NO_REMAINDER - size)))
+
+
+def read_numbers(texts: Strings) -> tuple[Strings, Ints]:
+    """Read text keys such as "19.90" as numbers. Returns the sorted number keys, and the index of each one's text."""
+    spend(600 * len(texts))
+    numbers = _read_decimals(texts.table)
+    plain, others = np.flatnonzero(np.isfinite(numbers)), np.flatnonzero(np.isinf(numbers))
+    keys, indices = [number_keys(numbers[plain])], [plain]
+    for start in range(0, len(others), _READ_AT_ONCE):
+        chunk = others[start : start + _READ_AT_ONCE].tolist()
+        spend(4000 * len(chunk))
+        read = {at: number for at in chunk if (number := read_number(str(texts.view(at)[1:], "ascii"))) is not None}
+        keys.append(Strings.of_bytes([number_key(number) for number in read.values()]))
+        indices.append(np.array(list(read), np.int64))
+    distinct, ranks = Strings.concat(keys).unique()
+    order = np.argsort(ranks)
+    return distinct.take(ranks[order]), np.concatenate(indices)[order].astype(np.int32)
+
+
+@kernel
+def _read_decimals(keys: Table) -> Doubles:
+    """Parse short decimals. NaN marks a key that is no number, and infinity one that is left to `read_number`."""
+    data, offsets = keys
+    numbers = np.full(len(offsets) - 1, np.nan)
+    for i in range(len(numbers)):
+        text = data[offsets[i] + 1 : offsets[i + 1]]
+        whole, scale, digits, points, exponent = 0, 1, 0, 0, False
+        for at in range(len(text)):
+            if _ZERO <= text[at] <= _NINE:
+                digits += 1
+                if digits <= _MOST_DIGITS:
+                    whole, scale = 10 * whole + (text[at] - _ZERO), 10 * scale if points else scale
+            elif text[at] == _POINT and not points:
+                points = 1
+            elif text[at] == _E and not exponent:
+                exponent = True
+            elif not ((text[at] == _PLUS or text[at] == _MINUS) and (at == 0 or text[at - 1] == _E)):
+                digits = 0
+                break
+        if digits > _MOST_DIGITS or (digits and exponent):
+            numbers[i] = np.inf
+        elif digits:
+            numbers[i] = (-whole if text[0] == _MINUS else whole) / scale
+    return numbers

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from clsi.kernels.compiled import kernel
-from clsi_server.arrays import Bytes, Ints, Offsets, numbering, offsets_of
-from clsi_server.strings import Strings, compare, head
+from clsi_server.arrays import Ints, Offsets, numbering, offsets_of
+from clsi_server.strings import Strings, Table, compare, head
 
 
 def merge_sorted(tables: Sequence[Strings]) -> tuple[Strings, Ints]:
     """What `Strings.concat(tables).unique()` gives, for sorted tables, reading each once from start to end."""
     joined = Strings.concat(tables)
     starts = offsets_of(np.array([len(table) for table in tables], np.int64))
-    data, offsets = np.empty_like(joined.data), np.zeros(len(joined) + 1, np.int64)
-    places = np.empty(len(joined), np.int32)
-    count = _merge(joined.data, joined.offsets, starts, data, offsets, places)
-    return Strings(data[: offsets[count]], offsets[: count + 1]), places
+    merged = Table(np.empty_like(joined.data), np.zeros(len(joined) + 1, np.int64))
+    ids = np.empty(len(joined), np.int32)
+    count = _merge(joined.table, starts, merged, ids)
+    return Strings(merged.data[: merged.offsets[count]], merged.offsets[: count + 1]), ids
 
 
 def drop_unused(table: Strings, numbers: Ints) -> Strings:
-    """The table without the strings that no number names. Renumbers `numbers` in place, to spare a copy."""
+    """The table without the strings that `numbers` does not refer to. Renumbers `numbers` in place, to spare a copy."""
     used = np.zeros(len(table), np.bool_)
     # In blocks, because numpy widens an index array to 64 bits.
     blocks = np.array_split(numbers, 1 + len(numbers) // 1_000_000)
@@ -35,15 +35,16 @@ def drop_unused(table: Strings, numbers: Ints) -> Strings:
 
 
 @kernel
-def _merge(data: Bytes, offsets: Offsets, starts: Offsets, out: Bytes, out_offsets: Offsets, places: Ints) -> int:
-    """A tournament among the tables' next strings, whose first 16 bytes settle most games. Returns the count."""
+def _merge(joined: Table, starts: Offsets, merged: Table, ids: Ints) -> int:
+    """A k-way merge by a loser tree, which compares 16-byte prefixes first. Returns the number of distinct strings."""
+    (data, offsets), (out, out_offsets) = joined, merged
     tables = len(starts) - 1
     following = np.empty(tables, np.int64)
     high, low = np.empty(tables, np.uint64), np.empty(tables, np.uint64)
     losers = np.full(tables + 1, -1, np.int64)
     count, winner, last = 0, 0, 0
     last_high = last_low = np.uint64(0)
-    for turn in range(tables + len(places)):
+    for turn in range(tables + len(ids)):
         if turn < tables:  # each table first enters the tournament
             winner = turn
             following[winner] = starts[winner]
@@ -56,7 +57,7 @@ def _merge(data: Bytes, offsets: Offsets, starts: Offsets, out: Bytes, out_offse
                     target[at] = source[at]
                 out_offsets[count + 1] = out_offsets[count] + len(source)
                 count, last, last_high, last_low = count + 1, i, high[winner], low[winner]
-            places[i] = count - 1
+            ids[i] = count - 1
             following[winner] = i + 1
         i = following[winner]
         if i < starts[winner + 1]:
@@ -76,6 +77,6 @@ def _merge(data: Bytes, offsets: Offsets, starts: Offsets, out: Bytes, out_offse
                 beaten = b < 0 or (a >= 0 and compare(data, offsets, a, data, offsets, b) < 0)
             losers[node], winner = (winner, rival) if beaten else (rival, winner)
             node >>= 1
-        if node > 0:  # it waits here for the other half of the draw to enter
+        if node > 0:  # while the tree is filling, the winner waits here for the other subtree's
             losers[node] = winner
     return count

@@ -21,7 +21,7 @@ Inner = TypeVar("Inner")
 
 # The keys from the first up to, but without, the second.
 Span = tuple[bytes, bytes]
-# A key and its spelling, as `keys.encode` gives them.
+# A key and its spelling, as `sort_keys.encode` gives them.
 Spelt = tuple[bytes, bytes]
 
 # CONTAINS and the areas read values, where the rest only look them up: each counts as this many conditions.
@@ -120,7 +120,7 @@ def is_moment(text: str) -> bool:
 
 
 def equal_to(text: str) -> list[Span]:
-    """The text, the number that it spells, and every moment of the day that it names."""
+    """The spans that `=` matches: the text, the number that it spells, and every time of the day that it names."""
     key = sort_keys.encode(text)[0]
     spans = [exactly(key)]
     if (number := sort_keys.read_number(text)) is not None:
@@ -131,13 +131,13 @@ def equal_to(text: str) -> list[Span]:
 
 
 def same_text(text: str) -> list[Spelt]:
-    """The text in just these characters, and the boolean that is written so."""
+    """What `==` matches among texts: this exact spelling, and for `true` or `false` the boolean too."""
     key, spelling = sort_keys.encode(text)
     return [(key, spelling), (key, sort_keys.BOOLEAN)] if text in ("true", "false") else [(key, spelling)]
 
 
 def same_number(text: str, quoted: bool) -> list[Span]:
-    """The number whose plainest form is the text. `007` and `1e3` are names, but a bare `4.50` is the number 4.5."""
+    """What `==` matches among numbers. `007` and `1e3` match none, as they may be codes; an unquoted `4.50` is 4.5."""
     number = sort_keys.read_number(text)
     if number is None:
         return []
@@ -185,7 +185,7 @@ def containing(name: str, text: str, exact: bool) -> Contains | AsWritten:
 def starting_with(name: str, text: str, exact: bool) -> Values | Contains | AsWritten:
     prefix = sort_keys.fold(text.lstrip())
     if exact and not _START_OF_DATE.fullmatch(text):
-        # A key has lost its text's last spaces.
+        # Keys are trimmed, so the prefix must be too.
         return AsWritten(name, keys_starting_with(prefix.rstrip()), (text.encode(), text.encode() + LAST))
     if len(prefix) > sort_keys.KEPT_OF_CUT:  # the key of a cut text may not hold that much
         return Contains(name, prefix, at_start=True)
@@ -199,7 +199,7 @@ def keys_starting_with(folded: str) -> Span:
 
 
 def cost(condition: Draft) -> int:
-    """The work, in plain conditions."""
+    """The work of evaluating a condition, counted in simple look-ups."""
     match condition:
         case Values():
             return 1

@@ -10,14 +10,13 @@ from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput
 from clsi_server.index import sort_keys
 from clsi_server.index.batch import Batch
-from clsi_server.index.column import Column
+from clsi_server.index.columns import Column
 from clsi_server.index.snapshot import Snapshot
-from clsi_server.search.filter.bounds import mismatches
 from clsi_server.search.filter.conditions import AsWritten, Condition, Contains, Holds, Junction, Not, each_code
-from clsi_server.search.filter.field_names import long_array_fields, unknown_fields
+from clsi_server.search.filter.field_names import long_array_fields, mismatches, unknown_fields
 from clsi_server.search.filter.fields import allowed_rows, cut_texts, long_array_rows
 from clsi_server.search.filter.geo import Area
-from clsi_server.search.filter.guards import Guard, leaves_of, read_guard
+from clsi_server.search.filter.guards import Guard, flatten_condition, read_guard
 from clsi_server.search.filter.parser import Filter, Parsed, parse
 from clsi_server.search.filter.scans import meets, scan
 from clsi_server.strings import Strings, locate
@@ -27,7 +26,7 @@ MOST_REREAD_BYTES = 50_000_000
 
 
 def passing(snapshot: Snapshot, source: Filter, visible: Mask | None = None) -> Mask:
-    """The live, visible rows that pass, in the forgiving reading of a search."""
+    """The live, visible rows that pass, comparing texts as a search does, without regard to case."""
     return _passing(snapshot, parse(source).condition, allowed_rows(snapshot, visible))
 
 
@@ -38,11 +37,10 @@ def passing_with_warnings(snapshot: Snapshot, source: Filter, visible: Mask | No
 
 
 def filter_warnings(snapshot: Snapshot, parsed: Parsed, visible: Mask | None = None) -> list[str]:
-    """What suggests a mistake: a field that no visible document has, or a bound of another kind than its values."""
+    """Warnings of likely mistakes: a field that no visible document has, or a bound of another kind than its values."""
     warnings = unknown_fields(snapshot, parsed.fields, visible)
-    compared = (
-        leaf.field for leaf, _ in leaves_of(parsed.condition) if isinstance(leaf, Holds) and leaf.compares_values
-    )
+    conditions = flatten_condition(parsed.condition)
+    compared = (leaf.field for leaf, _ in conditions if isinstance(leaf, Holds) and leaf.compares_values)
     warnings += long_array_fields(snapshot, compared, visible).values()
     return warnings + [mismatch.message for mismatch in mismatches(snapshot, parsed.bounds, visible)]
 
@@ -56,7 +54,7 @@ def guarded_rows(snapshot: Snapshot, guard: Guard, visible: Mask | None = None) 
 
 
 def visible_rows(snapshot: Snapshot, confine: Filter | None) -> Mask | None:
-    """What a key with this filter may see."""
+    """The rows that a key confined by this filter may see, or None if it is not confined."""
     return None if confine is None else guarded_rows(snapshot, read_guard(confine))
 
 
@@ -140,7 +138,7 @@ class _Run:
 def _spelling_numbers(column: Column, spans: Strings) -> Ints:
     numbers, codes = column.numeric_texts
     spend(500 * len(spans))
-    places = locate(numbers.data, numbers.offsets, spans.data, spans.offsets, False).tolist()
-    parts = [codes[start:end] for start, end in zip(places[::2], places[1::2], strict=True)]
+    bounds = locate(numbers.data, numbers.offsets, spans.data, spans.offsets, False).tolist()
+    parts = [codes[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
     spend(10 * sum(map(len, parts)))
     return np.concatenate(parts)

@@ -1,18 +1,28 @@
-"""Warnings about the fields that a request names. They tell only of documents that the caller may see."""
+"""Warnings about the fields that a request names, and about bounds of the wrong kind for their fields.
 
-from collections.abc import Iterable
+They tell only of documents that the caller may see.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clsi.kernels.compiled import kernel
-from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen
+from clsi.kernels.primitives import count_bits
+from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.budget import spend
 from clsi_server.errors import NEAR
+from clsi_server.index import sort_keys
+from clsi_server.index.columns import Column
 from clsi_server.index.flatten import MOST_INTEGERS, MOST_NUMBERS
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search.filter import geo
-from clsi_server.search.filter.fields import allowed_rows, has_entries, long_array_rows
+from clsi_server.search.filter.conditions import each_code, is_date
+from clsi_server.search.filter.fields import allowed_rows, first_allowed, has_entries, long_array_rows
+from clsi_server.search.filter.parser import Bound
+from clsi_server.strings import Table
 
 # Names are compared by this many of their first bytes.
 _COMPARED = 256
@@ -28,7 +38,7 @@ def unknown_fields(snapshot: Snapshot, names: Iterable[str], visible: Mask | Non
 
 
 def valueless_fields(snapshot: Snapshot, names: Iterable[str], visible: Mask | None) -> list[str]:
-    """Likewise, and also for a field that holds only objects, since a field within them must have been meant."""
+    """A warning for each field with no number or text to use: it is unknown, or has only objects or long arrays."""
     empty = [name for name in dict.fromkeys(names) if not has_entries(snapshot, name, visible, scalars=True)]
     long = long_array_fields(snapshot, empty, visible)
     warnings, others = list(long.values()), []
@@ -56,7 +66,7 @@ def long_array_fields(snapshot: Snapshot, names: Iterable[str], visible: Mask | 
 
 
 def unsearchable(snapshot: Snapshot, weights: dict[str, float]) -> str | None:
-    """Why these values of the setting `searchable` leave nothing to search, if there are documents and they do."""
+    """A warning if this value of the setting `searchable` selects no field that a document has; otherwise None."""
     names = [name for name, weight in weights.items() if weight]
     if not snapshot.documents or any(
         has_entries(snapshot, name, None) or inner_field(snapshot, name, None) for name in names
@@ -80,7 +90,7 @@ def suggestion(snapshot: Snapshot, name: str, visible: Mask | None) -> str:
 
 
 def _lacking(snapshot: Snapshot, name: str, visible: Mask | None) -> list[str]:
-    """A point is its two parts: `{"lat": 1, "lon": 2}` lacks one."""
+    """The name, if no document has the field. For `_geo`, the missing part: `{"lat": 1, "lon": 2}` lacks `lng`."""
     parts = geo.PARTS if name == geo.FIELD else [name]
     lacking = [part for part in parts if not has_entries(snapshot, part, visible)]
     return [name] if len(lacking) == len(parts) and not has_entries(snapshot, name, visible) else lacking
@@ -88,7 +98,7 @@ def _lacking(snapshot: Snapshot, name: str, visible: Mask | None) -> list[str]:
 
 def _nearest(snapshot: Snapshot, name: str, prefix: str, visible: Mask | None) -> tuple[float, str | None]:
     """Of the known fields that begin with the prefix, the one most like the name, and how alike. Ties go by name."""
-    places, length = _places_of_bytes(name)
+    masks, length = _byte_masks(name)
     found = []
     for start, segment in zip(snapshot.starts, snapshot.segments, strict=True):
         spend(10_000)
@@ -96,60 +106,120 @@ def _nearest(snapshot: Snapshot, name: str, prefix: str, visible: Mask | None) -
         if not (fields := columns.names.starting_with(prefix)):
             continue
         names = columns.names.offsets[fields.start : fields.stop + 1]
-        spend(10 * len(fields) + 4 * places.shape[1] * int(names[-1] - names[0]))
+        spend(10 * len(fields) + 4 * masks.shape[1] * int(names[-1] - names[0]))
         runs = columns.value_offsets[columns.field_offsets[fields.start : fields.stop + 1]]
         # A field is read up to its first allowed row.
         hidden = visible is not None or snapshot.documents < snapshot.size
         spend(2 * int(runs[-1] - runs[0]) * hidden)
         allowed = frozen(allowed_rows(snapshot, visible, slice(start, start + columns.size)))
-        likeness, at = _most_alike(columns.names.data, names, places, length, runs, columns.rows, allowed)
+        likeness, at = _most_alike(Table(columns.names.data, names), masks, length, runs, columns.rows, allowed)
         if at >= 0:
             found.append((-likeness, columns.names[fields.start + at]))
     return (-min(found)[0], min(found)[1]) if found else (0, None)
 
 
-def _places_of_bytes(name: str) -> tuple[NDArray[np.uint64], int]:
-    """(256, words) for each byte, a bit for each place where the name has it in either case; and how many places."""
+def _byte_masks(name: str) -> tuple[NDArray[np.uint64], int]:
+    """For each byte value, a bit mask of where the name has it in either case, (256, words); and the name's length."""
     spelt = name[:_COMPARED].encode()[:_COMPARED]
     spend(10_000 + 300 * len(spelt))
-    places = np.zeros((256, 1 + len(spelt) // 64), np.uint64)
+    masks = np.zeros((256, 1 + len(spelt) // 64), np.uint64)
     at = np.arange(len(spelt), dtype=np.uint64)
     for cased in spelt.lower(), spelt.upper():
-        np.bitwise_or.at(places, (np.frombuffer(cased, np.uint8), at // 64), np.uint64(1) << at % 64)
-    return places, len(spelt)
+        np.bitwise_or.at(masks, (np.frombuffer(cased, np.uint8), at // 64), np.uint64(1) << at % 64)
+    return masks, len(spelt)
+
+
+class _Nearest(NamedTuple):
+    likeness: float
+    field: int  # -1 if there is none
 
 
 @kernel
 def _most_alike(
-    data: Bytes, names: Offsets, places: NDArray[np.uint64], length: int, runs: Offsets, rows: Ints, allowed: Mask
-) -> tuple[float, int]:
-    """The highest likeness among the names whose run of rows has an allowed one, and the first that has it, or -1.
+    names: Table, masks: NDArray[np.uint64], length: int, runs: Offsets, rows: Ints, allowed: Mask
+) -> _Nearest:
+    """The most similar name among the fields that an allowed row has. Field i has rows[runs[i] : runs[i + 1]].
 
-    Likeness is the longest common subsequence over the mean length. That is found 64 places at a time: `unmatched`
-    loses one bit for each byte of it.
+    Likeness is the length of the longest common subsequence over the mean length. It is computed bit-parallel:
+    `unmatched` loses one bit for each byte of the subsequence.
     """
     best, chosen = -1.0, -1
-    unmatched = np.empty(places.shape[1], np.uint64)
-    for i in range(len(names) - 1):
-        name = data[names[i] : names[i + 1]][:_COMPARED]
+    unmatched = np.empty(masks.shape[1], np.uint64)
+    for i in range(len(runs) - 1):
+        name = names.data[names.offsets[i] : names.offsets[i + 1]][:_COMPARED]
         unmatched[:] = ~np.uint64(0)
         for byte in name:
             carry = np.uint64(0)
             for word in range(len(unmatched)):
                 before = unmatched[word]
-                met = before & places[byte, word]
+                met = before & masks[byte, word]
                 total = before + met + carry
                 carry = np.uint64(total < before or (total == before and met != 0))
                 unmatched[word] = total | (before ^ met)
         common = 0
         for word in range(len(unmatched)):
-            matched = ~unmatched[word]
-            while matched:
-                common, matched = common + 1, matched & (matched - np.uint64(1))
+            common += count_bits(~unmatched[word])
         likeness = 2 * common / max(length + len(name), 1)
         if likeness > best:
             for row in rows[runs[i] : runs[i + 1]]:
                 if allowed[row]:
                     best, chosen = likeness, i
                     break
-    return best, chosen
+    return _Nearest(best, chosen)
+
+
+class Mismatch(NamedTuple):
+    field: str
+    message: str
+    compared_as_text: bool  # and so may pass documents, as `day < now` passes every date
+
+
+def mismatches(snapshot: Snapshot, bounds: dict[Bound, str], visible: Mask | None) -> Iterator[Mismatch]:
+    """The bounds of a kind that no live, visible document has in the field, such as a date against Unix times."""
+    for (name, kind), text in bounds.items():
+        held = set()
+        for found in _kinds_held(snapshot, name, visible):
+            if found == kind:
+                break
+            held.add(found)
+        else:
+            if advice := _advice(kind, held):
+                message = f"{text[:80]!r} cannot be compared with {name[:200]!r}, {advice}."
+                yield Mismatch(name, message, kind == "text" and held == {"date"})
+
+
+def _advice(kind: str, held: set[str]) -> str | None:
+    if held == {"number"}:
+        return "which holds only numbers. Give a number, and for a Unix time one in the field's own unit"
+    if held == {"date"}:
+        return "which holds only dates. Give a whole ISO date, such as 2024-03-09, or use STARTS WITH 2024-03"
+    if held and kind == "number":
+        return "which holds no numbers. Upload its values as plain numbers, with no unit or currency sign"
+    return None
+
+
+def _kinds_held(snapshot: Snapshot, name: str, visible: Mask | None) -> Iterator[str]:
+    """The kinds of each segment's lowest and highest values, and `number` if a text spells a number."""
+    for start, segment in zip(snapshot.starts, snapshot.segments, strict=True):
+        spend(10_000)
+        column = segment.batch.columns.get(name)
+        if column is None:
+            continue
+        rows = column.rows[column.first_scalar :]
+        if (lowest := first_allowed(rows, start, snapshot, visible)) < 0:
+            continue
+        yield _kind_at(column, column.first_scalar + lowest)
+        yield _kind_at(column, len(column.rows) - 1 - first_allowed(rows[::-1], start, snapshot, visible))
+        if len(codes := column.numeric_texts[1]):
+            spend(column.size + 10 * len(codes))
+            spelling = np.zeros(column.size, np.bool_)
+            column.mark(each_code(codes), spelling)
+            if (spelling & allowed_rows(snapshot, visible, slice(start, start + column.size))).any():
+                yield "number"
+
+
+def _kind_at(column: Column, entry: int) -> str:
+    key = column.key(int(column.offsets.searchsorted(entry, "right")) - 1)
+    if key.startswith(sort_keys.NUMBER):
+        return "number"
+    return "date" if is_date(key[1:].decode("latin-1")) else "text"

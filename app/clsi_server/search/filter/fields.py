@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from clsi_server.arrays import Ints, Mask, Scalar
 from clsi_server.budget import spend
-from clsi_server.index.column import Column
+from clsi_server.index.columns import Column
 from clsi_server.index.flatten import flatten
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.index.sort_keys import LONG_ARRAY, LONGEST_WHOLE
@@ -26,20 +26,27 @@ def allowed_rows(snapshot: Snapshot, visible: Mask | None, rows: int | slice | I
 
 
 def has_entries(snapshot: Snapshot, name: str, visible: Mask | None, scalars: bool = False) -> bool:
-    """Whether a live, visible document has the field, or a number or text in it. It reads no more than it must."""
+    """Whether a live, visible document has the field, or with `scalars` a number or text in it."""
     spend(5000 * len(snapshot.segments))
     for start, segment in zip(snapshot.starts, snapshot.segments, strict=True):
         if (column := segment.batch.columns.get(name)) is None:
             continue
-        at, step = column.first_scalar if scalars else 0, 256
-        if at < len(column.rows) and allowed_rows(snapshot, visible, start + column.rows.item(at)):
+        if first_allowed(column.rows[column.first_scalar if scalars else 0 :], start, snapshot, visible) >= 0:
             return True
-        while at < len(column.rows):
-            spend(8 * min(step, len(column.rows)))
-            if allowed_rows(snapshot, visible, start + column.rows[at : at + step]).any():
-                return True
-            at, step = at + step, 4 * step
     return False
+
+
+def first_allowed(rows: Ints, start: int, snapshot: Snapshot, visible: Mask | None) -> int:
+    """The index of the first live, visible one of a segment's rows, or -1. `start` is the segment's first row."""
+    if len(rows) and allowed_rows(snapshot, visible, start + rows.item(0)):
+        return 0
+    at, step = 0, 256
+    while at < len(rows):
+        spend(8 * min(step, len(rows)))
+        if len(found := np.flatnonzero(allowed_rows(snapshot, visible, start + rows[at : at + step]))):
+            return at + int(found[0])
+        at, step = at + step, 4 * step
+    return -1
 
 
 def long_array_rows(column: Column) -> Ints:
@@ -54,7 +61,7 @@ def long_array_rows(column: Column) -> Ints:
 def common_ranks(parts: Sequence[tuple[Column, Ints]]) -> list[Ints]:
     """Each column's codes as ranks that compare across the columns. The code -1 keeps the rank -1.
 
-    The largest part is only shifted, to make room for the values that it lacks.
+    The largest part's keys are not read: its codes are shifted up to make room for values that only others have.
     """
     if len(parts) == 1:
         return [parts[0][1]]
@@ -62,11 +69,11 @@ def common_ranks(parts: Sequence[tuple[Column, Ints]]) -> list[Ints]:
     base = parts[largest][0]
     used = [_used_codes(column, codes) for i, (column, codes) in enumerate(parts) if i != largest]
     spend(400 * sum(len(keys) for keys, _ in used) + 10 * sum(len(codes) for _, codes in parts))
-    others, places = Strings.concat([keys for keys, _ in used]).unique()
+    others, indices = Strings.concat([keys for keys, _ in used]).unique()
     bounds = base.locate(others)
     lacking = base.locate(others, after=True) == bounds
     # One more rank at the end, which the code -1 picks.
-    ranks = np.append((bounds + np.cumsum(lacking, dtype=np.int32) - lacking)[places], np.int32(-1))
+    ranks = np.append((bounds + np.cumsum(lacking, dtype=np.int32) - lacking)[indices], np.int32(-1))
     result, start = [], 0
     for keys, inverse in used:
         result.append(ranks[np.where(inverse < 0, -1, inverse + start)])
@@ -76,7 +83,7 @@ def common_ranks(parts: Sequence[tuple[Column, Ints]]) -> list[Ints]:
 
 
 def _used_codes(column: Column, codes: Ints) -> tuple[Strings, Ints]:
-    """Keys, and each code's place among them; all of the column's keys if that is the shorter list."""
+    """Keys, and each code's index among them; all of the column's keys if that is the shorter list."""
     if len(column.values) <= len(codes):
         return column.keys_of(slice(None)), codes
     return column.keys_of(codes), np.where(codes < 0, codes, np.arange(len(codes), dtype=np.int32))

@@ -1,4 +1,4 @@
-"""Places. A document's point is its field `_geo`, an object with `lat` and `lng` in degrees."""
+"""Geographic filters. A document's point is its field `_geo`, an object with `lat` and `lng` in degrees."""
 
 import math
 from collections.abc import Callable
@@ -21,7 +21,7 @@ _ROUNDING = 1e-13  # radians, under a micrometre: a radius of 0 holds its centre
 
 @dataclass(frozen=True)
 class Point:
-    """Like the areas below, it raises a ValueError that says what is wrong with its numbers."""
+    """A position in degrees. Raises ValueError if it is out of range."""
 
     latitude: float
     longitude: float
@@ -112,7 +112,7 @@ def _polygon(numbers: list[float]) -> Area:
         raise ValueError(f"a polygon takes 3 to {MOST_CORNERS} corners")
 
     def covers(points: Points, rows: Ints) -> Mask:
-        """A line due east from inside crosses an odd number of edges."""
+        """Ray casting: a point is inside if a line due east from it crosses an odd number of edges."""
         latitudes, longitudes = points.latitudes[rows], points.longitudes[rows]
         inside = np.zeros(len(rows), np.bool_)
         for a, b in zip(corners, [*corners[1:], corners[0]], strict=True):

@@ -1,7 +1,7 @@
-"""A guard is a filter that decides what a key may see, or what a delete removes. When in doubt, it passes less.
+"""A guard is a filter that decides what a key may see, or what a delete removes. It errs toward passing fewer.
 
-A document must pass two readings. The exact one keeps `Ab3` out of `org = aB3`, and the forgiving one keeps `ACME`
-out of `org != acme`.
+It is parsed twice, and a document must pass both readings. The exact one compares texts as written, and keeps `Ab3`
+out of `org = aB3`. The forgiving one ignores case, as a search does, and keeps `ACME` out of `org != acme`.
 """
 
 from collections.abc import Iterator
@@ -10,9 +10,8 @@ from functools import lru_cache
 
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search.filter import geo
-from clsi_server.search.filter.bounds import mismatches
 from clsi_server.search.filter.conditions import Condition, Holds, Junction, Leaf, Not
-from clsi_server.search.filter.field_names import unknown_fields, valueless_fields
+from clsi_server.search.filter.field_names import mismatches, unknown_fields, valueless_fields
 from clsi_server.search.filter.parser import Filter, Parsed, parse
 
 
@@ -51,7 +50,7 @@ def _read(source: str | tuple[str | tuple[str, ...], ...]) -> Guard:
     exact = parse(source, exact=True).condition
     if parsed.condition is None or exact is None:
         return Guard(parsed, (), {})
-    leaves = list(leaves_of(exact, negated=False))
+    leaves = list(flatten_condition(exact, negated=False))
     negated: dict[str, bool] = {}
     for leaf in (leaf for leaf, is_negated in leaves if is_negated):
         name = geo.FIELD if isinstance(leaf, geo.Area) else leaf.field
@@ -61,12 +60,12 @@ def _read(source: str | tuple[str | tuple[str, ...], ...]) -> Guard:
     return Guard(parsed, (exact,) if implied else (parsed.condition, exact), negated)
 
 
-def leaves_of(condition: Condition | None, negated: bool = False) -> Iterator[tuple[Leaf, bool]]:
+def flatten_condition(condition: Condition | None, negated: bool = False) -> Iterator[tuple[Leaf, bool]]:
     """Each plain condition, and whether it lies under an odd number of negations."""
     if isinstance(condition, Not):
-        yield from leaves_of(condition.condition, not negated)
+        yield from flatten_condition(condition.condition, not negated)
     elif isinstance(condition, Junction):
         for each in condition.conditions:
-            yield from leaves_of(each, negated)
+            yield from flatten_condition(each, negated)
     elif condition is not None:
         yield condition, negated

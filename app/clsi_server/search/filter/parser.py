@@ -44,7 +44,7 @@ _AREAS = {
 
 
 class Bound(NamedTuple):
-    """An end of a range, or a day, which is one."""
+    """A field and the kind of value that a range compares it with. `= 2024-03-09` counts, as it spans a day."""
 
     field: str
     kind: str  # number, date or text
@@ -53,14 +53,14 @@ class Bound(NamedTuple):
 class Parsed(NamedTuple):
     condition: Condition | None  # None for a blank filter
     fields: list[str]  # that it names, in order
-    bounds: dict[Bound, str]  # the first text of each kind speaks for the rest
+    bounds: dict[Bound, str]  # the first text of each, for warnings to quote
 
 
 def parse(source: str | Sequence[str | Sequence[str]], exact: bool = False) -> Parsed:
     """Raises `invalid_filter` with the position of the first fault, or for a filter that would be too much work.
 
-    In the `exact` reading texts compare as they were written, and only numbers and dates by value. That reading is
-    for guards, whose forgiving one has been held to the limit on work.
+    In the `exact` reading texts compare as they were written, and only numbers and dates by value. Guards use it,
+    after an ordinary parse that has already checked the limit on work.
     """
     parser = _Parser(exact)
     condition = parser.read(source, "filter") if isinstance(source, str) else _array(source, parser)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
-from clsi_server.arrays import Bytes, Ints, Mask, Offsets
+from clsi_server.arrays import Bytes, Ints, Mask
 from clsi_server.budget import spend
 from clsi_server.index import sort_keys
-from clsi_server.index.column import Column
+from clsi_server.index.columns import Column, Entries
 from clsi_server.search.filter.conditions import AsWritten, Contains, each_code, keys_starting_with
-from clsi_server.strings import Strings
+from clsi_server.strings import Strings, Table
 
 _CUT, _BOOLEAN = sort_keys.CUT[0], sort_keys.BOOLEAN[0]
 # Folding holds the GIL, so a long text is folded in pieces of this many characters.
@@ -16,7 +16,7 @@ _FOLDED_AT_ONCE = 50_000
 
 
 def scan(column: Column, condition: Contains | AsWritten, mask: Mask) -> Mask:
-    """Set in `mask` the rows that meet the condition. Returns the rows with a cut text, which might."""
+    """Set in `mask` the rows that meet the condition. Returns the rows with a cut text, whose bodies must be read."""
     unsure = np.zeros(column.size, np.bool_)
     if isinstance(condition, Contains):
         span = keys_starting_with(condition.text if condition.at_start else "")
@@ -24,16 +24,14 @@ def scan(column: Column, condition: Contains | AsWritten, mask: Mask) -> Mask:
         texts, part = column.keys_of(slice(first, last)), np.frombuffer(condition.text.encode(), np.uint8)
         spend(len(texts.data) * (2 + min(len(part), 200) // 2) + 30 * len(texts))
         cut, codes = sort_keys.are_cut(texts), np.arange(first, last, dtype=np.int32)
-        column.mark(each_code(codes[_find(texts.data, texts.offsets, part, condition.at_start) & ~cut]), mask)
+        column.mark(each_code(codes[_find(texts.table, part, condition.at_start) & ~cut]), mask)
         column.mark(each_code(codes[cut]), unsure)
     else:
         first, last = column.locate(Strings.of_bytes(condition.among)).tolist()
-        runs = column.offsets[first : last + 1]
-        spend(int(runs[-1] - runs[0]) * (30 + 100 * len(condition.part)))
-        low, high, part = (np.frombuffer(each, np.uint8) for each in (*condition.span, condition.part))
-        tables = column.keys.data, column.keys.offsets, column.spellings.data, column.spellings.offsets
-        entries = column.values[first:last], runs, column.rows, column.spelt
-        _scan_written(*tables, *entries, low, high, part, mask, unsure)
+        entries = column.entries._replace(offsets=column.offsets[first : last + 1])
+        spend(int(entries.offsets[-1] - entries.offsets[0]) * (30 + 100 * len(condition.part)))
+        test = tuple(np.frombuffer(each, np.uint8) for each in (*condition.span, condition.part))
+        _scan_written(column.keys.table, column.spellings.table, column.values[first:last], entries, test, mask, unsure)
     return unsure
 
 
@@ -68,8 +66,9 @@ def _precedes(left: Bytes, right: Bytes) -> bool:
 
 
 @kernel
-def _find(data: Bytes, offsets: Offsets, part: Bytes, at_start: bool) -> Mask:
+def _find(keys: Table, part: Bytes, at_start: bool) -> Mask:
     """Which keys hold the part after their first byte, which is their kind."""
+    data, offsets = keys
     found = np.zeros(len(offsets) - 1, np.bool_)
     for i in range(len(found)):
         found[i] = _holds(data[offsets[i] + 1 : offsets[i + 1]], part, at_start)
@@ -78,30 +77,19 @@ def _find(data: Bytes, offsets: Offsets, part: Bytes, at_start: bool) -> Mask:
 
 @kernel
 def _scan_written(
-    key_data: Bytes,
-    key_offsets: Offsets,
-    spelling_data: Bytes,
-    spelling_offsets: Offsets,
-    values: Ints,
-    runs: Offsets,
-    rows: Ints,
-    spelt: Ints,
-    low: Bytes,
-    high: Bytes,
-    part: Bytes,
-    mask: Mask,
-    unsure: Mask,
+    keys: Table, spellings: Table, values: Ints, entries: Entries, test: tuple[Bytes, ...], mask: Mask, unsure: Mask
 ) -> None:
-    """Test each entry's text as it was written: that is its spelling, or its key where the key says it all."""
+    """Test each entry's text as it was written: that is its spelling, or its key if the spelling is empty."""
+    (runs, rows, spelt), (low, high, part) = entries, test
     for i in range(len(values)):
         tested, met, cut = -1, False, False
         for entry in range(runs[i], runs[i + 1]):
             if spelt[entry] != tested:
                 tested = spelt[entry]
-                text = spelling_data[spelling_offsets[tested] : spelling_offsets[tested + 1]]
+                text = spellings.data[spellings.offsets[tested] : spellings.offsets[tested + 1]]
                 cut = len(text) > 0 and text[0] == _CUT
                 if len(text) == 0 or text[0] == _BOOLEAN:
-                    text = key_data[key_offsets[values[i]] + 1 : key_offsets[values[i] + 1]]
+                    text = keys.data[keys.offsets[values[i]] + 1 : keys.offsets[values[i] + 1]]
                 met = not cut and not _precedes(text, low) and _precedes(text, high) and _holds(text, part, False)
             mask[rows[entry]] |= met
             unsure[rows[entry]] |= cut

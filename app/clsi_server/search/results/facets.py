@@ -10,7 +10,7 @@ from clsi_server.arrays import Ints
 from clsi_server.budget import add_to_answer, spend
 from clsi_server.index import sort_keys
 from clsi_server.index.batch import Batch
-from clsi_server.index.column import Column, Tally
+from clsi_server.index.columns import Column, Tally
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search.filter.fields import common_ranks, cut_texts, lowest_by_group
 
@@ -36,13 +36,13 @@ def count_facets(snapshot: Snapshot, rows: Ints, fields: Sequence[str], limit: i
 
 
 def _facet(name: str, counted: list[_Counted], limit: int) -> dict[str, Any]:
-    ranks, counts, places = _totals(counted)
+    ranks, counts, indices = _totals(counted)
     spend(30 * len(ranks) + 300 * min(limit, len(ranks)))
     # One number that orders by count, descending, and then by rank.
     standing = ranks - (counts.astype(np.int64) << 32)
     top = np.argpartition(standing, limit)[:limit] if len(standing) > limit else np.arange(len(standing))
     top = top[np.argsort(standing[top])]
-    values = _values(name, counted, places[top])
+    values = _values(name, counted, indices[top])
     # Encoded here, a facet at a time: a hundred long lists in one call would hold the GIL for too long.
     encoded = msgspec.json.encode(list(map(_Count, values, counts[top].tolist())))
     add_to_answer(len(encoded))
@@ -50,26 +50,26 @@ def _facet(name: str, counted: list[_Counted], limit: int) -> dict[str, Any]:
 
 
 def _totals(counted: list[_Counted]) -> tuple[Ints, Ints, Ints]:
-    """Of each distinct value: its rank, its count, and where it first stands in the tallies laid end to end."""
+    """Each distinct value's rank, its count, and its first index in the concatenated tallies."""
     if len(counted) == 1:
         tally = counted[0][2]
         return tally.codes, tally.counts, np.arange(len(tally.codes), dtype=np.int32)
     ranks = np.concatenate(common_ranks([(column, tally.codes) for _, column, tally in counted]))
     counts = np.concatenate([tally.counts for _, _, tally in counted])
-    places = np.arange(len(ranks), dtype=np.int32)
-    firsts = lowest_by_group(ranks, places)
+    indices = np.arange(len(ranks), dtype=np.int32)
+    firsts = lowest_by_group(ranks, indices)
     spend(20 * len(ranks))
     totals = np.bincount(firsts[ranks], counts).astype(np.int32)
-    places = np.flatnonzero(totals).astype(np.int32)
-    return ranks[places], totals[places], places
+    indices = np.flatnonzero(totals).astype(np.int32)
+    return ranks[indices], totals[indices], indices
 
 
-def _values(name: str, counted: list[_Counted], places: Ints) -> list[object]:
-    """The values at these places, each as the first matching document wrote it."""
-    values = np.empty(len(places), object)
+def _values(name: str, counted: list[_Counted], indices: Ints) -> list[object]:
+    """The values at these indices of the concatenated tallies, each as the first matching document wrote it."""
+    values = np.empty(len(indices), object)
     for batch, column, tally in counted:
-        shown = (places >= 0) & (places < len(tally.codes))
-        chosen, places = places[shown], places - len(tally.codes)
+        shown = (indices >= 0) & (indices < len(tally.codes))
+        chosen, indices = indices[shown], indices - len(tally.codes)
         if not len(chosen):
             continue
         decoded = column.decoded(tally.codes[chosen], tally.spelt[chosen])

@@ -19,7 +19,7 @@ class Projection:
 
     def __init__(self, fields: Sequence[str]) -> None:
         self._everything = "*" in fields
-        # Sorted, each ending in a dot, and none within another: only its two neighbours can then concern a path.
+        # Sorted, each ending in a dot, and none within another, so that one bisection finds a path's parent or child.
         self._wanted: list[str] = []
         for path in sorted(f"{field}." for field in fields):
             if not (self._wanted and path.startswith(self._wanted[-1])):

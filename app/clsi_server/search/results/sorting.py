@@ -57,23 +57,23 @@ def standings(snapshot: Snapshot, rows: Ints, key: SortKey) -> NDArray[np.number
 
 def value_ranks(snapshot: Snapshot, rows: Ints, name: str, highest: bool) -> Ints:
     """The rank of each of the ascending rows' lowest or highest value; -1 for a row that has none."""
-    parts, places = [], []
-    for segment, local, place in snapshot.by_segment(rows):
+    parts, slices = [], []
+    for segment, local, where in snapshot.by_segment(rows):
         if (column := segment.batch.columns.get(name)) is not None:
             parts.append((column, column.extreme_codes(local, highest)))
-            places.append(place)
+            slices.append(where)
     if len(parts) == 1 and len(parts[0][1]) == len(rows):
         return parts[0][1]
     ranks = np.full(len(rows), -1, np.int32)
-    for place, part in zip(places, common_ranks(parts) if parts else [], strict=True):
-        ranks[place] = part
+    for where, part in zip(slices, common_ranks(parts) if parts else [], strict=True):
+        ranks[where] = part
     return ranks
 
 
 def _contenders(snapshot: Snapshot, rows: Ints, scores: Floats, keys: list[SortKey], count: int) -> Indices:
     """Ascending indices of a few of one segment's rows, among which are its first `count`.
 
-    Each key settles the rows that stand clear of the last place, and leaves the ties for it to the next.
+    For each key in turn, rows strictly ahead of the count-th are kept, and those tied with it go on to the next key.
     """
     settled: list[Indices] = []
     tied: Indices | None = None  # every row

@@ -1,4 +1,4 @@
-"""What a search's answer warns of, beside what its filter gave cause for."""
+"""The `warnings` of a search's answer: its filter's, and those about the other fields that it names."""
 
 from collections.abc import Sequence
 
