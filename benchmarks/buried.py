@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.corpora import Document, Judged, read_judged, read_paragraphs
 from benchmarks.recipe import index
 from benchmarks.tables import markdown_table
-from clsi_server.evaluation.judgments import Judgments, evaluate
+from clsi_server.evaluation.judgments import Judgments, evaluate_modes
 from clsi_server.settings import Settings
 
 FILLER = 650  # paragraphs of about 72 words: some 100 pages
@@ -27,7 +27,9 @@ def bury(documents: list[Document], filler: list[Document]) -> list[Document]:
 
 
 def scores(judged: Judged, documents: list[Document]) -> list[str]:
-    modes = evaluate(index(documents), Judgments(queries=judged.queries, qrels=judged.judgments), Settings()).modes
+    modes = evaluate_modes(
+        index(documents), Judgments(queries=judged.queries, qrels=judged.judgments), Settings()
+    ).modes
     return [f"{modes[mode]['ndcg@10']:.3f}" for mode in ("keyword", "hybrid")]
 
 

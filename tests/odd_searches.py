@@ -12,8 +12,7 @@ from clsi_server.explore import request as asks
 from clsi_server.index import Generation, Segment, Snapshot, build_generation, build_segment, files, generation
 from clsi_server.search import search, similar, suggest
 from clsi_server.search.request import SearchRequest, SimilarRequest
-from clsi_server.service import exploring
-from clsi_server.service.warmup import warm_up
+from clsi_server.service import exploring, warm_up
 from clsi_server.settings import Settings
 from tests.indexes import batch_of
 

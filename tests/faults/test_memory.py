@@ -137,7 +137,7 @@ def test_a_replica_that_could_start_no_thread_goes_on_following(open_host, monke
     def refuse(_):
         raise RuntimeError("can't start new thread")
 
-    monkeypatch.setattr("clsi_server.service.live.watcher._SWEEP_SECONDS", 0.1)
+    monkeypatch.setattr("clsi_server.service.live.watcher._CLEANUP_SECONDS", 0.1)
     writer = open_host("here")
     writer.add(notes(2))
     replica = open_host("there")

@@ -8,8 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from clsi_server.errors import Unavailable
-from clsi_server.service import collections
-from clsi_server.service.files import cleanup
+from clsi_server.service import cleanup, collections
 from clsi_server.service.jobs import queue
 from clsi_server.worker.executors import executor_at
 from tests.disks import overwrite
@@ -37,9 +36,9 @@ def test_a_new_replica_with_an_empty_disk_gives_the_same_hits_and_follows_rebuil
     second.check_ready()
 
     first.rebuild()
-    cleanup.tidy(first)
+    cleanup.clean_up(first)
     eventually(lambda: not second.stats()["pending"])
-    cleanup.tidy(second)
+    cleanup.clean_up(second)
     assert second.ranking() == first.ranking()
     assert len(store.generations(first.config.index_url)) == len(second.files("*.generation")) == 1
 

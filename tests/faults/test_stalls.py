@@ -9,8 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from clsi_server.errors import Unavailable
-from clsi_server.service import collections
-from clsi_server.service.files import cleanup
+from clsi_server.service import cleanup, collections
 from clsi_server.service.jobs import queue
 from clsi_server.service.jobs.rebuild import rebuild
 from clsi_server.worker import loop
@@ -96,7 +95,7 @@ def silent_store(monkeypatch):
         for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
             monkeypatch.setenv(name, "unread")
         monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        monkeypatch.setattr("clsi_server.service.files.object_store._PATIENT_SECONDS", 1)
+        monkeypatch.setattr("clsi_server.service.files.object_store._BACKGROUND_SECONDS", 1)
         yield "s3://clsi/index"
 
 
@@ -119,5 +118,5 @@ def test_a_worker_with_a_silent_store_gives_up_and_names_it(open_host, silent_st
 
     assert "CLSI_INDEX_URL failed: it gave no answer" in host.rebuild().error
     with pytest.raises(Unavailable, match="no answer"):
-        cleanup.tidy(host)
+        cleanup.clean_up(host)
     collections.drop(host, "c")

@@ -1,4 +1,4 @@
-"""The client commands' way to the service."""
+"""The HTTP client of the commands that call a running service."""
 
 import json
 import time
@@ -25,7 +25,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")
 
 _TIMEOUT_SECONDS = 900
 _PAUSES = (0.5, 1, 2, 4, 8, 15, 30)  # a minute in all: long enough for the service to restart
-_PASSING = (429, 502, 503, 504)
+_RETRIED_STATUSES = (429, 502, 503, 504)
 
 
 class Refused(ServiceError):
@@ -78,16 +78,16 @@ class Client:
         parameters: Mapping[str, object],
         kind: str = "application/json",
     ) -> bytes:
-        """The answer's body. A busy service is tried again, and so is a lost one that has answered before."""
+        """The answer's body. Retries if the service is busy, or is unreachable after having answered before."""
         pauses = iter(_PAUSES)
         while True:
             try:
                 with self.open(method, path, body, parameters, kind) as response:
                     return response.read()
             except (Refused, Unavailable) as error:
-                passing = error.status in _PASSING if isinstance(error, Refused) else self._has_answered
+                is_transient = error.status in _RETRIED_STATUSES if isinstance(error, Refused) else self._has_answered
                 pause = next(pauses, None)
-                if not passing or pause is None:
+                if not is_transient or pause is None:
                     raise
                 pause = max(pause, error.retry_after) if isinstance(error, Refused) else pause
                 remark(f"{error} Trying again in {pause:g} s.")
@@ -120,8 +120,8 @@ class Client:
                     raise Refused(response, self.url)
                 yield response
         except (OSError, HTTPException) as error:
-            way_out = "" if self._has_answered else " Start it with `clsi serve`, or give its address with --url."
-            raise Unavailable("no_answer", f"No answer from the service at {self.url}: {error}.{way_out}") from None
+            remedy = "" if self._has_answered else " Start it with `clsi serve`, or give its address with --url."
+            raise Unavailable("no_answer", f"No answer from the service at {self.url}: {error}.{remedy}") from None
 
     def stream(self, path: str, **parameters: object) -> Iterator[bytes]:
         """A long answer, in runs of whole lines. One that breaks off raises, and does not just end."""

@@ -13,7 +13,7 @@ from tempfile import NamedTemporaryFile
 from typing import BinaryIO, cast
 
 from clsi_server.errors import InvalidInput, ServiceError
-from clsi_server.formats.upload import GZIP_MAGIC, naming_gzip_faults
+from clsi_server.formats.upload import GZIP_MAGIC, gzip_errors
 
 
 class File:
@@ -43,7 +43,7 @@ class File:
 def opened(path: Path) -> Iterator[File]:
     """The file, or standard input for `-`. A pipe is copied first, as files are read more than once."""
     try:
-        with naming_gzip_faults(), _seekable(path) as seekable:
+        with gzip_errors(), _seekable(path) as seekable:
             file = File(seekable)
             try:
                 yield file
@@ -109,5 +109,5 @@ def find_files(path: Path) -> Iterator[Found]:
 
 
 def _as_id(relative: Path) -> str:
-    """The same for a file on any system: macOS takes accents apart, and a name's bytes need not be UTF-8."""
+    """An id that is the same on every system: macOS decomposes accents, and a name's bytes need not be UTF-8."""
     return unicodedata.normalize("NFC", os.fsencode(relative.as_posix()).decode(errors="backslashreplace"))

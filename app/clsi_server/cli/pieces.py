@@ -76,14 +76,14 @@ def open_records(file: File, kind: str | None, options: ReadOptions) -> Iterator
         yield _table(read_delimited(file, options.charset, "\t" if kind == "tsv" else None, _LIMITS), options)
     else:
         with TemporaryDirectory() as scratch:
-            with _naming_faults(kind):
+            with _reader_errors(kind):
                 grid = read_workbook(file, options.sheet, options.upload.decimal, Path(scratch))
             yield _table(grid, options)
 
 
 def prose_document(file: File, found: Found, kind: str, options: ReadOptions) -> tuple[bytes, tuple[str, ...]]:
     """The body, and any warnings."""
-    with _naming_faults(kind):
+    with _reader_errors(kind):
         title, text, warnings = read_prose(file, kind, options.charset)
     title = title or Path(found.name.removesuffix(".gz")).stem
     return msgspec.json.encode(
@@ -128,7 +128,7 @@ def _table(grid: Grid, options: ReadOptions) -> Contents:
 
 
 @contextmanager
-def _naming_faults(kind: str) -> Iterator[None]:
+def _reader_errors(kind: str) -> Iterator[None]:
     try:
         yield
     except (ServiceError, OSError):

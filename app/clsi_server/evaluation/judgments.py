@@ -63,7 +63,7 @@ class Evaluation(Coverage):
     warnings: list[str]
 
 
-def evaluate(snapshot: Snapshot, judgments: Judgments, settings: Settings) -> Evaluation:
+def evaluate_modes(snapshot: Snapshot, judgments: Judgments, settings: Settings) -> Evaluation:
     """The mean of each metric in each mode. A query with no hits scores 0."""
     judgments.require(1)
     modes = {}

@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 
 from clsi_server.arrays import Ints
-from clsi_server.explore.reading import read_within
 from clsi_server.explore.sampling import sample
+from clsi_server.explore.tokens import read_tokens_within
 from clsi_server.index import Snapshot
 from clsi_server.index.collocations import strong_pairs
 
@@ -27,16 +27,16 @@ class Collocation(msgspec.Struct):
 
 def list_collocations(snapshot: Snapshot, rows: Ints, limit: int) -> tuple[list[Collocation], bool]:
     """The strongest pairs of terms in the rows, and whether only part of the text was read."""
-    reading = read_within(snapshot, sample(rows, DOCUMENTS_READ), WORDS_READ)
-    places = np.flatnonzero(reading.plain())
-    terms, tokens = reading.terms()
-    follows = np.diff(reading.text_offsets.searchsorted(places, side="right"), prepend=-1) == 0
+    tokens = read_tokens_within(snapshot, sample(rows, DOCUMENTS_READ), WORDS_READ)
+    positions = np.flatnonzero(tokens.plain())
+    terms, term_ids = tokens.terms()
+    follows = np.diff(tokens.text_offsets.searchsorted(positions, side="right"), prepend=-1) == 0
     found: list[Collocation] = []
-    for starts, score in strong_pairs(terms, tokens[places], follows, 3 * limit):
-        text = reading.spell(places[starts], places[starts + 1])
+    for starts, score in strong_pairs(terms, term_ids[positions], follows, 3 * limit):
+        text = tokens.spell(positions[starts], positions[starts + 1])
         # The index has no punctuation, so only now does it show whether the two words belong together.
         if not _CLAUSE_BREAK.search(text) and any(map(str.isalpha, text)):
             found.append(Collocation(text, len(starts), round(score, 2)))
         if len(found) == limit:
             break
-    return found, reading.cut or len(rows) > DOCUMENTS_READ
+    return found, tokens.cut or len(rows) > DOCUMENTS_READ

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Floats, Ints, Offsets, frozen, offsets_of
 from clsi_server.budget import spend
-from clsi_server.explore.reading import read
+from clsi_server.explore.tokens import read_tokens
 from clsi_server.index import Snapshot
 
 DOCUMENTS_READ = 250_000
@@ -25,8 +25,8 @@ _HASHES = 32
 _MOST_PASSES = 4
 _MISSED = 0.01
 
-# In a crowded bucket a document meets only this many of those before it, so the work stays linear.
-_RIVALS = 4
+# In a crowded bucket a document is compared with only this many before it, so the work stays linear.
+_COMPARISONS = 4
 
 Hashes = NDArray[np.uint32]
 
@@ -41,9 +41,9 @@ class Group(msgspec.Struct):
 
 def find_duplicates(snapshot: Snapshot, rows: Ints, threshold: float, limit: int) -> tuple[list[Group], int, bool]:
     """The `limit` largest groups among the rows, how many groups there are, and whether some rows went unread."""
-    chosen = _affordable(snapshot, rows)
-    reading = read(snapshot, chosen, WORDS_READ)
-    roots, weakest = _join_alike(frozen(reading.shared_words()), frozen(reading.offsets), threshold)
+    chosen = _within_budget(snapshot, rows)
+    tokens = read_tokens(snapshot, chosen, WORDS_READ)
+    roots, weakest = _join_alike(frozen(tokens.shared_words()), frozen(tokens.offsets), threshold)
     sizes = np.bincount(roots, minlength=len(roots))
     leaders = np.flatnonzero(sizes > 1)
     members, starts = chosen[roots.argsort(kind="stable")], offsets_of(sizes)
@@ -54,8 +54,8 @@ def find_duplicates(snapshot: Snapshot, rows: Ints, threshold: float, limit: int
     return groups, len(leaders), len(chosen) < len(rows)
 
 
-def _affordable(snapshot: Snapshot, rows: Ints) -> Ints:
-    """The rows, or as many as may be read. A random sample would part most pairs, so it takes whole vector lists."""
+def _within_budget(snapshot: Snapshot, rows: Ints) -> Ints:
+    """The rows, or as many as may be read. A random sample would split most pairs, so it takes whole vector lists."""
     lists, words = np.zeros(snapshot.size, np.int32), np.zeros(snapshot.size, np.int64)
     for segment, start in zip(snapshot.segments, snapshot.starts, strict=True):
         vectors, batch, own = segment.vectors, segment.batch, slice(start, start + len(segment))
@@ -66,7 +66,7 @@ def _affordable(snapshot: Snapshot, rows: Ints) -> Ints:
 
 
 def _join_alike(words: Ints, offsets: Offsets, threshold: float) -> tuple[Ints, Floats]:
-    """Of each document, the first of its group; and of each such first, the weakest link that holds the group."""
+    """Union-find: each document's root, and for each root the lowest similarity among the pairs that were joined."""
     rng, count = np.random.default_rng(0), len(offsets) - 1
     # Drawn for the words in use alone, since the others may differ from process to process.
     used = np.zeros(words.max(initial=0) + 1, np.bool_)
@@ -75,13 +75,13 @@ def _join_alike(words: Ints, offsets: Offsets, threshold: float) -> tuple[Ints, 
     hashes[used] = rng.integers(2**32, size=np.count_nonzero(used), dtype=np.uint32)
 
     roots, weakest = np.arange(count, dtype=np.int32), np.ones(count, np.float32)
-    worded, marks = np.flatnonzero(np.diff(offsets)), np.zeros(len(used), np.uint8)
+    non_empty, marks = np.flatnonzero(np.diff(offsets)), np.zeros(len(used), np.uint8)
     width, passes = _banding(threshold)
     for _ in range(passes):
         factors = rng.integers(2**32, size=_HASHES, dtype=np.uint32) | np.uint32(1)
         for keys in _band_keys(words, offsets, hashes, factors, width):
             spend()
-            buckets = np.sort(keys[worded].astype(np.int64) << 31 | worded)
+            buckets = np.sort(keys[non_empty].astype(np.int64) << 31 | non_empty)
             _join_buckets(buckets, words, offsets, threshold, marks, roots, weakest)
     while not np.array_equal(roots[roots], roots):
         roots = roots[roots]
@@ -106,8 +106,8 @@ def _band_keys(words: Ints, offsets: Offsets, hashes: Hashes, factors: Hashes, w
     for document in range(len(offsets) - 1):
         for j in range(len(factors)):
             least[j] = 0xFFFFFFFF
-        for place in range(offsets[document], offsets[document + 1]):
-            value = hashes[np.uint32(words[np.uintp(place)])]
+        for position in range(offsets[document], offsets[document + 1]):
+            value = hashes[np.uint32(words[np.uintp(position)])]
             for j in range(len(factors)):
                 least[j] = min(least[j], np.uint32(value * factors[j]))
         for band in range(len(keys)):
@@ -128,9 +128,9 @@ def _join_buckets(
     roots: Ints,
     weakest: Floats,
 ) -> None:
-    """Join the groups of documents that share a bucket and pass the check. An entry is a key above a document."""
+    """Join the groups of documents that share a bucket and pass the check. An entry is `key << 31 | document`."""
     for i in range(len(buckets)):
-        for j in range(max(i - _RIVALS, 0), i):
+        for j in range(max(i - _COMPARISONS, 0), i):
             if buckets[i] >> 31 != buckets[j] >> 31:
                 continue
             a, b = buckets[i] & 0x7FFFFFFF, buckets[j] & 0x7FFFFFFF

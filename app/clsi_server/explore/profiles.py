@@ -35,7 +35,7 @@ class Profiles(msgspec.Struct):
 def profile_fields(snapshot: Snapshot) -> Profiles:
     """The fields that hold texts, numbers or booleans; those in the most documents first."""
     documents = [msgspec.json.decode(body) for body in _sample(snapshot)]
-    profiles = [profile for name, leaves in flatten(documents).items() if (profile := _profile(name, leaves))]
+    profiles = [profile for name, field in flatten(documents).items() if (profile := _profile(name, field))]
     profiles.sort(key=lambda profile: -profile.documents)
     return Profiles(profiles[:_MOST_FIELDS], len(documents), len(documents) < snapshot.documents, snapshot.title)
 
@@ -48,8 +48,8 @@ def _sample(snapshot: Snapshot) -> list[memoryview]:
     return [snapshot.body(row) for row in sorted(rows[begun].tolist())]
 
 
-def _profile(name: str, leaves: Leaves) -> Profile | None:
-    held = [(row, value) for row, value in zip(leaves.rows, leaves.values, strict=True) if type(value) in _TYPES]
+def _profile(name: str, field: Leaves) -> Profile | None:
+    held = [(row, value) for row, value in zip(field.rows, field.values, strict=True) if type(value) in _TYPES]
     if not held:
         return None
     rows, values = zip(*held, strict=True)

@@ -11,22 +11,22 @@ from clsi.kernels.ordering import top
 from clsi.kernels.primitives import prefetch
 from clsi_server.arrays import Floats, Ints, frozen
 from clsi_server.budget import spend
-from clsi_server.explore.reading import read_within
 from clsi_server.explore.sampling import relisted, vectors_of
-from clsi_server.explore.terms import WORDS_READ, Uses, frequencies, singular_values, term_units
+from clsi_server.explore.terms import WORDS_READ, Occurrences, generation_frequencies, singular_values, term_units
+from clsi_server.explore.tokens import read_tokens_within
 from clsi_server.index import Snapshot
 from clsi_server.strings import Strings
 from clsi_server.text import JOINED, latent, split
 
 COMPARED_TERMS = 20_000
 
-# A term of one or two documents is near everything else in them, which says nothing of its meaning.
-# A small collection has few other terms, so the floor rises by one for every so many documents.
-_DOCUMENTS_A_HOLDER = 200
-_FEWEST_HOLDERS = 3
+# A term of one or two documents is near everything else in them, which says nothing of its meaning. A small
+# collection has few other terms, so the least document frequency starts at 1, and rises with the collection's size.
+_DOCUMENTS_PER_STEP = 200
+_MIN_DF = 3
 
-_HOLDERS_READ = 6
-_HOLDERS_FOLDED = 100
+_DOCUMENTS_READ = 6
+_DOCUMENTS_FOLDED = 100
 _ROUNDING = 1e-4
 
 
@@ -55,8 +55,8 @@ def related_terms(snapshot: Snapshot, text: str, limit: int) -> RelatedTerms:
     best = top(candidates, cosines, 2 * limit + 5)
     best = best[cosines[best] > _ROUNDING]
     nearest = candidates[best]
-    holders = _holders(snapshot, model.space.terms.take(nearest), _HOLDERS_READ)
-    words = Uses(read_within(snapshot, holders, WORDS_READ)).spell_first(nearest, limit)
+    rows = _rows_containing(snapshot, model.space.terms.take(nearest), _DOCUMENTS_READ)
+    words = Occurrences(read_tokens_within(snapshot, rows, WORDS_READ)).spell_first(nearest, limit)
     pairs = zip(nearest.tolist(), cosines[best].tolist(), strict=True)
     return RelatedTerms([RelatedTerm(words[term], cosine) for term, cosine in pairs if term in words], sampled)
 
@@ -69,9 +69,9 @@ def direction_of(snapshot: Snapshot, text: str) -> tuple[Floats, Ints]:
     basis_rows = model.space.terms.find(Strings.of(terms))
     total = np.zeros((1, model.space.rank), np.float32)
     for term, basis_row in zip(terms, basis_rows.tolist(), strict=True):
-        holders = _holders(snapshot, Strings.of([term]), 1 if basis_row >= 0 else _HOLDERS_FOLDED)
-        if len(holders):
-            total += term_units(model, np.array([basis_row])) if basis_row >= 0 else _folded_in(snapshot, holders)
+        rows = _rows_containing(snapshot, Strings.of([term]), 1 if basis_row >= 0 else _DOCUMENTS_FOLDED)
+        if len(rows):
+            total += term_units(model, np.array([basis_row])) if basis_row >= 0 else _folded_in(snapshot, rows)
     return unit_rows(total)[0], basis_rows
 
 
@@ -83,25 +83,25 @@ def _terms_of(snapshot: Snapshot, text: str) -> Sequence[str]:
     return [term for term, wanted in zip(terms, latent(terms), strict=True) if wanted]
 
 
-def _folded_in(snapshot: Snapshot, holders: Ints) -> Floats:
+def _folded_in(snapshot: Snapshot, rows: Ints) -> Floats:
     """A new or rare term has no row of Q. But its row of QΣ is tV, and the documents' vectors are the rows of VΣ."""
     scales = singular_values(snapshot.model)
-    total = vectors_of(snapshot, holders).sum(axis=0, keepdims=True)
+    total = vectors_of(snapshot, rows).sum(axis=0, keepdims=True)
     return unit_rows(total / np.where(scales > _ROUNDING, scales, np.inf))
 
 
 def _candidates(snapshot: Snapshot) -> tuple[Ints, bool]:
-    held = frequencies(snapshot)
-    fewest = min(1 + len(snapshot.generation.segment) // _DOCUMENTS_A_HOLDER, _FEWEST_HOLDERS)
-    terms = np.flatnonzero(held >= fewest).astype(np.int32)
+    df = generation_frequencies(snapshot)
+    fewest = min(1 + len(snapshot.generation.segment) // _DOCUMENTS_PER_STEP, _MIN_DF)
+    terms = np.flatnonzero(df >= fewest).astype(np.int32)
     if len(terms) <= COMPARED_TERMS:
         return terms, False
-    keys = held[terms].astype(np.int64) << 32 | terms
+    keys = df[terms].astype(np.int64) << 32 | terms
     return terms[keys >= np.partition(keys, -COMPARED_TERMS)[-COMPARED_TERMS]], True
 
 
-def _holders(snapshot: Snapshot, terms: Strings, count: int) -> Ints:
-    """The first `count` live holders of each term, one term after another."""
+def _rows_containing(snapshot: Snapshot, terms: Strings, count: int) -> Ints:
+    """The first `count` live rows that contain each term, one term after another."""
     found: list[list[Ints]] = [[] for _ in range(len(terms))]
     for segment, start in zip(snapshot.segments, snapshot.starts, strict=True):
         postings, live = segment.postings, snapshot.live[start:]

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from clsi_server.explore.layout import MOST_POINTS
+from clsi_server.explore.map_layout import MOST_POINTS
 from clsi_server.explore.topic_ids import MOST_TOPICS
 from clsi_server.explore.trees import MOST_LEAVES, Linkage, Metric
 from clsi_server.validation import Parameters

@@ -1,4 +1,4 @@
-"""Choosing documents, alike in every process.
+"""Ordering and sampling documents in the same way in every process.
 
 Processes merge the tail's segments at different moments, so at one revision they may number its documents differently.
 Whatever depends on the order of documents takes them in the order of `listed`, which all processes share.

@@ -10,8 +10,8 @@ from scipy import sparse
 from clsi import spherical_kmeans, term_vectors
 from clsi.arrays import unit_rows
 from clsi_server.arrays import Doubles, Floats, Ints, frozen, offsets_of
-from clsi_server.explore.reading import Reading, read_within
 from clsi_server.explore.sampling import sample
+from clsi_server.explore.tokens import Tokens, read_tokens_within
 from clsi_server.index import Snapshot
 from clsi_server.index.model import Model
 
@@ -24,7 +24,7 @@ _LABEL_TERMS = 8
 
 # A group is compared with the others as if they had this many more documents, typical of the whole collection.
 _PRIOR_DOCUMENTS = 20
-# And this much of one holder counts for the others: a word in a single document may be there by chance.
+# This much of a term's document frequency is moved from the group to the others: one occurrence may be chance.
 _CHANCE = 0.8
 
 
@@ -33,28 +33,30 @@ class TermCluster(msgspec.Struct):
     size: int
 
 
-class Uses:
-    """Where a reading has each term of the space."""
+class Occurrences:
+    """The positions at which some tokens have each term of the latent space."""
 
-    def __init__(self, reading: Reading) -> None:
-        self.reading = reading
-        terms = reading.basis_rows()
+    def __init__(self, tokens: Tokens) -> None:
+        self.tokens = tokens
+        terms = tokens.basis_rows()
         keys = np.sort((terms.astype(np.int64) << 32 | np.arange(len(terms)))[terms >= 0])
-        self._terms, self._places = keys >> 32, keys & 0xFFFFFFFF
+        self._terms, self._positions = keys >> 32, keys & 0xFFFFFFFF
 
-    def holders(self, groups: Ints, count: int) -> "sparse.csr_array[np.int32, tuple[int, int]]":
+    def document_frequencies(self, groups: Ints, count: int) -> "sparse.csr_array[np.int32, tuple[int, int]]":
         """(count, terms) how many documents of each group hold each term, given the group of each document."""
-        owners = self.reading.owners()[self._places]
-        first = (np.diff(self._terms, prepend=-1) != 0) | (np.diff(owners, prepend=-1) != 0)
-        entries = np.ones(np.count_nonzero(first), np.int32), (groups[owners[first]], self._terms[first])
-        return sparse.csr_array(entries, shape=(count, len(self.reading.snapshot.model.space.terms)))
+        documents = self.tokens.documents()[self._positions]
+        first = (np.diff(self._terms, prepend=-1) != 0) | (np.diff(documents, prepend=-1) != 0)
+        entries = np.ones(np.count_nonzero(first), np.int32), (groups[documents[first]], self._terms[first])
+        return sparse.csr_array(entries, shape=(count, len(self.tokens.snapshot.model.space.terms)))
 
     def spell(self, term: int, documents: range | None = None) -> str | None:
-        """The term's commonest word as people wrote it, in all the reading or a run of its rows; None if unused."""
-        places = self._places[slice(*self._terms.searchsorted([term, term + 1]))]
+        """The term's commonest word as people wrote it, in all the documents or a range of them; None if unused."""
+        positions = self._positions[slice(*self._terms.searchsorted([term, term + 1]))]
         if documents is not None:
-            places = places[slice(*places.searchsorted(self.reading.offsets[[documents.start, documents.stop]]))]
-        return self.reading.spell(places, places) if len(places) else None
+            positions = positions[
+                slice(*positions.searchsorted(self.tokens.offsets[[documents.start, documents.stop]]))
+            ]
+        return self.tokens.spell(positions, positions) if len(positions) else None
 
     def spell_first(self, terms: NDArray[np.integer], count: int, documents: range | None = None) -> dict[int, str]:
         """The first `count` of the terms that are fit to show: in use, and not a mere number or character."""
@@ -78,50 +80,54 @@ def term_units(model: Model, terms: NDArray[np.integer]) -> Floats:
     return unit_rows(term_vectors(model.space.basis[terms], singular_values(model)))
 
 
-def frequencies(snapshot: Snapshot) -> Ints:
+def generation_frequencies(snapshot: Snapshot) -> Ints:
     """How many of the generation's documents hold each term of the space, which was made of its terms."""
     segment = snapshot.generation.segment
     return frozen(np.diff(segment.postings.offsets)[segment.basis_rows >= 0].astype(np.int32))
 
 
-def describe(snapshot: Snapshot, groups: Sequence[Ints]) -> list[list[str]]:
+def distinctive_words(snapshot: Snapshot, groups: Sequence[Ints]) -> list[list[str]]:
     """For each group of rows, the words that tell it from the others, the most telling first."""
     if not groups:
         return []
     samples = [sample(rows, DOCUMENTS_READ // len(groups)) for rows in groups]
     sizes = np.array([len(rows) for rows in samples])
-    uses = Uses(read_within(snapshot, np.concatenate(samples), WORDS_READ))
-    holders = uses.holders(np.repeat(np.arange(len(groups), dtype=np.int32), sizes), len(groups))
-    usual, starts = _usual_shares(snapshot), offsets_of(sizes).tolist()
-    totals = np.bincount(holders.indices, holders.data)
+    occurrences = Occurrences(read_tokens_within(snapshot, np.concatenate(samples), WORDS_READ))
+    frequencies = occurrences.document_frequencies(
+        np.repeat(np.arange(len(groups), dtype=np.int32), sizes), len(groups)
+    )
+    usual, starts = _collection_shares(snapshot), offsets_of(sizes).tolist()
+    totals = np.bincount(frequencies.indices, frequencies.data)
     described = []
     for group, size in enumerate(sizes.tolist()):
-        entries = slice(*holders.indptr[group : group + 2])
-        terms, held = holders.indices[entries], holders.data[entries]
-        others = totals[terms] - held + _CHANCE + _PRIOR_DOCUMENTS * usual[terms]
-        shares, elsewhere = (held - _CHANCE) / size, others / (starts[-1] - size + _PRIOR_DOCUMENTS)
+        entries = slice(*frequencies.indptr[group : group + 2])
+        terms, df = frequencies.indices[entries], frequencies.data[entries]
+        others = totals[terms] - df + _CHANCE + _PRIOR_DOCUMENTS * usual[terms]
+        shares, elsewhere = (df - _CHANCE) / size, others / (starts[-1] - size + _PRIOR_DOCUMENTS)
         # Like the term's part in the divergence of the group from the rest, but positive even for a group on its own.
         scores = shares * np.log1p(shares / elsewhere) * shares / (shares + elsewhere) * _topicality(snapshot, terms)
         ranked = terms[np.argsort(-scores, kind="stable")]
-        described.append(list(uses.spell_first(ranked, _LABEL_TERMS, range(*starts[group : group + 2])).values()))
+        described.append(
+            list(occurrences.spell_first(ranked, _LABEL_TERMS, range(*starts[group : group + 2])).values())
+        )
     return described
 
 
-def leading_terms(snapshot: Snapshot, rows: Ints) -> tuple[Uses, Ints, Doubles]:
+def leading_terms(snapshot: Snapshot, rows: Ints) -> tuple[Occurrences, Ints, Doubles]:
     """A sample of the rows, the terms that it has, from the weightiest down, and their weights."""
     rows = sample(rows, DOCUMENTS_READ)
-    uses = Uses(read_within(snapshot, rows, WORDS_READ))
-    holders = uses.holders(np.zeros(len(rows), np.int32), 1)
-    terms = holders.indices
-    weights = holders.data * np.log1p(1 / _usual_shares(snapshot)[terms]) * _topicality(snapshot, terms)
+    occurrences = Occurrences(read_tokens_within(snapshot, rows, WORDS_READ))
+    frequencies = occurrences.document_frequencies(np.zeros(len(rows), np.int32), 1)
+    terms = frequencies.indices
+    weights = frequencies.data * np.log1p(1 / _collection_shares(snapshot)[terms]) * _topicality(snapshot, terms)
     order = np.argsort(-weights, kind="stable")
-    return uses, terms[order], weights[order].astype(np.float64)
+    return occurrences, terms[order], weights[order].astype(np.float64)
 
 
 def cluster_terms(snapshot: Snapshot, rows: Ints, count: int, limit: int) -> tuple[list[TermCluster], bool]:
     """The leading terms of the rows in at most `count` clusters, largest first, and whether any were left out."""
-    uses, terms, weights = leading_terms(snapshot, rows)
-    sampled = uses.reading.cut or len(rows) > DOCUMENTS_READ or len(terms) > CLUSTERED_TERMS
+    occurrences, terms, weights = leading_terms(snapshot, rows)
+    sampled = occurrences.tokens.cut or len(rows) > DOCUMENTS_READ or len(terms) > CLUSTERED_TERMS
     terms, weights = terms[:CLUSTERED_TERMS], weights[:CLUSTERED_TERMS]
     units = term_units(snapshot.model, terms)
     clustering = spherical_kmeans(units, count, np.random.default_rng(0), iterations=30)
@@ -129,16 +135,16 @@ def cluster_terms(snapshot: Snapshot, rows: Ints, count: int, limit: int) -> tup
     for label, centre in enumerate(clustering.centres):
         members = np.flatnonzero(clustering.labels == label)
         typical = members[np.argsort(-(units[members] @ centre) * weights[members] ** 0.25, kind="stable")]
-        if words := uses.spell_first(terms[typical], limit):
+        if words := occurrences.spell_first(terms[typical], limit):
             clusters.append(TermCluster(list(words.values()), len(members)))
     return sorted(clusters, key=lambda cluster: -cluster.size), sampled
 
 
-def _usual_shares(snapshot: Snapshot) -> Doubles:
-    return frequencies(snapshot) / max(len(snapshot.generation.segment), 1)
+def _collection_shares(snapshot: Snapshot) -> Doubles:
+    return generation_frequencies(snapshot) / max(len(snapshot.generation.segment), 1)
 
 
 def _topicality(snapshot: Snapshot, terms: Ints) -> Floats:
-    """Enough to sink `results` and `obtained`, but not to lift a word of a few documents over one of most."""
+    """A factor that demotes general words such as `results`. It is clipped, so that it cannot outweigh frequency."""
     topicality = snapshot.model.topicality
     return np.asarray(np.sqrt(topicality.bursts[terms] * topicality.coherences[terms]).clip(0.5, 1.5), np.float32)

@@ -1,4 +1,4 @@
-"""A topic's id is the recipe for finding it again, so any process can use it and none has to remember it.
+"""A topic's id encodes the steps that find it again, so any process can use it and none has to remember it.
 
 The centres are learnt from the generation alone, its deleted documents included. Later writes then change who
 belongs to a topic, but never what its id means.
@@ -22,7 +22,7 @@ LONGEST_ID = 4000
 
 
 class Query(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
-    """With the settings that decide its hits, since those can change without a rebuild."""
+    """A query, with the settings that decide its hits, since those can change without a rebuild."""
 
     q: str
     mode: Mode
@@ -32,7 +32,7 @@ class Query(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=
 class Narrowing(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     query: Query | None
     filter: str
-    in_tail: bool = False  # most of its documents came after the generation, which so cannot teach their topics
+    in_tail: bool = False  # most matches are newer than the generation, so centres come from the whole topic
 
 
 class Step(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
@@ -44,8 +44,8 @@ class Step(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=T
     cell: Annotated[int, Meta(ge=0, lt=MOST_TOPICS)]
 
 
-_Recipe = tuple[str, Annotated[list[Step], Meta(min_length=1, max_length=DEEPEST)]]
-_decode = msgspec.msgpack.Decoder(_Recipe).decode
+_Id = tuple[str, Annotated[list[Step], Meta(min_length=1, max_length=DEEPEST)]]
+_decode = msgspec.msgpack.Decoder(_Id).decode
 
 
 def write_id(model: Model, steps: Sequence[Step]) -> str:
@@ -53,7 +53,7 @@ def write_id(model: Model, steps: Sequence[Step]) -> str:
         raise InvalidInput(
             "invalid_topic", f"Topics split {DEEPEST} levels deep at most. Ask higher up for more of them."
         )
-    id = base64.urlsafe_b64encode(msgspec.msgpack.encode([_mark(model), steps])).rstrip(b"=").decode()
+    id = base64.urlsafe_b64encode(msgspec.msgpack.encode([_model_tag(model), steps])).rstrip(b"=").decode()
     if len(id) > LONGEST_ID:
         raise TooLarge("topic_too_long", "A topic's id holds its q and filter. Shorten them to 2,500 bytes in all.")
     return id
@@ -63,15 +63,15 @@ def read_id(model: Model, id: str) -> list[Step]:
     try:
         if len(id) > LONGEST_ID:
             raise ValueError(id)
-        mark, steps = _decode(base64.urlsafe_b64decode(id + "=="))
+        tag, steps = _decode(base64.urlsafe_b64decode(id + "=="))
     except (ValueError, msgspec.DecodeError):
         raise InvalidInput("invalid_topic", f"{id[:80]!r} is not a topic's id. Pass one that /topics gave.") from None
-    if mark != _mark(model):
+    if tag != _model_tag(model):
         raise Gone(
             "topic_expired", "This topic is from before the last rebuild, or another collection. Ask /topics again."
         )
     return list(steps)
 
 
-def _mark(model: Model) -> str:
+def _model_tag(model: Model) -> str:
     return model.id[:8]

@@ -11,7 +11,7 @@ from clsi.parallel import spans
 from clsi_server.arrays import Floats, Ints
 from clsi_server.budget import spend
 from clsi_server.explore.sampling import sample, vectors_of, with_vectors
-from clsi_server.explore.terms import describe
+from clsi_server.explore.terms import distinctive_words
 from clsi_server.index import Snapshot
 
 LEARNT_FROM = 8000
@@ -25,7 +25,7 @@ _WORDS_IN_LABEL = 3
 
 @dataclass(frozen=True, eq=False)
 class Division:
-    """Centres, as directions from the mean of the documents divided. What they all share tells no two apart."""
+    """A k-means model. The documents' mean is subtracted first, since what they all share separates none."""
 
     mean: Floats
     centres: Floats
@@ -33,7 +33,7 @@ class Division:
     fit: float
 
     def assign(self, snapshot: Snapshot, rows: Ints) -> Ints:
-        """Of each row its nearest centre, or -1 if it has no projection."""
+        """Each row's nearest centre, or -1 if it has no projection."""
         cells, shift = np.empty(len(rows), np.int32), self.centres @ self.mean
         for block in spans(len(rows), _BLOCK):
             spend(_BLOCK * (1000 + self.centres.size))
@@ -44,19 +44,19 @@ class Division:
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
-    """A topic, as the live documents fill it."""
+class TopicSummary:
+    """A topic, with the live documents that are nearest to its centre."""
 
     cell: int
     size: int
     terms: list[str]
     centre: Floats  # the unit mean of its documents' vectors
     typical: Ints  # rows, the nearest to the centre first
-    cosines: Floats  # of those
+    cosines: Floats  # of those rows with the centre
 
     @property
     def label(self) -> str:
-        """Codes such as G6 may tell a topic apart, but words tell a reader more."""
+        """The first few terms. Codes such as G6 come last, since words tell a reader more."""
         words = sorted(self.terms, key=lambda term: any(map(str.isdigit, term)))
         return ", ".join(words[:_WORDS_IN_LABEL]) or "(no words)"
 
@@ -78,17 +78,19 @@ def divide(snapshot: Snapshot, rows: Ints, count: int, seed: int | None = None) 
     return max(map(start, range(STARTS) if seed is None else [seed]), key=lambda division: division.fit)
 
 
-def fill(snapshot: Snapshot, division: Division, rows: Ints, examples: int) -> list[Found]:
+def summarise_topics(snapshot: Snapshot, division: Division, rows: Ints, examples: int) -> list[TopicSummary]:
     """The topics that some of the rows fall in, largest first. Past `COUNTED` rows, sizes are estimates."""
     counted = sample(rows, COUNTED)
     cells = division.assign(snapshot, counted)
     members = {cell: counted[cells == cell] for cell in np.unique(cells[cells >= 0]).tolist()}
     found = []
-    for (cell, own), terms in zip(members.items(), describe(snapshot, list(members.values())), strict=True):
+    for (cell, own), terms in zip(members.items(), distinctive_words(snapshot, list(members.values())), strict=True):
         seen = sample(own, 4 * LEARNT_FROM // len(members))
         vectors = vectors_of(snapshot, seen)
         centre = centres_of(vectors, np.zeros(len(seen), np.int32), 1)[0]
         cosines = np.einsum("ij,j->i", vectors, centre).clip(-1, 1)
         best = snapshot.best(seen, cosines, examples)
-        found.append(Found(cell, round(len(own) * len(rows) / len(counted)), terms, centre, seen[best], cosines[best]))
+        found.append(
+            TopicSummary(cell, round(len(own) * len(rows) / len(counted)), terms, centre, seen[best], cosines[best])
+        )
     return sorted(found, key=lambda topic: -topic.size)

@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 
 from clsi_server.explore.duplicates import find_duplicates
-from clsi_server.explore.layout import lay_out
+from clsi_server.explore.map_layout import lay_out
 from clsi_server.explore.related import related_terms
 from clsi_server.explore.sampling import listed
 from clsi_server.index import Snapshot, build_batch, build_generation

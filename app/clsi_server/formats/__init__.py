@@ -1,10 +1,9 @@
 """Uploaded bytes to documents."""
 
-from clsi_server.formats.id_lists import long_id_list
 from clsi_server.formats.ids import read_id, with_id
+from clsi_server.formats.json_cuts import long_id_list
 from clsi_server.formats.options import DateOrder, DecimalMark, UploadOptions
-from clsi_server.formats.patching import merge_fields
-from clsi_server.formats.records import body_too_large
+from clsi_server.formats.records import body_too_large, merge_fields
 from clsi_server.formats.upload import MEDIA_TYPES, Upload, decompress, read_upload
 
 __all__ = [

@@ -19,7 +19,7 @@ class TextCell(str):
 
 
 @dataclass(frozen=True)
-class Reading:
+class CellParser:
     """One way to read a column. `read` gives a cell's JSON, or None where the cell does not fit."""
 
     type: str
@@ -49,7 +49,7 @@ _SEPARATORS = ",;|"
 _PYTHON_LIST = re.compile(r"""\[(?:(?:'[^'\\]*'|"[^"\\]*"),? ?){1,1000}\]""")
 _parse_array = msgspec.json.Decoder(list[str | int | float | bool | None]).decode
 
-TEXT = Reading("string", "", msgspec.json.encode)
+TEXT = CellParser("string", "", msgspec.json.encode)
 
 
 def _number(cell: str, mark: DecimalMark, asked: bool) -> bytes | None:
@@ -97,22 +97,22 @@ def _list(cell: str, separator: str) -> bytes | None:
     return msgspec.json.encode(list(filter(None, map(str.strip, cell.split(separator)))))
 
 
-WHOLE_ID = Reading("number", "", _whole_id)
-LISTS = [Reading("list", separator, partial(_list, separator=separator)) for separator in _SEPARATORS]
+WHOLE_ID = CellParser("number", "", _whole_id)
+LISTS = [CellParser("list", separator, partial(_list, separator=separator)) for separator in _SEPARATORS]
 
 
-def numbers(mark: DecimalMark | None, *, asked: bool) -> list[Reading]:
+def numbers(mark: DecimalMark | None, *, asked: bool) -> list[CellParser]:
     """`asked` says that the caller called the column a number, so that what looks like a code is read as one too."""
     marks: list[DecimalMark] = [mark] if mark else ["point", "comma"]
-    return [Reading("number", each, partial(_number, mark=each, asked=asked)) for each in marks]
+    return [CellParser("number", each, partial(_number, mark=each, asked=asked)) for each in marks]
 
 
-def dates(order: DateOrder | None, epoch: datetime | None) -> list[Reading]:
+def dates(order: DateOrder | None, epoch: datetime | None) -> list[CellParser]:
     """The order that the caller named, if any, comes first. With an epoch, a count of days is a date too."""
     orders: list[DateOrder] = list(dict.fromkeys([order or "dmy", "dmy", "mdy"]))
-    return [Reading("date", each, partial(_date, order=each, asked=each == order, epoch=epoch)) for each in orders]
+    return [CellParser("date", each, partial(_date, order=each, asked=each == order, epoch=epoch)) for each in orders]
 
 
-def booleans(*, asked: bool) -> list[Reading]:
+def booleans(*, asked: bool) -> list[CellParser]:
     words = _MORE_BOOLEANS if asked else _BOOLEANS
-    return [Reading("boolean", "", lambda cell: words.get(cell[:LONGEST_VALUE].lower()))]
+    return [CellParser("boolean", "", lambda cell: words.get(cell[:LONGEST_VALUE].lower()))]

@@ -1,4 +1,4 @@
-"""A table's column: which type its cells have, found by striking out the readings that some cell does not fit."""
+"""A table's column: which type its cells have, found by ruling out each parser that fails on some cell."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ import msgspec
 
 from clsi_server.errors import InvalidInput
 from clsi_server.formats import cells
-from clsi_server.formats.cells import LONGEST_VALUE, TEXT, Reading, TextCell
+from clsi_server.formats.cells import LONGEST_VALUE, TEXT, CellParser, TextCell
 from clsi_server.formats.options import UploadOptions
 from clsi_server.formats.records import shown
 
@@ -52,10 +52,10 @@ class Column:
         self._options = options
         self._unit = unit
         self._epoch = epoch
-        self._readings = self._candidates()
-        self._reading = TEXT
+        self._parsers = self._candidates()
+        self._parser = TEXT
         self._has_values = False
-        self._misfits: dict[Reading, _Cell] = {}
+        self._misfits: dict[CellParser, _Cell] = {}
         self._ambiguous: _Cell | None = None
         self._no_value: _Cell | None = None
         self._sample: list[str] = []
@@ -68,10 +68,10 @@ class Column:
     @property
     def type(self) -> str | None:
         """The type to keep. None where no cell showed it, or where a corrected file should get another."""
-        return self._reading.type if (self._has_values or self._asked) and not self._in_doubt else None
+        return self._parser.type if (self._has_values or self._asked) and not self._in_doubt else None
 
     def observe(self, rows: Sequence[int], texts: Sequence[str]) -> None:
-        if not self._readings:
+        if not self._parsers:
             self._has_values = self._has_values or any(texts)
             return
 
@@ -86,14 +86,14 @@ class Column:
         self._has_values |= bool(distinct)
         self._sample += [text[:LONGEST_VALUE] for text in list(distinct)[: _SAMPLE - len(self._sample)]]
         results = []
-        for reading in list(self._readings):
-            # A column that is text is struck out at its first cell, and costs nothing more.
-            result = list(iter(map(reading.read, distinct).__next__, None))
+        for parser in list(self._parsers):
+            # A parser stops at the first cell that it fails on, so a column of text costs little.
+            result = list(iter(map(parser.read, distinct).__next__, None))
             if len(result) == len(distinct):
                 results.append(result)
             else:
-                self._readings.remove(reading)
-                self._misfits[reading] = first(list(distinct)[len(result)].__eq__)
+                self._parsers.remove(parser)
+                self._misfits[parser] = first(list(distinct)[len(result)].__eq__)
         if self._ambiguous is None and len(results) > 1 and results[0] != results[1]:
             differing = (text for text, one, other in zip(distinct, *results[:2], strict=True) if one != other)
             self._ambiguous = first(next(differing).__eq__)
@@ -103,85 +103,85 @@ class Column:
         for row, text in zip(rows, texts, strict=True):
             if not isinstance(text, TextCell):
                 self._has_typed_cells |= bool(text)
-            elif self._readings and (trimmed := text.strip()) and trimmed not in _NO_VALUE:
+            elif self._parsers and (trimmed := text.strip()) and trimmed not in _NO_VALUE:
                 cell = _Cell(row, f"{self._unit} {row}", trimmed)
                 self._text_cell = self._text_cell or cell
                 self._version_cell = self._version_cell or (cell if _LIKE_A_VERSION.fullmatch(trimmed) else None)
 
     def shown_conventions(self) -> set[str]:
         """The decimal mark or date order that this column's cells leave as the only one possible."""
-        is_shown = self._has_values and len(self._readings) == 1 and self._fixed != "string"
-        return {self._readings[0].convention} if is_shown else set()
+        is_shown = self._has_values and len(self._parsers) == 1 and self._fixed != "string"
+        return {self._parsers[0].convention} if is_shown else set()
 
     def settle(self, conventions: set[str], delimiter: str) -> None:
-        """Choose the reading, given what the table's other columns and its delimiter show."""
+        """Choose the parser, given what the table's other columns and its delimiter show."""
         if not (self._has_values or self._fixed):
             return
         if self._fixed == "string":
             self._warn_of_kept_text()
             return
-        if not self._readings:
+        if not self._parsers:
             if self._fixed:
                 raise self._wrong_type(self._fixed)
             self._warn_of_text()
             return
-        reading = self._readings[0]
-        if reading.type == "number" and self._is_saved_as_text():
+        parser = self._parsers[0]
+        if parser.type == "number" and self._is_saved_as_text():
             self._doubt(
                 f"{self._version_cell or self._text_cell}, which the workbook holds as text", self._as("number")
             )
             return
-        if reading.type == "date":
-            reading = self._settle_date(conventions)
-        elif reading.type == "number" and not self._options.decimal:
-            reading = self._settle_number(conventions, delimiter)
-        self._reading = reading
-        if reading.type == "number" and self._may_count_days():
+        if parser.type == "date":
+            parser = self._settle_date(conventions)
+        elif parser.type == "number" and not self._options.decimal:
+            parser = self._settle_number(conventions, delimiter)
+        self._parser = parser
+        if parser.type == "number" and self._may_count_days():
             self._in_doubt = True
             self.warnings.append(
                 f"Column {self.name!r} is stored as numbers, but {self._sample[0]} may be a spreadsheet's date serial. "
                 f"Add types={self.name}:date if it is, or else types={self.name}:number."
             )
-        if self._no_value and reading is not TEXT:
+        if self._no_value and parser is not TEXT:
             self.warnings.append(f"In column {self.name!r}, {self._no_value}; such cells are stored as null.")
 
     def fields(self, texts: Sequence[str]) -> list[bytes]:
         """Each cell as `"name":value`. An empty cell gives no field, but an empty id must not pass for none."""
         key = msgspec.json.encode(self.name) + b":"
         empty = key + b'""' if self.is_id else b""
-        read = self._reading.read
+        read = self._parser.read
         known = {text: key + (read(text) or b"null") if text else empty for text in set(texts)}
         return list(map(known.__getitem__, texts))
 
-    def _candidates(self) -> list[Reading]:
+    def _candidates(self) -> list[CellParser]:
         if self._fixed == "string" and (self._asked or self.is_id):
             return []
         if self.is_id:
             return [cells.WHOLE_ID]
         if self._fixed == "list":
             return list(cells.LISTS)
-        readings = [
+        parsers = [
             *cells.numbers(self._options.decimal, asked=self._asked is not None),
             *cells.dates(self._options.date_order, self._epoch if self._asked else None),
             *cells.booleans(asked=self._fixed == "boolean"),
         ]
-        return [reading for reading in readings if self._fixed in (None, "string", reading.type)]
+        return [parser for parser in parsers if self._fixed in (None, "string", parser.type)]
 
-    def _settle_date(self, conventions: set[str]) -> Reading:
+    def _settle_date(self, conventions: set[str]) -> CellParser:
         order = self._options.date_order
-        if order and self._readings[0].convention != order:
-            misfit = next(cell for reading, cell in self._misfits.items() if reading.convention == order)
+        if order and self._parsers[0].convention != order:
+            misfit = next(cell for parser, cell in self._misfits.items() if parser.convention == order)
             raise InvalidInput(
                 "invalid_cell",
                 f"In column {self.name!r}, {misfit}, which is no date under date_order={order}. "
-                f"The cells fit date_order={self._readings[0].convention}.",
+                f"The cells fit date_order={self._parsers[0].convention}.",
             )
         if order:
-            return self._readings[0]
+            return self._parsers[0]
         return self._agreed(conventions, "ambiguous_date", "day or month first", "date_order=dmy or date_order=mdy")
 
-    def _settle_number(self, conventions: set[str], delimiter: str) -> Reading:
-        if delimiter == "," and self._readings[0].convention == "comma" and not self._fixed:
+    def _settle_number(self, conventions: set[str], delimiter: str) -> CellParser:
+        if delimiter == "," and self._parsers[0].convention == "comma" and not self._fixed:
             # Where commas part the cells, "1,2" is as likely a list.
             self._warn_of_text("If it has decimal commas, add decimal=comma.")
             return TEXT
@@ -191,10 +191,10 @@ class Column:
         choices = "with a decimal or a thousands mark"
         return self._agreed(conventions, "ambiguous_number", choices, "decimal=point or decimal=comma")
 
-    def _agreed(self, conventions: set[str], code: str, choices: str, options: str) -> Reading:
-        if self._ambiguous is None or len(self._readings) == 1:
-            return self._readings[0]
-        agreed = [reading for reading in self._readings if reading.convention in conventions]
+    def _agreed(self, conventions: set[str], code: str, choices: str, options: str) -> CellParser:
+        if self._ambiguous is None or len(self._parsers) == 1:
+            return self._parsers[0]
+        agreed = [parser for parser in self._parsers if parser.convention in conventions]
         if len(agreed) != 1:
             raise InvalidInput(
                 code,
@@ -204,7 +204,7 @@ class Column:
         return agreed[0]
 
     def _latest_misfit(self) -> _Cell:
-        """The cell that struck out the reading which had lasted longest."""
+        """The cell that ruled out the last remaining parser."""
         return max(self._misfits.values(), key=lambda cell: cell.row)
 
     def _wrong_type(self, fixed: str) -> InvalidInput:
@@ -228,24 +228,24 @@ class Column:
         is_round = all(text.endswith("00") for text in self._sample)
         return bool(_NAME_OF_A_DATE.search(self.name)) or (self._has_typed_cells and not is_round)
 
-    def _warn_of_text(self, way_out: str = "Correct the cells if it should hold numbers, dates or booleans.") -> None:
-        misfit, readings = self._latest_misfit(), self._candidates()
+    def _warn_of_text(self, remedy: str = "Correct the cells if it should hold numbers, dates or booleans.") -> None:
+        misfit, parsers = self._latest_misfit(), self._candidates()
         values = sum(
-            bool(_LIKE_A_QUANTITY.fullmatch(text) or any(reading.read(text) for reading in readings))
+            bool(_LIKE_A_QUANTITY.fullmatch(text) or any(parser.read(text) for parser in parsers))
             for text in self._sample
         )
         if not self.is_id and 2 * values >= len(self._sample) and not _CODE.fullmatch(misfit.text):
-            self._doubt(str(misfit), way_out)
+            self._doubt(str(misfit), remedy)
 
     def _warn_of_kept_text(self) -> None:
-        if self._has_values and self._readings:
+        if self._has_values and self._parsers:
             self.warnings.append(
-                f"Column {self.name!r} is stored as text, as in an earlier upload. {self._as(self._readings[0].type)}"
+                f"Column {self.name!r} is stored as text, as in an earlier upload. {self._as(self._parsers[0].type)}"
             )
 
-    def _doubt(self, cause: str, way_out: str) -> None:
+    def _doubt(self, cause: str, remedy: str) -> None:
         self._in_doubt = True
-        self.warnings.append(f"Column {self.name!r} is stored as text, because {cause}. {way_out}")
+        self.warnings.append(f"Column {self.name!r} is stored as text, because {cause}. {remedy}")
 
     def _as(self, column_type: str) -> str:
         return f"To store {column_type}s, add types={self.name}:{column_type}."

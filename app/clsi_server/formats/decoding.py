@@ -22,7 +22,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "big5hkscs", *(f"cp{pag
 # A little English on each line of its sample lets Windows-1252 win where the text shows no other language.
 _ENGLISH = b" of the item"
 _LINE_END = re.compile(rb"(?<![\n\xd8-\xdf])(?=\n)")  # not the same byte in a UTF-16 surrogate pair
-_WAY_OUT = "Save it as UTF-8, or name its encoding: `; charset=…` in Content-Type, or --encoding on the command line."
+_REMEDY = "Save it as UTF-8, or name its encoding: `; charset=…` in Content-Type, or --encoding on the command line."
 
 # Bytes that cannot be decoded become a lone surrogate, which no valid text holds, so that the error can give a line.
 codecs.register_error("clsi-mark", lambda error: ("\udcff", getattr(error, "end", 0)))
@@ -43,11 +43,11 @@ def text_encoding(source: Source) -> str:
     """Which of the encodings that spreadsheets and editors save in, told from where the text first leaves ASCII."""
     with source() as stream:
         start = next(filterfalse(bytes.isascii, iter(lambda: stream.read(_SAMPLE), b"")), b"")
-        # The library passes over a character that the sample's end cuts short, so the one that matters is not last.
+        # chardet ignores an incomplete character at the end, so the sample goes on past the first non-ASCII byte.
         sample = start and start + (stream.read(3 * _SAMPLE) or b"\n\n")
     encoding = chardet.detect(_LINE_END.sub(_ENGLISH, sample), include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
-        raise InvalidInput("invalid_encoding", f"This is not text in UTF-8, UTF-16 or a Windows code page. {_WAY_OUT}")
+        raise InvalidInput("invalid_encoding", f"This is not text in UTF-8, UTF-16 or a Windows code page. {_REMEDY}")
     return declared_encoding(encoding)
 
 
@@ -60,7 +60,7 @@ def guess_warnings(encoding: str) -> tuple[str, ...]:
     if encoding.startswith("utf"):
         return ()
     name = encoding.replace("cp", "Windows-")
-    return (f"The text is not UTF-8, and was read as {name}. Are its letters wrong? {_WAY_OUT}",)
+    return (f"The text is not UTF-8, and was read as {name}. Are its letters wrong? {_REMEDY}",)
 
 
 def json_encoding(source: Source) -> str:
@@ -82,10 +82,10 @@ def read_blocks(source: Source, encoding: str, *, whole_lines: bool = False) -> 
                 block = text.read(_BLOCK)
         except UnicodeError as error:
             line += block.count("\n", 0, error.start) if isinstance(error, UnicodeEncodeError) else 0
-            raise InvalidInput("invalid_encoding", f"Line {line} is not valid {encoding}. {_WAY_OUT}") from None
+            raise InvalidInput("invalid_encoding", f"Line {line} is not valid {encoding}. {_REMEDY}") from None
 
 
 def read_lines(source: Source, charset: str | None = None) -> Iterator[str]:
-    """The lines, each with its end. Only CR and LF end a line; U+2028 and its kin do not."""
+    """The lines, each with its end. Only CR and LF end a line; U+2028 and the like do not."""
     blocks = read_blocks(source, charset or text_encoding(source), whole_lines=True)
     return chain.from_iterable(map(io.StringIO, blocks))

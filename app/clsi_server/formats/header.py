@@ -55,10 +55,10 @@ def check_header(header: Row, below: Sequence[Row], place: str) -> list[str]:
         elif name:
             like_names |= 2 * shapes.count("") < len(shapes)
             doubtful |= name in cells
-    way_out = "If the table has no header, name its columns, as with columns=id,name; if it is one, add header=true."
+    remedy = "If the table has no header, name its columns, as with columns=id,name; if it is one, add header=true."
     if like_data and not like_names:
-        raise InvalidInput("missing_header", f"The row at {place} looks like data, not like column names. {way_out}")
-    return [f"The column names were taken from {place}, which may be data. {way_out}"] if doubtful else []
+        raise InvalidInput("missing_header", f"The row at {place} looks like data, not like column names. {remedy}")
+    return [f"The column names were taken from {place}, which may be data. {remedy}"] if doubtful else []
 
 
 def too_many_columns(place: str) -> TooLarge:
@@ -120,7 +120,7 @@ def _heads(row: Row, previous: Row, below: Sequence[Row]) -> bool:
 
 
 def _are_notes(above: Sequence[Row], header: Row) -> bool:
-    """Whether these rows are too slight to be a header themselves, under which `header` has extra cells."""
+    """Whether the rows above are titles or notes. If not, one is the real header and `header` is a row of data."""
     set_apart = _is_set_apart(header, above[-1])
     width = len(_filled(header))
     for row in above:

@@ -174,13 +174,11 @@ def _as_text(value: object, name: str | None, place: Callable[[], str]) -> str:
         return str(value)
     if isinstance(value, dict) and list(value) == ["$oid"]:  # as MongoDB exports its ids
         return _as_text(value["$oid"], name, place)
-    way_out = (
-        "Correct or remove it" if name in ("_id", None) else "Correct it, or name another field with id_field=NAME"
-    )
+    remedy = "Correct or remove it" if name in ("_id", None) else "Correct it, or name another field with id_field=NAME"
     raise InvalidInput(
         "invalid_id",
         f"The {repr(name) if name else 'id'} at {place()} is {shown(value)}, but an id is an integer or a string "
-        f"that is not empty. {way_out}.",
+        f"that is not empty. {remedy}.",
     )
 
 

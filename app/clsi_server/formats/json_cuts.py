@@ -1,9 +1,11 @@
 """Cutting long JSON text between its values, so that a parser can take it a block at a time."""
 
+import io
 from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+import msgspec
 
 BLOCK_BYTES = 512 << 10
 
@@ -50,12 +52,17 @@ class _Cutter:
 
     def last_cut(self, block: bytes) -> int | None:
         """The position of the block's last comma at the wanted depth; at depth 0, of its last closing bracket."""
+        import numpy as np  # Slow to import, and most commands read no JSON file.
+
         if self._escaped:
             block = b"_" + block[1:]
         codes = np.frombuffer(block, np.uint8)
         braces = codes | _BRACE_BIT
         marked = (codes == _QUOTE) | (codes == _COMMA) | (braces == _OPEN) | (braces == _CLOSE)
-        escaped = self._escaped_positions(np.flatnonzero(codes == ord("\\")))
+        # In a run of backslashes, the first, third and so on each escape the next character.
+        backslashes = np.flatnonzero(codes == ord("\\"))
+        run_starts = np.maximum.accumulate(np.where(np.diff(backslashes, prepend=-2) > 1, backslashes, 0))
+        escaped = np.extract((backslashes - run_starts) & 1 == 0, backslashes) + 1
         self._escaped = bool(len(escaped) and escaped[-1] == len(block))
         marked[escaped[escaped < len(block)]] = False
         positions = np.flatnonzero(marked)
@@ -69,8 +76,25 @@ class _Cutter:
         cuts = positions[(depths == self._wanted_depth) & (marks == (_COMMA if self._wanted_depth else _CLOSE))]
         return int(cuts[-1]) if len(cuts) else None
 
-    @staticmethod
-    def _escaped_positions(backslashes: NDArray[np.intp]) -> NDArray[np.intp]:
-        """In a run of backslashes, the first, third and so on each escape the next character."""
-        run_starts = np.maximum.accumulate(np.where(np.diff(backslashes, prepend=-2) > 1, backslashes, 0))
-        return np.extract((backslashes - run_starts) & 1 == 0, backslashes) + 1
+
+class _IdList(msgspec.Struct, forbid_unknown_fields=True):
+    ids: list[Any]
+    filter: None = None
+
+
+_parse = msgspec.json.Decoder(_IdList).decode
+
+
+def long_id_list(body: bytes) -> Iterator[object] | None:
+    """The items of a long `{"ids": […]}`, parsed as they are asked for. None for any other body, valid or not."""
+
+    def pieces() -> Iterator[list[object]]:
+        stream = io.BytesIO(body)
+        blocks = iter(lambda: stream.read(BLOCK_BYTES), b"")
+        return (_parse(text).ids for text in cut_json(blocks, b'{"ids":[', b"]}", BLOCK_BYTES))
+
+    try:
+        # An empty piece comes of a stray comma.
+        return chain.from_iterable(pieces()) if len(body) > BLOCK_BYTES and all(pieces()) else None
+    except (msgspec.DecodeError, UnicodeError, RecursionError, LongValue):
+        return None

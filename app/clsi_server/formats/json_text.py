@@ -39,7 +39,7 @@ class JsonText:
         return list(chain.from_iterable(self.pieces()))
 
     def pieces(self) -> Iterator[list[bytes]]:
-        """The same, about a block of the text at a time."""
+        """The documents in lists, each from about one block of the text."""
         done = 0
         try:
             for bodies in self._quick_pieces():

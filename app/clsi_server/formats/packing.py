@@ -5,11 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from clsi_server.formats.json_cuts import BLOCK_BYTES
-from clsi_server.formats.patching import merge_patches
+from clsi_server.formats.records import merge_patches
 from clsi_server.grouping import grouped
 from clsi_server.limits import Limits
 
@@ -43,14 +40,22 @@ def without_repeats(pieces: list[Packed], patch: bool, limits: Limits) -> list[P
 
     It empties `pieces` as it goes, so that no document is held twice.
     """
-    repeated = _repeated_hashes(pieces)
+    import numpy as np  # Slow to import, and the CLI loads this module without calling it.
+
+    def hashes_of(ids: list[str]) -> "np.typing.NDArray[np.int64]":
+        return np.fromiter(map(hash, ids), np.int64, len(ids))
+
+    # Equal hashes only narrow down which ids to compare.
+    hashes = np.sort(np.concatenate([hashes_of([]), *(hashes_of(piece.ids()) for piece in pieces)]))
+    repeated = np.extract(hashes[1:] == hashes[:-1], hashes[1:])
+    del hashes
     if not len(repeated):
         return pieces
     later: dict[str, bytearray] = {}  # of each id that may repeat, the bodies that count after its first, one a line
     firsts = []
     for piece in _drained(pieces):
         ids, bodies = piece.ids(), piece.bodies()
-        hashes, kept = _hashes(ids), [True] * len(ids)
+        hashes, kept = hashes_of(ids), [True] * len(ids)
         for index in np.flatnonzero(repeated.take(repeated.searchsorted(hashes), mode="clip") == hashes).tolist():
             if (lines := later.get(ids[index])) is None:
                 later[ids[index]] = bytearray()
@@ -70,16 +75,6 @@ def without_repeats(pieces: list[Packed], patch: bool, limits: Limits) -> list[P
     documents = ((id, final(id, body)) for piece in _drained(firsts) for id, body in piece.documents())
     groups = grouped(documents, lambda document: len(document[1]), BLOCK_BYTES)
     return [Packed.of(*zip(*group, strict=True)) for group in groups]
-
-
-def _repeated_hashes(pieces: list[Packed]) -> NDArray[np.int64]:
-    """In order. They only narrow down which ids to compare."""
-    hashes = np.sort(np.concatenate([_hashes([]), *(_hashes(piece.ids()) for piece in pieces)]))
-    return np.extract(hashes[1:] == hashes[:-1], hashes[1:])
-
-
-def _hashes(ids: list[str]) -> NDArray[np.int64]:
-    return np.fromiter(map(hash, ids), np.int64, len(ids))
 
 
 def _drained(pieces: list[Packed]) -> Iterator[Packed]:

@@ -1,6 +1,6 @@
-"""Documents on their way in, whatever format they came from."""
+"""Parsing uploaded documents of any format, checking them against the limits, and applying patches."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -88,3 +88,25 @@ def _fault(body: bytes, error: Exception) -> str:
     if isinstance(error, UnicodeError) or "UTF-8" in str(error):
         return "is not valid UTF-8. Send UTF-8, or name the charset in Content-Type"
     return "holds a lone surrogate (\\ud800 to \\udfff), which is half of a character. Remove it, or send the pair"
+
+
+# Raw keeps each value as it was written: `1.10` and long integers pass through untouched.
+_parse_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+
+
+def merge_fields(document_id: str, stored: bytes | None, patch: bytes, limits: Limits) -> bytes:
+    """The stored body with the patch's top-level fields in place of its own, or after them."""
+    return patch if stored is None else merge_patches(document_id, stored, [patch], limits)
+
+
+def merge_patches(document_id: str, stored: bytes, patches: Iterable[bytes], limits: Limits) -> bytes:
+    """Apply several patches in turn. The document is parsed and written once, however many there are."""
+    fields = _parse_fields(stored)
+    for patch in patches:
+        changes = _parse_fields(patch)
+        changes.pop("_id", None)  # it says which document to change
+        fields |= changes
+    merged = msgspec.json.encode(fields)
+    if len(merged) > limits.document_bytes:
+        raise document_too_large(f"id {shown(document_id)}, once merged,", limits)
+    return merged

@@ -20,7 +20,7 @@ from clsi_server.formats.json_cuts import BLOCK_BYTES
 from clsi_server.formats.json_text import JsonText
 from clsi_server.formats.options import UploadOptions, read_types
 from clsi_server.formats.packing import Packed, without_repeats
-from clsi_server.formats.records import Value, body_too_large, parse_body, read_records
+from clsi_server.formats.records import body_too_large, read_records
 from clsi_server.formats.table import Table
 from clsi_server.grouping import grouped
 from clsi_server.limits import Limits
@@ -58,7 +58,7 @@ class Upload:
 
     @property
     def size(self) -> int:
-        """Of the bodies, in bytes."""
+        """The bodies' total length, in bytes."""
         return sum(len(piece.body_lines) for piece in self.pieces)
 
     def each_id(self) -> Iterator[str]:
@@ -72,22 +72,8 @@ class Upload:
         items = (msgspec.json.encode(piece.ids())[1:-1] for piece in self.pieces)
         return msgspec.Raw(b"[%b]" % b",".join(items))
 
-    # Whole lists take several times the memory of the upload.
 
-    @property
-    def ids(self) -> list[str]:
-        return list(self.each_id())
-
-    @property
-    def bodies(self) -> list[bytes]:
-        return list(self.each_body())
-
-    @property
-    def values(self) -> list[Value]:
-        return list(map(parse_body, self.each_body()))
-
-
-# Some of an upload's bodies, and a function that says where the one of an index stood.
+# Some of an upload's bodies, and a function from a body's index to its place in the file, such as `line 900`.
 _Piece = tuple[list[bytes], Callable[[int], str]]
 
 
@@ -117,7 +103,7 @@ def read_upload(
 
 
 @contextmanager
-def naming_gzip_faults() -> Iterator[None]:
+def gzip_errors() -> Iterator[None]:
     try:
         yield
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
@@ -149,7 +135,7 @@ def decompress(body: bytes, content_encoding: str | None, most_bytes: int) -> by
         )
     if coding != "identity" or body.startswith(GZIP_MAGIC):
         inflated = io.BytesIO()
-        with naming_gzip_faults(), gzip.open(io.BytesIO(body)) as stream:
+        with gzip_errors(), gzip.open(io.BytesIO(body)) as stream:
             while inflated.tell() <= most_bytes and (block := stream.read(BLOCK_BYTES)):
                 inflated.write(block)
         body = inflated.getvalue()

@@ -40,7 +40,7 @@ class Child:
 
 
 @dataclass
-class _Keeper:
+class _Supervised:
     """Starts one child, and starts it again whenever it dies."""
 
     child: Child
@@ -72,19 +72,19 @@ class _Keeper:
 def supervise(children: list[Child], log_level: str) -> None:
     """Run each child in a process of its own. At SIGTERM or SIGINT, give them time to finish, and return."""
     _note_signals()
-    # We keep these open, so that connections to a child that has died wait for its successor.
+    # We keep these open, so that connections to a child that has died wait for its replacement.
     listeners = [child.listener for child in children if child.listener]
-    keepers = [_Keeper(child, listeners, log_level) for child in children]
+    supervised = [_Supervised(child, listeners, log_level) for child in children]
     try:
         while not _signals:
-            for keeper in keepers:
-                keeper.keep_alive()
+            for each in supervised:
+                each.keep_alive()
             time.sleep(_POLL_SECONDS)
     finally:
         log.info("stopping")
         for listener in listeners:
             listener.close()
-        _end([keeper.process for keeper in keepers if keeper.process])
+        _end([each.process for each in supervised if each.process])
 
 
 def run_until_signalled(task: Task, parent: int | None = None) -> None:

@@ -155,7 +155,7 @@ def _create(connection: Connection, line: _Collection) -> Collection:
         connection, collection, column_types=line.column_types, revision=line.revision, stale=line.revision > 0
     )
     collection = collections.get(connection, line.name)
-    # A reader knows its place by a revision's entry in the log, so even an emptied collection needs one.
+    # Readers check their revision against the write log, so even an emptied collection needs an entry there.
     return documents.put(connection, collection, documents.next_write(collection, 0), [], [])
 
 

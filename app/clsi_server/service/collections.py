@@ -11,8 +11,7 @@ from pydantic import ValidationError
 from clsi_server.errors import InvalidInput, NotFound, Unavailable
 from clsi_server.search import semantic_weight
 from clsi_server.search.filter.field_names import unsearchable
-from clsi_server.service import names
-from clsi_server.service.files import cleanup
+from clsi_server.service import cleanup, names
 from clsi_server.service.live.process import Service
 from clsi_server.service.live.state import State
 from clsi_server.service.storage import Storage
@@ -39,8 +38,8 @@ def drop(storage: Storage, name: str) -> None:
         dropped = collections.drop(connection, name)
         if name == names.DEFAULT:
             collections.lock(connection, name, create=True)
-    with suppress(Unavailable):  # the drop is committed, and a later sweep will do
-        cleanup.sweep(storage, storage.generations.local, dropped)
+    with suppress(Unavailable):  # the drop is committed, and the periodic cleanup will remove the files
+        cleanup.remove_unused(storage, storage.generations.local, dropped)
 
 
 def swap(storage: Storage, name: str, other: str) -> None:

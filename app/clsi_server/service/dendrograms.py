@@ -7,15 +7,14 @@ from msgspec import Meta
 
 from clsi_server.arrays import Floats, Ints
 from clsi_server.errors import InvalidInput
-from clsi_server.explore import request as asks
-from clsi_server.explore.drawing import draw
 from clsi_server.explore.related import direction_of
+from clsi_server.explore.request import DendrogramRequest
 from clsi_server.explore.sampling import listed, sample, with_vectors
 from clsi_server.explore.terms import leading_terms, term_units
 from clsi_server.explore.topics import COUNTED
-from clsi_server.explore.trees import COVARIANCE_FROM, Leaf, grow, whitened
+from clsi_server.explore.trees import COVARIANCE_FROM, Leaf, build_tree, draw, whitened
 from clsi_server.index import Snapshot
-from clsi_server.service.exploring import Explored, find_topics, leaves_of, warnings_of
+from clsi_server.service.exploring import Explored, find_topics, labelled_rows, warnings_of
 from clsi_server.service.live.state import State
 from clsi_server.service.scopes import Scope, scope_of
 
@@ -33,14 +32,14 @@ class Dendrogram(Explored):
     clusters: list[int] | None
 
 
-def dendrogram(state: State, request: asks.DendrogramRequest) -> Dendrogram | str:
+def dendrogram(state: State, request: DendrogramRequest) -> Dendrogram | str:
     """The tree, or with `format=svg` its picture."""
     scope = scope_of(state, request)
     rows = scope.rows()
     choose = {"documents": _document_leaves, "topics": _topic_leaves, "terms": _term_leaves}[request.of]
     leaves, vectors, sampled = choose(scope, rows, request)
     points = whitened(vectors, _population(state.snapshot, request)) if request.metric == "mahalanobis" else vectors
-    tree = grow(points, request.metric, request.p, request.linkage, request.cut)
+    tree = build_tree(points, request.metric, request.p, request.linkage, request.cut)
     if request.format == "svg":
         return draw(tree, leaves, request.cut)
     joins = [[int(a), int(b), height, int(size)] for a, b, height, size in tree.linkage.tolist()]
@@ -51,7 +50,7 @@ def dendrogram(state: State, request: asks.DendrogramRequest) -> Dendrogram | st
     )
 
 
-def _document_leaves(scope: Scope, rows: Ints, request: asks.DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
+def _document_leaves(scope: Scope, rows: Ints, request: DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
     snapshot = scope.state.snapshot
     if request.ids is not None:
         chosen = np.array([_row_with_vector(snapshot, id) for id in dict.fromkeys(request.ids)], np.int32)
@@ -60,7 +59,7 @@ def _document_leaves(scope: Scope, rows: Ints, request: asks.DendrogramRequest) 
     else:
         chosen = sample(rows, request.limit)
     placed, vectors = with_vectors(snapshot, chosen)
-    return leaves_of(snapshot, placed, request.label), vectors, request.ids is None and len(chosen) < len(rows)
+    return labelled_rows(snapshot, placed, request.label), vectors, request.ids is None and len(chosen) < len(rows)
 
 
 def _row_with_vector(snapshot: Snapshot, id: str) -> int:
@@ -70,13 +69,13 @@ def _row_with_vector(snapshot: Snapshot, id: str) -> int:
     return row
 
 
-def _topic_leaves(scope: Scope, rows: Ints, request: asks.DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
+def _topic_leaves(scope: Scope, rows: Ints, request: DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
     _, found = find_topics(scope, rows, request.limit, 0)
     centres = _stacked(scope, [topic.centre for topic in found.values()])
     return [Leaf(id, topic.label) for id, topic in found.items()], centres, len(rows) > COUNTED
 
 
-def _term_leaves(scope: Scope, rows: Ints, request: asks.DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
+def _term_leaves(scope: Scope, rows: Ints, request: DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
     snapshot = scope.state.snapshot
     if request.terms is not None:
         directions = {term: direction_of(snapshot, term)[0] for term in request.terms}
@@ -84,14 +83,14 @@ def _term_leaves(scope: Scope, rows: Ints, request: asks.DendrogramRequest) -> t
             if not direction.any():
                 raise _no_vector(f"The term {term!r} is a stop word, or in no document of the latent space")
         return [Leaf(term, term) for term in directions], _stacked(scope, list(directions.values())), False
-    uses, terms, _ = leading_terms(snapshot, rows)
+    occurrences, terms, _ = leading_terms(snapshot, rows)
     terms = terms[term_units(snapshot.model, terms).any(axis=1)]
-    words = uses.spell_first(terms, request.limit)
+    words = occurrences.spell_first(terms, request.limit)
     units = term_units(snapshot.model, np.array(list(words), np.int32))
     return [Leaf(word, word) for word in words.values()], units, len(words) < len(terms)
 
 
-def _population(snapshot: Snapshot, request: asks.DendrogramRequest) -> Floats:
+def _population(snapshot: Snapshot, request: DendrogramRequest) -> Floats:
     """A sample of all the collection's terms, or else of its documents, for their covariance."""
     if request.of == "terms":
         return term_units(

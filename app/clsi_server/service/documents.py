@@ -45,7 +45,7 @@ def page(state: State, limit: int, after: str | None = None) -> Page:
     snapshot = state.snapshot
     rows, documents, size = snapshot.in_id_order(snapshot.live, after), [], 0
     for row in rows:
-        documents.append(msgspec.Raw(_labelled(state, row)))
+        documents.append(msgspec.Raw(_body_with_id(state, row)))
         size += len(documents[-1])
         if len(documents) == limit or size > _PAGE_BYTES:
             return Page(documents, None if next(rows, None) is None else snapshot.id(row))
@@ -56,19 +56,19 @@ def export(state: State, filter: Filter | None = None, topic: str | None = None)
     """A bad filter or topic raises here, not at the first chunk."""
     (chosen, warnings), within = passing_with_warnings(state.snapshot, filter or ""), in_topic(state, topic)
     rows = state.snapshot.in_id_order(chosen if within is None else chosen & within)
-    return Export(_chunks(_labelled(state, row) for row in rows), warnings)
+    return Export(_chunks(_body_with_id(state, row) for row in rows), warnings)
 
 
 def export_all(service: Service, name: str) -> Export:
     """Like `export`, but it loads no index, so it works for a collection that does not fit in memory."""
     if (state := service.current(name)) is None:
-        with suppress(OSError):  # With no room on the disk, the index is the way that is left.
+        with suppress(OSError):  # With no room on the disk, export from the index after all.
             return Export(_export_stored(service, name), [])
     return export(state or service.catch_up(name))
 
 
 def _export_stored(service: Service, name: str) -> Iterator[bytes]:
-    """By way of a temporary file, so that a slow client holds no connection to the database."""
+    """Copy the documents to a temporary file first, so that a slow client holds no connection to the database."""
     with ExitStack() as on_failure, service.database.reading() as connection:
         collection = collections.get(connection, names.checked(name))
         copy = on_failure.enter_context(tempfile.TemporaryFile(dir=service.config.data_dir))
@@ -99,6 +99,6 @@ def _chunks(lines: Iterable[bytes]) -> Iterator[bytes]:
         yield bytes(chunk)
 
 
-def _labelled(state: State, row: int) -> bytes:
+def _body_with_id(state: State, row: int) -> bytes:
     segment, local = state.snapshot.locate(row)
     return with_id(segment.batch.ids[local], bytes(segment.batch.bodies.view(local)), state.settings.id_field)

@@ -5,16 +5,23 @@ import numpy as np
 
 from clsi_server.arrays import Ints
 from clsi_server.budget import add_to_answer
-from clsi_server.explore import request as asks
 from clsi_server.explore.collocations import Collocation, list_collocations
 from clsi_server.explore.duplicates import Group, find_duplicates
-from clsi_server.explore.layout import lay_out
-from clsi_server.explore.names import names_of
+from clsi_server.explore.labels import labels_of
+from clsi_server.explore.map_layout import lay_out
 from clsi_server.explore.related import RelatedTerms, related_terms
+from clsi_server.explore.request import (
+    CollocationsRequest,
+    DuplicatesRequest,
+    MapRequest,
+    RelatedRequest,
+    TermClustersRequest,
+    TopicsRequest,
+)
 from clsi_server.explore.sampling import sample, with_vectors
 from clsi_server.explore.terms import TermCluster, cluster_terms
 from clsi_server.explore.topic_ids import Step, write_id
-from clsi_server.explore.topics import COUNTED, Division, Found, divide, fill
+from clsi_server.explore.topics import COUNTED, Division, TopicSummary, divide, summarise_topics
 from clsi_server.explore.trees import Leaf
 from clsi_server.index import Snapshot
 from clsi_server.search.answer import Hit
@@ -77,7 +84,7 @@ class Duplicates(Explored):
     total_groups: int
 
 
-def topics(state: State, request: asks.TopicsRequest) -> Topics:
+def topics(state: State, request: TopicsRequest) -> Topics:
     scope = scope_of(state, request)
     rows = scope.rows()
     _, found = find_topics(scope, rows, request.count, request.examples)
@@ -86,7 +93,7 @@ def topics(state: State, request: asks.TopicsRequest) -> Topics:
     return Topics(len(rows), len(rows) > COUNTED, state.snapshot.revision, shown, unplaced, warnings=warnings_of(scope))
 
 
-def map_of(state: State, request: asks.MapRequest) -> Map:
+def map_of(state: State, request: MapRequest) -> Map:
     snapshot, scope = state.snapshot, scope_of(state, request)
     rows = scope.rows()
     division, found = find_topics(scope, rows, request.count, 0)
@@ -95,7 +102,7 @@ def map_of(state: State, request: asks.MapRequest) -> Map:
     cells = division.assign(snapshot, chosen)
     in_topic = np.isin(cells, list(numbers))
     placed, vectors = with_vectors(snapshot, chosen[in_topic])
-    columns = leaves_of(snapshot, placed, request.label), lay_out(vectors).tolist(), cells[in_topic].tolist()
+    columns = labelled_rows(snapshot, placed, request.label), lay_out(vectors).tolist(), cells[in_topic].tolist()
     points = [
         Point(leaf.id, leaf.label, round(x, 4), round(y, 4), numbers[cell])
         for leaf, (x, y), cell in zip(*columns, strict=True)
@@ -111,42 +118,42 @@ def map_of(state: State, request: asks.MapRequest) -> Map:
     )
 
 
-def related(state: State, request: asks.RelatedRequest) -> RelatedTerms:
+def related(state: State, request: RelatedRequest) -> RelatedTerms:
     return related_terms(state.snapshot, request.term, request.limit)
 
 
-def term_clusters(state: State, request: asks.TermClustersRequest) -> TermClusters:
+def term_clusters(state: State, request: TermClustersRequest) -> TermClusters:
     scope = scope_of(state, request)
     rows = scope.rows()
     clusters, sampled = cluster_terms(state.snapshot, rows, request.count, request.limit)
     return TermClusters(len(rows), sampled, state.snapshot.revision, clusters, warnings=warnings_of(scope))
 
 
-def collocations(state: State, request: asks.CollocationsRequest) -> Collocations:
+def collocations(state: State, request: CollocationsRequest) -> Collocations:
     scope = scope_of(state, request)
     rows = scope.rows()
     found, sampled = list_collocations(state.snapshot, rows, request.limit)
     return Collocations(len(rows), sampled, state.snapshot.revision, found, warnings=warnings_of(scope))
 
 
-def duplicates(state: State, request: asks.DuplicatesRequest) -> Duplicates:
+def duplicates(state: State, request: DuplicatesRequest) -> Duplicates:
     scope = scope_of(state, request)
     rows = scope.rows()
     groups, count, sampled = find_duplicates(state.snapshot, rows, request.threshold, request.limit)
     return Duplicates(len(rows), sampled, state.snapshot.revision, groups, count, warnings=warnings_of(scope))
 
 
-def find_topics(scope: Scope, rows: Ints, count: int, examples: int) -> tuple[Division, dict[str, Found]]:
+def find_topics(scope: Scope, rows: Ints, count: int, examples: int) -> tuple[Division, dict[str, TopicSummary]]:
     """The topics by their ids, largest first."""
     snapshot = scope.state.snapshot
     division = divide(snapshot, scope.teaching_rows(), count)
     return division, {
         write_id(snapshot.model, [*scope.steps, Step(scope.narrowing, count, division.seed, topic.cell)]): topic
-        for topic in fill(snapshot, division, rows, examples)
+        for topic in summarise_topics(snapshot, division, rows, examples)
     }
 
 
-def _shown(snapshot: Snapshot, id: str, topic: Found, fields: list[str] | None) -> Topic:
+def _shown(snapshot: Snapshot, id: str, topic: TopicSummary, fields: list[str] | None) -> Topic:
     examples, projection = [], Projection(["*"] if fields is None else fields)
     for row, cosine in zip(topic.typical.tolist(), topic.cosines.tolist(), strict=True):
         body = projection.of(snapshot.body(row))
@@ -155,8 +162,8 @@ def _shown(snapshot: Snapshot, id: str, topic: Found, fields: list[str] | None) 
     return Topic(id, topic.label, topic.terms, topic.size, examples)
 
 
-def leaves_of(snapshot: Snapshot, rows: Ints, field: str | None) -> list[Leaf]:
-    return list(map(Leaf, map(snapshot.id, rows.tolist()), names_of(snapshot, rows, field)))
+def labelled_rows(snapshot: Snapshot, rows: Ints, field: str | None) -> list[Leaf]:
+    return list(map(Leaf, map(snapshot.id, rows.tolist()), labels_of(snapshot, rows, field)))
 
 
 def warnings_of(scope: Scope, label: str | None = None) -> list[str]:

@@ -9,8 +9,7 @@ import msgspec
 from clsi_server.errors import InvalidInput, NotFound
 from clsi_server.search.filter.guards import read_guard, void_negations
 from clsi_server.search.filter.parser import Filter
-from clsi_server.service import names
-from clsi_server.service.collections import listing as list_collections
+from clsi_server.service import collections, names
 from clsi_server.service.live.keyring import digest_of
 from clsi_server.service.live.process import Service
 from clsi_server.service.signals import KEYS
@@ -54,20 +53,20 @@ def create(
     return NewKey(**msgspec.structs.asdict(key), key=secret)
 
 
-def require_known_negations(service: Service, filter: Filter, collections: Sequence[str] | None) -> None:
-    """Refuse a negated field that none of these collections has, or none at all for None: it would hide nothing."""
+def require_known_negations(service: Service, filter: Filter, allowed: Sequence[str] | None) -> None:
+    """Refuse a filter that negates a field which none of the collections has: it would hide nothing. None is all."""
     guard = read_guard(filter)
     unknown = {name: f"No document has the field {name[:200]!r}." for name in guard.negated}
     if not unknown:
         return
-    for collection in collections or [each.name for each in list_collections(service)]:
+    for collection in allowed or [each.name for each in collections.listing(service)]:
         try:
             snapshot = service.refresh(collection).snapshot
         except NotFound:
             continue
         if snapshot.documents:
             void = void_negations(snapshot, guard)
-            # Of the collections' causes, keep one that offers a near name.
+            # Each collection gives its own message. Prefer one that suggests a similar field name.
             unknown = {
                 name: cause if "Did you mean" in cause else void[name]
                 for name, cause in unknown.items()
@@ -88,7 +87,7 @@ def listing(storage: Storage) -> list[Key]:
 
 
 def revoke(storage: Storage, id: str) -> None:
-    """It is refused at once on this host, and within a second on others."""
+    """The key is refused at once on this host, and within a second on others."""
     with storage.signalling(KEYS) as connection:
         if not keys.remove(connection, id):
             raise NotFound("key_not_found", f"There is no key with the id {id[:20]!r}. GET /admin/keys lists them.")

@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 
 
 class Pool(ThreadPoolExecutor):
-    """It starts its first thread at once. Work for which no further one can start waits for those that it has."""
+    """The first thread starts at once. If no more can be started, work waits for the threads that exist."""
 
     def __init__(self, threads: int, name: str) -> None:
         super().__init__(threads, name)
@@ -32,7 +32,7 @@ class Pool(ThreadPoolExecutor):
         try:
             super().submit(run)
         except RuntimeError as error:
-            # The work is queued before a thread is started for it, so only its future is lost, and we have our own.
+            # The executor queues the work before it starts a thread, so the work still runs, and sets `outcome`.
             if not is_shortage(error):
                 raise
         return outcome

@@ -26,7 +26,7 @@ class Signals:
 
     def __init__(self, path: Path) -> None:
         size = _SLOTS * _SLOT_BYTES
-        # Appending never wipes a slot that another process has set, and unlike a hole it claims the disk space.
+        # Appending never wipes a slot that another process has set, and unlike a sparse file it reserves the space.
         with path.open("ab") as file:
             file.write(bytes(max(size - file.tell(), 0)))
         self._file = os.open(path, os.O_RDWR)

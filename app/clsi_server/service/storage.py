@@ -40,7 +40,7 @@ class Storage:
 
     @contextmanager
     def signalling(self, *slots: int, alone: bool = False) -> Iterator[Connection]:
-        """A transaction, and then a signal, even if the commit raises: it may have succeeded and its answer be lost."""
+        """A transaction followed by a signal. It is sent even if the commit raises, which may have succeeded anyway."""
         with ExitStack() as afterwards, self.database.writing(alone=alone) as connection:
             yield connection
             afterwards.callback(self.signals.send, *slots)

@@ -26,10 +26,9 @@ from clsi_server.search.filter.evaluate import filter_warnings, guarded_rows
 from clsi_server.search.filter.guards import Guard, read_guard, void_negations, widening_bounds
 from clsi_server.search.filter.parser import Filter
 from clsi_server.service import names
-from clsi_server.service.files.claims import claim
-from clsi_server.service.files.mapping import Mapper, Stamp
+from clsi_server.service.files.mapping import Mapper, Stamp, claim
 from clsi_server.service.live.history import History
-from clsi_server.service.live.memory import give_back
+from clsi_server.service.live.memory import trim_heap
 from clsi_server.service.live.process import Service
 from clsi_server.service.live.state import extended
 from clsi_server.service.signals import slot_of
@@ -76,16 +75,16 @@ def upload(
     while True:
         with service.database.reading() as connection:
             known = collections.find(connection, names.checked(name))
-        assumed = _completed(options, known)
-        read = read_upload(body, content_type, content_encoding, assumed, service.config.limits)
-        if read.size >= _TRIMMED_BYTES:
-            give_back()  # what receiving and reading freed, which the builder's thread would not use again
-        model = _model(service, known) if _is_large(read) else None
+        assumed = _with_collection_defaults(options, known)
+        parsed = read_upload(body, content_type, content_encoding, assumed, service.config.limits)
+        if parsed.size >= _TRIMMED_BYTES:
+            trim_heap()  # the builder's thread has its own heap, and would not reuse what parsing freed
+        model = _model(service, known) if _is_large(parsed) else None
         with suppress(_Outdated):
-            revision = _store(service, name, read, options, assumed, model)
-            # Already encoded: as strings, the ids of tiny documents would take more memory than all the rest.
-            ids = cast(list[str], read.ids_as_json())
-            return Written(read.count, ids, read.id_field, revision, read.warnings)
+            revision = _store(service, name, parsed, options, assumed, model)
+            # Encoded as JSON now: as Python strings, the ids of tiny documents would outweigh the upload.
+            ids = cast(list[str], parsed.ids_as_json())
+            return Written(parsed.count, ids, parsed.id_field, revision, parsed.warnings)
 
 
 def delete(service: Service, name: str, id: str) -> Deleted:
@@ -115,9 +114,9 @@ def delete_matching(service: Service, name: str, filter: Filter) -> Deleted:
             if (now := extended(connection, service, state, collection)) is None:
                 raise _Outdated
             warnings = filter_warnings(now.snapshot, guard.parsed)
-            return _doomed(now.snapshot, guard)
+            return _ids_to_delete(now.snapshot, guard)
         finally:
-            # A wrong search is soon over, but a wrong delete is for ever.
+            # A delete cannot be undone, so start again if it was chosen from a file that has been overwritten.
             if any(map(Stamp.is_overwritten, (now or state).files)):
                 raise _Outdated
 
@@ -132,7 +131,7 @@ def delete_matching(service: Service, name: str, filter: Filter) -> Deleted:
             return Deleted(deleted.count, deleted.revision, warnings)
 
 
-def _doomed(snapshot: Snapshot, guard: Guard) -> list[str]:
+def _ids_to_delete(snapshot: Snapshot, guard: Guard) -> list[str]:
     """The ids that pass. Raises where a mistake in the filter would widen the delete, and not narrow it."""
     if snapshot.documents and (void := void_negations(snapshot, guard)):
         cause = next(iter(void.values()))
@@ -145,15 +144,15 @@ def _doomed(snapshot: Snapshot, guard: Guard) -> list[str]:
     return [id for segment, local, _ in snapshot.by_segment(rows) for id in segment.batch.ids.take(local).tolist()]
 
 
-def _completed(options: UploadOptions, collection: Collection | None) -> UploadOptions:
+def _with_collection_defaults(options: UploadOptions, collection: Collection | None) -> UploadOptions:
     if collection is None:
         return options
     id_field = options.id_field or collection.settings.id_field
     return replace(options, id_field=id_field, column_types=collection.column_types)
 
 
-def _is_large(read: Upload) -> bool:
-    return read.count >= _LARGE_DOCUMENTS or read.size >= _LARGE_BYTES
+def _is_large(parsed: Upload) -> bool:
+    return parsed.count >= _LARGE_DOCUMENTS or parsed.size >= _LARGE_BYTES
 
 
 def _model(service: Service, collection: Collection | None) -> Model:
@@ -165,28 +164,28 @@ def _model(service: Service, collection: Collection | None) -> Model:
 
 
 def _store(
-    service: Service, name: str, read: Upload, options: UploadOptions, assumed: UploadOptions, model: Model | None
+    service: Service, name: str, parsed: Upload, options: UploadOptions, assumed: UploadOptions, model: Model | None
 ) -> int:
     """Commit the documents, and return the revision. With a model, keep their segments in a file."""
     with ExitStack() as afterwards:
         with service.database.writing() as connection:
-            collection = _lock(connection, name, read, options, assumed)
-            write, committed = documents.next_write(collection, read.count), Future[None]()
+            collection = _lock(connection, name, parsed, options, assumed)
+            write, committed = documents.next_write(collection, parsed.count), Future[None]()
             if model:
                 # A reader that sees the commit waits for the file, rather than split the text a second time.
                 afterwards.enter_context(claim(service.segments.path(collection, write)))
             if model and not options.patch:
-                segments = _segments(read, model, committed)
+                segments = _segments(parsed, model, committed)
                 building = service.builders.submit(service.segments.save, collection, write, segments)
                 afterwards.callback(committed.cancel)  # which stops the builder if we fail
-            if read.count:
-                bodies = _patched(service, connection, collection, read) if options.patch else read.each_body()
-                collection = documents.put(connection, collection, write, read.each_id(), bodies, large=bool(model))
-            # Only once the file is there, so that searches go on from their snapshot until then.
+            if parsed.count:
+                bodies = _patched(service, connection, collection, parsed) if options.patch else parsed.each_body()
+                collection = documents.put(connection, collection, write, parsed.each_id(), bodies, large=bool(model))
+            # Signal only once the file is saved. Until then, searches use their old snapshot and need not wait.
             afterwards.callback(service.signals.send, slot_of(name))
         committed.set_result(None)
         if model:
-            _keep(
+            _save_segments(
                 collection,
                 partial(_save_patched, service, collection, write, model) if options.patch else building.result,
             )
@@ -194,18 +193,18 @@ def _store(
 
 
 def _lock(
-    connection: Connection, name: str, read: Upload, options: UploadOptions, assumed: UploadOptions
+    connection: Connection, name: str, parsed: Upload, options: UploadOptions, assumed: UploadOptions
 ) -> Collection:
     """The collection, if it is still as the upload's reading assumed. It keeps the types of any new columns."""
     collection = collections.lock(connection, name, create=True)
-    if _completed(options, collection) != assumed:
+    if _with_collection_defaults(options, collection) != assumed:
         raise _Outdated
-    if (column_types := {**collection.column_types, **read.column_types}) != collection.column_types:
+    if (column_types := {**collection.column_types, **parsed.column_types}) != collection.column_types:
         collections.update(connection, collection, column_types=column_types)
     return collection
 
 
-def _keep(collection: Collection, saving: Callable[[], object]) -> None:
+def _save_segments(collection: Collection, saving: Callable[[], object]) -> None:
     """The write is committed, so it must succeed whatever happens here. A reader can make the segments again."""
     try:
         saving()
@@ -213,16 +212,16 @@ def _keep(collection: Collection, saving: Callable[[], object]) -> None:
         log.exception("segment not built", extra={"collection": collection.name})
 
 
-def _segments(read: Upload, model: Model, committed: Future[None]) -> Iterator[Segment]:
-    """They end only with the commit, since a finished file of a write that is not in the database would be swept."""
-    wanted = takewhile(lambda _: not committed.cancelled(), zip(read.each_id(), read.each_body(), strict=True))
-    yield from build_segments(wanted, model, read.size)
+def _segments(parsed: Upload, model: Model, committed: Future[None]) -> Iterator[Segment]:
+    """Yield the segments, then wait for the commit: cleanup removes a finished file whose write is not committed."""
+    wanted = takewhile(lambda _: not committed.cancelled(), zip(parsed.each_id(), parsed.each_body(), strict=True))
+    yield from build_segments(wanted, model, parsed.size)
     committed.result()
 
 
-def _patched(service: Service, connection: Connection, collection: Collection, read: Upload) -> Iterator[bytes]:
-    stored = documents.bodies(connection, collection, read.each_id())
-    return map(partial(merge_fields, limits=service.config.limits), read.each_id(), stored, read.each_body())
+def _patched(service: Service, connection: Connection, collection: Collection, parsed: Upload) -> Iterator[bytes]:
+    stored = documents.bodies(connection, collection, parsed.each_id())
+    return map(partial(merge_fields, limits=service.config.limits), parsed.each_id(), stored, parsed.each_body())
 
 
 def _save_patched(service: Service, collection: Collection, write: Write, model: Model) -> None:

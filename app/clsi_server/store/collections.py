@@ -75,7 +75,7 @@ def listing(connection: sa.Connection, names: Sequence[str] | None = None) -> li
 
 
 def changed(connection: sa.Connection) -> list[Collection]:
-    """Those that a rebuild would change."""
+    """The collections that are stale, or have changed since their last rebuild."""
     query = sa.select(_table).where(_table.c.stale | (_table.c.changes > _table.c.generation_changes))
     return [_collection(row) for row in connection.execute(query)]
 
@@ -107,7 +107,7 @@ def publish(connection: sa.Connection, collection: Collection, generation: Publi
 def swap(connection: sa.Connection, name: str, other_name: str) -> None:
     """Needs a transaction that is alone: a writer that waited for a renamed row would deadlock with the next swap."""
     first, second = lock(connection, name), lock(connection, other_name)
-    # Names are unique after every statement, so one steps aside to a name that no collection can have.
+    # Names are unique after every statement, so one collection first takes a name that no other can have.
     for collection, new_name in ((first, ""), (second, name), (first, other_name)):
         update(connection, collection, name=new_name)
 
@@ -121,7 +121,7 @@ def drop(connection: sa.Connection, name: str) -> Collection:
 
 
 def _create(connection: sa.Connection, name: str) -> None:
-    """Unless another writer is doing so."""
+    """Insert the collection's row, unless another writer has just done so."""
     row = {"id": secrets.token_hex(16), "name": name, "created_at": time.time(), "settings": "{}", "column_types": {}}
     zeros = {"revision": 0, "token": "", "changes": 0, "generation_changes": 0, "stale": False}
     insert = postgresql.insert(_table).on_conflict_do_nothing() if is_postgres(connection) else sa.insert(_table)

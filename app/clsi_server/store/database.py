@@ -20,7 +20,9 @@ POSTGRES_CONNECTIONS = 10
 _CROWDED_SECONDS, _URGENT_SECONDS = 10, 0.3  # how long to wait for a server that has no connection free
 _TRIM_SECONDS = 3
 # Of Postgres and PgBouncer. libpq gives no SQLSTATE for a connection that was refused.
-_CROWDED = re.compile("too many (clients|connections)|connection slots are reserved|no more connections allowed")
+_NO_CONNECTION_FREE = re.compile(
+    "too many (clients|connections)|connection slots are reserved|no more connections allowed"
+)
 _WRITERS_LOCK = 0x434C5349
 
 _SQLITE_PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY"
@@ -66,14 +68,14 @@ class Database:
         With `alone`, no other writing transaction runs meanwhile. On SQLite none ever does.
         """
         if self._sqlite:
-            return self._transaction("BEGIN IMMEDIATE", self._turn())
+            return self._transaction("BEGIN IMMEDIATE", self._write_lock())
         lock = "pg_advisory_xact_lock" if alone else "pg_advisory_xact_lock_shared"
-        return self._transaction(f"{_POSTGRES_WRITE}; SELECT {lock}({_WRITERS_LOCK})", self._turn())
+        return self._transaction(f"{_POSTGRES_WRITE}; SELECT {lock}({_WRITERS_LOCK})", self._write_lock())
 
     def prepare(self) -> None:
         """Set what SQLite keeps in the file itself. Pages of 8 kB halve the time that an upload takes to store."""
         if self._sqlite:
-            with self._transaction("PRAGMA page_size = 8192", self._turn()) as connection:
+            with self._transaction("PRAGMA page_size = 8192", self._write_lock()) as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL").all()
 
     def close(self) -> None:
@@ -81,13 +83,13 @@ class Database:
 
     @contextmanager
     def _transaction(
-        self, begin: str, turn: AbstractContextManager[None], *, urgent: bool = False
+        self, begin: str, lock: AbstractContextManager[None], *, urgent: bool = False
     ) -> Iterator[sa.Connection]:
         driver = self._engine.dialect.loaded_dbapi
         try:
             with (
-                turn,
-                _held(None if urgent else self._connections),
+                lock,
+                _acquired(None if urgent else self._connections),
                 self._connect(_URGENT_SECONDS if urgent else _CROWDED_SECONDS) as connection,
                 connection.begin(),
             ):
@@ -99,32 +101,32 @@ class Database:
                 raise
             raise _outage(cause) from cause
 
-    def _connect(self, patience: float) -> sa.Connection:
-        """Where the server has no room for a new connection, wait for that, or for one of ours to come back."""
-        deadline, pause = time.monotonic() + patience, 0.005
+    def _connect(self, seconds: float) -> sa.Connection:
+        """Where the server has no room for a new connection, wait for that, or for one of our own to be returned."""
+        deadline, pause = time.monotonic() + seconds, 0.005
         while True:
             try:
                 connection = self._engine.connect()
                 break
             except sa.exc.OperationalError as error:
-                if not _CROWDED.search(str(error.orig)) or time.monotonic() > deadline:
+                if not _NO_CONNECTION_FREE.search(str(error.orig)) or time.monotonic() > deadline:
                     raise
             time.sleep(pause)
             pause = min(2 * pause, 0.1)
         if not self._sqlite and time.monotonic() > self._trim_at:
-            # Close those that are idle: other processes may be waiting for their places.
+            # Close those that are idle: other processes may be waiting for a connection.
             self._trim_at = time.monotonic() + _TRIM_SECONDS
             self._engine.pool.dispose()
         return connection
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _write_lock(self) -> Iterator[None]:
         """Wait for a turn to write.
 
         SQLite's own lock would do, but its waiters sleep for ever longer, and builds up to 3.51.2 can damage the file
         when one process checkpoints as another writes. Checkpoints happen in a commit, and so under our lock.
         """
-        with _held(self._writers), ExitStack() as held:
+        with _acquired(self._writers), ExitStack() as held:
             try:
                 if self._file_lock:
                     held.enter_context(self._file_lock.acquire(_LOCK_SECONDS, poll_interval=0.001))
@@ -136,12 +138,12 @@ class Database:
 
 
 @contextmanager
-def _held(places: threading.Semaphore | None) -> Iterator[None]:
+def _acquired(semaphore: threading.Semaphore | None) -> Iterator[None]:
     with ExitStack() as held:
-        if places:
-            if not places.acquire(timeout=_LOCK_SECONDS):
+        if semaphore:
+            if not semaphore.acquire(timeout=_LOCK_SECONDS):
                 raise _busy()
-            held.callback(places.release)
+            held.callback(semaphore.release)
         yield
 
 
@@ -176,13 +178,13 @@ def _busy() -> Unavailable:
 
 
 def _outage(cause: BaseException) -> Unavailable:
-    """The driver's words can name hosts and users, so they stay in the error's cause and out of its message."""
+    """The driver's message can name hosts and users, so it stays in the error's cause, which callers do not see."""
     state = getattr(cause, "sqlstate", None)
     if getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL or state == "53100":
         return Unavailable("disk_full", "The database's disk is full. Free some space, then try again.")
     if state == "55P03":
         return _busy()
-    if state is None and _CROWDED.search(str(cause)):
+    if state is None and _NO_CONNECTION_FREE.search(str(cause)):
         return Unavailable(
             "database_busy", "The database has no connection free. Try again, or raise its limit on connections."
         )

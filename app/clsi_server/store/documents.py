@@ -31,17 +31,17 @@ _BATCH_ROWS, _BATCH_BYTES = 10_000, 8 << 20
 _FETCHED_ROWS, _LONG_BODY = 250, 32 << 10
 _SHORT_BODY = sa.case((sa.func.length(_documents.c.body) > _LONG_BODY, b""), else_=_documents.c.body)
 
-_OURS = _documents.c.collection == sa.bindparam("number")
-_CHOSEN = _OURS & _documents.c.id.in_(sa.bindparam("ids", expanding=True)) & _documents.c.body.is_not(None)
-_BODY = sa.select(_documents.c.body).where(_OURS, _documents.c.id == sa.bindparam("id"))
+_IN_COLLECTION = _documents.c.collection == sa.bindparam("number")
+_CHOSEN = _IN_COLLECTION & _documents.c.id.in_(sa.bindparam("ids", expanding=True)) & _documents.c.body.is_not(None)
+_BODY = sa.select(_documents.c.body).where(_IN_COLLECTION, _documents.c.id == sa.bindparam("id"))
 _BODIES = sa.select(_documents.c.id, _SHORT_BODY).where(_CHOSEN)
 # Without OR FAIL, SQLite would keep the deleted bodies in memory, in case it had to undo the one statement.
-_BURY = sa.update(_documents).where(_CHOSEN).prefix_with("OR FAIL", dialect="sqlite")
+_TOMBSTONE = sa.update(_documents).where(_CHOSEN).prefix_with("OR FAIL", dialect="sqlite")
 _CHANGED = sa.select(_documents.c.id, _SHORT_BODY).where(
-    _OURS, _documents.c.revision > sa.bindparam("after"), _documents.c.revision <= sa.bindparam("last")
+    _IN_COLLECTION, _documents.c.revision > sa.bindparam("after"), _documents.c.revision <= sa.bindparam("last")
 )
 _LOG = sa.insert(_writes)
-_COUNT = sa.select(sa.func.count()).where(_OURS)
+_COUNT = sa.select(sa.func.count()).where(_IN_COLLECTION)
 # Once later writes have taken most of a large write's rows, the rest are read from here and its file is removed.
 _WORTH_A_FILE = (_writes.c.kind == "large") & (
     2 * _COUNT.where(_documents.c.revision == _writes.c.revision).scalar_subquery() >= _writes.c.documents
@@ -93,7 +93,7 @@ def delete(connection: sa.Connection, collection: Collection, ids: Iterable[str]
     """Turn those of the documents that exist into tombstones. Where none does, there is no write."""
     tombstone = {"number": collection.number, "revision": collection.revision + 1, "body": None}
     parts = _parts(map(str.encode, ids), _STATEMENT_ROWS)
-    count = sum(connection.execute(_BURY, tombstone | {"ids": part}).rowcount for part in parts)
+    count = sum(connection.execute(_TOMBSTONE, tombstone | {"ids": part}).rowcount for part in parts)
     if count == 0:
         return None
     write = next_write(collection, count)
@@ -106,7 +106,7 @@ def bodies(connection: sa.Connection, collection: Collection, ids: Iterable[str]
     for part in _parts(map(str.encode, ids), _FETCHED_ROWS):
         found = connection.execute(_BODIES, {"number": collection.number, "ids": part}).all()
         short = {row.id: row[1] for row in found}
-        yield from (_whole(connection, collection, id, short.get(id)) for id in part)
+        yield from (_full_body(connection, collection, id, short.get(id)) for id in part)
 
 
 def remaining(connection: sa.Connection, collection: Collection, write: Write) -> int:
@@ -141,14 +141,14 @@ def changed(
     span = {"number": collection.number, "after": after, "last": last}
     with connection.execute(_CHANGED, span, execution_options={"yield_per": _FETCHED_ROWS}) as result:
         fetched = chain.from_iterable(result.partitions())
-        whole = ((id, _whole(connection, collection, id, body)) for id, body in fetched)
+        whole = ((id, _full_body(connection, collection, id, body)) for id, body in fetched)
         for rows in _bounded(whole, _BATCH_ROWS, most_bytes):
             yield Rows([id.decode() for id, _ in rows], [body for _, body in rows])
 
 
 def in_id_order(connection: sa.Connection, collection: Collection) -> Iterator[tuple[str, bytes]]:
     """Each document's id and body. Few are in memory at once."""
-    query = sa.select(_documents.c.id, _documents.c.body).where(_OURS, _documents.c.body.is_not(None))
+    query = sa.select(_documents.c.id, _documents.c.body).where(_IN_COLLECTION, _documents.c.body.is_not(None))
     query = query.order_by(_documents.c.id).execution_options(yield_per=16)
     with connection.execute(query, {"number": collection.number}) as result:
         for id, body in result:
@@ -160,12 +160,12 @@ def forget(connection: sa.Connection, collection: Collection, before: int) -> No
     old = (_writes.c.collection == collection.number) & (_writes.c.revision < before)
     deletes = sa.select(_writes.c.revision).where(old, _writes.c.kind == "delete")
     connection.execute(
-        sa.delete(_documents).where(_OURS, _documents.c.revision.in_(deletes)), {"number": collection.number}
+        sa.delete(_documents).where(_IN_COLLECTION, _documents.c.revision.in_(deletes)), {"number": collection.number}
     )
     connection.execute(sa.delete(_writes).where(old))
 
 
-def _whole(connection: sa.Connection, collection: Collection, id: bytes, short: bytes | None) -> bytes | None:
+def _full_body(connection: sa.Connection, collection: Collection, id: bytes, short: bytes | None) -> bytes | None:
     return connection.scalar(_BODY, {"number": collection.number, "id": id}) if short == b"" else short
 
 
@@ -182,7 +182,7 @@ def _log(connection: sa.Connection, collection: Collection, write: Write, kind: 
 
 
 def _upsert(connection: sa.Connection, number: int, revision: int, rows: Sequence[tuple[bytes, bytes]]) -> None:
-    """Many rows a statement: `executemany` would take the GIL back after each row, and wait for it each time.
+    """Insert many rows with one statement: `executemany` would wait for the GIL again after each row.
 
     OR FAIL spares SQLite a journal for the statement; we undo the whole transaction anyway.
     """

@@ -1,6 +1,6 @@
 """The queue of jobs.
 
-A worker holds a job by a lease: a random token with an end, which it keeps putting off. Every change that it makes
+A worker holds a job by a lease: a random token with an expiry, which it keeps renewing. Every change that it makes
 names the token, so a worker that wakes after its job has passed to another can change nothing. A job stays
 `running` between attempts, which leaves room for one more rebuild to wait behind it.
 """
@@ -24,7 +24,7 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 MAX_ATTEMPTS = 3
 _KEPT = 5_000
-_LONGEST_REST_SECONDS = 1_800
+_LONGEST_BACKOFF_SECONDS = 1_800
 _ACTIVE = ("queued", "running")
 
 _jobs, _collections, _others = tables.jobs, tables.collections, tables.jobs.alias("others")
@@ -100,7 +100,7 @@ _QUEUE = (
 def enqueue(
     connection: sa.Connection, collection: Collection, kind: Kind, input: Mapping[str, Any] | None = None
 ) -> Job:
-    """Queue a job for a locked collection. A rebuild joins the one that is waiting, which will see all before it."""
+    """Queue a job for a locked collection. A rebuild that is already queued is reused, as it will see every write."""
     waiting = sa.select(_jobs.c.id).filter_by(collection=collection.number, kind="rebuild", status="queued")
     id = connection.scalar(waiting.with_for_update()) if kind == "rebuild" else None
     if id is None:
@@ -128,27 +128,31 @@ def cancel(connection: sa.Connection, id: str) -> None:
     connection.execute(active.values(_ended("cancelled")))
 
 
-def occupied(connection: sa.Connection, rest_seconds: int) -> set[int]:
+def occupied(connection: sa.Connection, backoff_seconds: int) -> set[int]:
     """The collections with a rebuild waiting or running, or one that failed or was cancelled within that time.
 
     The time doubles with each failure in a row, since what ran out of memory once will probably do so again.
     """
     rebuilds = _jobs.c.kind == "rebuild"
-    mended = sa.exists().where(
+    succeeded_since = sa.exists().where(
         _others.c.status == "succeeded",
         _others.c.collection == _jobs.c.collection,
         _others.c.kind == "rebuild",
         _others.c.number > _jobs.c.number,
     )
     failures = sa.func.count().filter(_jobs.c.status == "failed")
-    setbacks = sa.select(_jobs.c.collection, failures, sa.func.max(_jobs.c.finished_at)).group_by(_jobs.c.collection)
-    setbacks = setbacks.where(rebuilds, _jobs.c.status.in_(("failed", "cancelled")), ~mended)
-    resting = {
+    unsuccessful = sa.select(_jobs.c.collection, failures, sa.func.max(_jobs.c.finished_at)).group_by(
+        _jobs.c.collection
+    )
+    unsuccessful = unsuccessful.where(rebuilds, _jobs.c.status.in_(("failed", "cancelled")), ~succeeded_since)
+    backing_off = {
         collection
-        for collection, count, at in connection.execute(setbacks)
-        if time.time() - at < min(rest_seconds * 2 ** max(count - 1, 0), _LONGEST_REST_SECONDS)
+        for collection, count, at in connection.execute(unsuccessful)
+        if time.time() - at < min(backoff_seconds * 2 ** max(count - 1, 0), _LONGEST_BACKOFF_SECONDS)
     }
-    return resting | set(connection.scalars(sa.select(_jobs.c.collection).where(rebuilds, _jobs.c.status.in_(_ACTIVE))))
+    return backing_off | set(
+        connection.scalars(sa.select(_jobs.c.collection).where(rebuilds, _jobs.c.status.in_(_ACTIVE)))
+    )
 
 
 def free(connection: sa.Connection, fits: Callable[[Work], bool]) -> dict[str, Work]:

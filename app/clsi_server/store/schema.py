@@ -58,7 +58,7 @@ def explaining_refusals(database: Database) -> Iterator[None]:
 
 
 def unusable(database: Database, cause: BaseException) -> Misconfigured:
-    """An error in the driver's own words. They can name hosts and users, so it is for commands and not for callers."""
+    """An error that quotes the driver. That can name hosts and users, so show it to operators, never over HTTP."""
     # A server's error goes on to quote the statement.
     words = getattr(getattr(cause, "diag", None), "message_primary", None) or str(cause)
     message = f"The database {database.label} cannot be used; check CLSI_DATABASE_URL: {' '.join(words.split())}"

@@ -35,7 +35,7 @@ class Cluster(Executor):
         self._threads = ThreadPoolExecutor(_TASKS_AT_ONCE, "dask task")
         self._cores = threading.Semaphore(cpu_count())
         self._given_up = False
-        self._staffed_at = self._finished_at = time.monotonic()
+        self._had_workers_at = self._finished_at = time.monotonic()
 
     def submit(
         self, fn: Callable[Parameters, Result], /, *args: Parameters.args, **kwargs: Parameters.kwargs
@@ -62,10 +62,10 @@ class Cluster(Executor):
         while not wait([task], _CHECK_SECONDS).done:
             if self._given_up or time.monotonic() - max(started, self._finished_at) > _STUCK_SECONDS:
                 raise TimeoutError("the cluster has stopped finishing tasks")
-            if time.monotonic() - self._staffed_at > _CHECK_SECONDS:
+            if time.monotonic() - self._had_workers_at > _CHECK_SECONDS:
                 if self._client.nthreads(callback_timeout=_ABSENT_SECONDS):
-                    self._staffed_at = time.monotonic()
-                elif time.monotonic() - max(started, self._staffed_at) > _ABSENT_SECONDS:
+                    self._had_workers_at = time.monotonic()
+                elif time.monotonic() - max(started, self._had_workers_at) > _ABSENT_SECONDS:
                     raise TimeoutError("the cluster has no workers")
         self._finished_at = time.monotonic()
         return task.result()

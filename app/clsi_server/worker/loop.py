@@ -1,4 +1,4 @@
-"""The worker's round: queue what is due, start the jobs that it has room for, tidy up, wait."""
+"""The worker's loop: queue the rebuilds that are due, start the jobs that fit, clean up, wait."""
 
 import logging
 import os
@@ -11,12 +11,12 @@ from functools import partial
 
 from clsi_server.config import Config
 from clsi_server.errors import Unavailable
-from clsi_server.service.files.cleanup import tidy
+from clsi_server.service.cleanup import clean_up
 from clsi_server.service.jobs.attempts import Attempt, next_attempt
 from clsi_server.service.jobs.rebuild import rebuild
 from clsi_server.service.jobs.schedule import Scheduler
 from clsi_server.service.jobs.tune import tune
-from clsi_server.service.live.memory import give_back, is_shortage
+from clsi_server.service.live.memory import is_shortage, trim_heap
 from clsi_server.service.signals import ANYTHING
 from clsi_server.service.storage import Storage
 from clsi_server.worker.executors import check_installed, executor_at
@@ -30,41 +30,41 @@ JOBS: dict[str, Callable[[Attempt], None]] = {"rebuild": rebuild, "tune": tune}
 _NICENESS = 10
 _TICK_SECONDS = 0.025
 _POLL_SECONDS = 0.5
-_TIDY_SECONDS = 60
+_CLEANUP_SECONDS = 60
 
 
 def work(config: Config, stop: threading.Event) -> None:
     """Run jobs, at a lower priority than searches, until told to stop. Jobs under way are then handed back."""
     check_installed(config.dask_address)
     os.nice(_NICENESS)
-    _ensure_scratch(config)
+    _ensure_temp_dir(config)
     with closing(Storage(config)) as storage, closing(Slots()) as slots:
         storage.check_schema()
-        scheduler, tidy_at, troubles = Scheduler(storage), 0.0, _Troubles()
+        scheduler, cleanup_at, transient = Scheduler(storage), 0.0, _TransientErrors()
         try:
             while not stop.is_set():
                 signal, wait = storage.signals.values[ANYTHING], _POLL_SECONDS
-                with troubles.outlasted():
+                with transient.suppressed():
                     wait = min(wait, scheduler.queue_due() or wait)
                     if attempt := next_attempt(storage, stop, slots.has_room):
                         _start(attempt, slots)
                         wait = 0
-                    elif time.monotonic() > tidy_at:
-                        tidy_at = time.monotonic() + _TIDY_SECONDS
-                        _tidy_aside(storage)
+                    elif time.monotonic() > cleanup_at:
+                        cleanup_at = time.monotonic() + _CLEANUP_SECONDS
+                        _start_cleanup(storage)
                 _pause(storage, stop, slots, signal, wait)
         finally:
             stop.set()
 
 
-class _Troubles:
-    """Outages and shortages, which pass. Each is logged when it begins."""
+class _TransientErrors:
+    """Suppresses database outages and memory shortages, and logs each once, when it begins."""
 
     def __init__(self) -> None:
         self._last: str | None = None
 
     @contextmanager
-    def outlasted(self) -> Iterator[None]:
+    def suppressed(self) -> Iterator[None]:
         try:
             yield
             self._last = None
@@ -77,7 +77,7 @@ class _Troubles:
             self._last = code
 
 
-def _ensure_scratch(config: Config) -> None:
+def _ensure_temp_dir(config: Config) -> None:
     """The language identifier unpacks itself into a temporary file, and the root file system may be read-only."""
     try:
         tempfile.gettempdir()
@@ -93,28 +93,28 @@ def _start(attempt: Attempt, slots: Slots) -> None:
 
 
 def _run(attempt: Attempt) -> None:
-    with _Troubles().outlasted():
+    with _TransientErrors().suppressed():
         try:
             with attempt.running(), executor_at(attempt.storage.config.dask_address) as attempt.executor:
                 JOBS[attempt.lease.kind](attempt)
         except RuntimeError as error:  # no room for the thread that keeps the lease
             attempt.fail(error)
-        give_back()
-        _tidy_aside(attempt.storage, attempt.lease.collection)
+        trim_heap()
+        _start_cleanup(attempt.storage, attempt.lease.collection)
 
 
-def _tidy_aside(storage: Storage, collection: int | None = None) -> None:
-    """On a thread of its own, since the object store may be slow."""
+def _start_cleanup(storage: Storage, collection: int | None = None) -> None:
+    """Clean up on another thread, since the object store may be slow."""
 
     def run() -> None:
-        with _Troubles().outlasted():
-            tidy(storage, collection)
+        with _TransientErrors().suppressed():
+            clean_up(storage, collection)
 
-    threading.Thread(target=run, name="tidy", daemon=True).start()
+    threading.Thread(target=run, name="cleanup", daemon=True).start()
 
 
 def _pause(storage: Storage, stop: threading.Event, slots: Slots, signal: int, seconds: float) -> None:
-    """Until the time is up, a job has ended, or a process of this host has changed something."""
+    """Wait until the time is up, a job has ended, or a process of this host has changed something."""
     until = time.monotonic() + seconds
     while time.monotonic() < until and not slots.reap(_TICK_SECONDS):
         if stop.is_set() or storage.signals.values[ANYTHING] != signal:

@@ -34,26 +34,26 @@ class Slots:
         self._ended: SimpleQueue[threading.Thread] = SimpleQueue()
 
     def has_room(self, work: Work) -> bool:
-        rivals = [each for each in self._running if each.work.kind == work.kind]
-        return len(rivals) < _MOST_AT_ONCE[work.kind] and not any(
+        same_kind = [each for each in self._running if each.work.kind == work.kind]
+        return len(same_kind) < _MOST_AT_ONCE[work.kind] and not any(
             each.work.collection == work.collection
             or _size_class(each.work, time.monotonic() - each.started) == _size_class(work, 0)
-            for each in rivals
+            for each in same_kind
         )
 
     def start(self, work: Work, run: Callable[[], None]) -> None:
-        def run_and_tell() -> None:
+        def run_and_report() -> None:
             try:
                 run()
             finally:
                 self._ended.put(threading.current_thread())
 
-        thread = threading.Thread(target=run_and_tell, name=work.kind)
+        thread = threading.Thread(target=run_and_report, name=work.kind)
         thread.start()
         self._running.append(_Running(work, time.monotonic(), thread))
 
     def reap(self, seconds: float) -> bool:
-        """Wait so long for a job to end, and free its slot. False if none did."""
+        """Wait up to `seconds` for a job to end, and free its slot. False if none did."""
         try:
             ended = self._ended.get(timeout=seconds)
         except Empty:

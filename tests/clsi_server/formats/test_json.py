@@ -7,13 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clsi_server.errors import InvalidInput, ServiceError, TooLarge, UnsupportedMedia
-from clsi_server.formats import UploadOptions, merge_fields, read_upload, with_id
+from clsi_server.formats import merge_fields, with_id
 from clsi_server.limits import Limits
+from tests.uploads import read_whole
 
 
 def read(body, content_type="application/json", encoding=None, limits=None, **options):
-    body = body.encode() if isinstance(body, str) else body
-    return read_upload(body, content_type, encoding, UploadOptions(**options), limits or Limits())
+    return read_whole(body, content_type, encoding, limits, **options)
 
 
 def refusal(body, kind=InvalidInput, **options):

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clsi_server.errors import InvalidInput, TooLarge
-from clsi_server.formats import UploadOptions, read_upload
 from clsi_server.formats.json_cuts import BLOCK_BYTES, cut_json
 from clsi_server.limits import Limits
+from tests.uploads import read_whole
 
 TEXT = st.text('\\"{}[],é\n', max_size=6)
 VALUE = st.recursive(
@@ -19,7 +19,7 @@ DOCUMENTS = st.lists(st.dictionaries(TEXT, VALUE, max_size=3), min_size=1, max_s
 
 
 def read(body, limits=None, **options):
-    return read_upload(body.encode(), "application/json", None, UploadOptions(**options), limits or Limits())
+    return read_whole(body.encode(), "application/json", None, limits, **options)
 
 
 def blocks(text, size):

@@ -10,17 +10,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clsi_server.errors import InvalidInput, TooLarge
-from clsi_server.formats import UploadOptions, decoding, read_upload
+from clsi_server.formats import UploadOptions, decoding
 from clsi_server.formats.delimited import read_delimited
 from clsi_server.formats.table import Table
 from clsi_server.limits import Limits
+from tests.uploads import read_whole
 
 HEADLESS = "1,Green tea,4.50\n2,Espresso cups,12\n3,Oat milk,1.95\n"
 
 
 def read(body, limits=None, **options):
-    body = body.encode() if isinstance(body, str) else body
-    return read_upload(body, "text/csv", None, UploadOptions(**options), limits or Limits())
+    return read_whole(body, "text/csv", None, limits, **options)
 
 
 def table(cells):

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clsi_server.errors import InvalidInput, ServiceError, TooLarge
-from clsi_server.formats import UploadOptions, read_upload
 from clsi_server.limits import Limits
+from tests.uploads import read_whole
 
 TSV = "text/tab-separated-values"
 PLAIN = 'ID,name,price\n1,"Café, 5 €",4.50\n2,Tea,3\n'
@@ -15,8 +15,7 @@ DOCUMENTS = [{"ID": 1, "name": "Café, 5 €", "price": 4.5}, {"ID": 2, "name": 
 
 
 def read(body, content_type="text/csv", limits=None, **options):
-    body = body.encode() if isinstance(body, str) else body
-    return read_upload(body, content_type, None, UploadOptions(**options), limits or Limits())
+    return read_whole(body, content_type, None, limits, **options)
 
 
 def refusal(body, **options):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks.corpora import read_judged
-from clsi_server.evaluation.judgments import Judgments, evaluate
+from clsi_server.evaluation.judgments import Judgments, evaluate_modes
 from clsi_server.search import search
 from clsi_server.search.request import SearchRequest
 from clsi_server.settings import Settings
@@ -199,7 +199,7 @@ def test_hybrid_beats_keywords_on_judged_collections_and_a_tail_costs_little(nam
     first = {key: document for key, document in documents.items() if key not in tail}
 
     fresh, folded = (
-        evaluate(s, judgments, Settings()).modes for s in (snapshot_of(documents), snapshot_of(first, tail))
+        evaluate_modes(s, judgments, Settings()).modes for s in (snapshot_of(documents), snapshot_of(first, tail))
     )
 
     assert fresh["hybrid"]["ndcg@10"] >= least * fresh["keyword"]["ndcg@10"]

@@ -10,8 +10,7 @@ import fsspec
 from clsi_server.atomic import atomic_write
 from clsi_server.errors import Unavailable, UnreadableIndex
 from clsi_server.index import Generation, files
-from clsi_server.service.files.claims import claim
-from clsi_server.service.files.mapping import Mapper
+from clsi_server.service.files.mapping import Mapper, claim
 from clsi_server.service.files.object_store import ObjectStore
 from clsi_server.service.live.memory import is_shortage
 from clsi_server.store.collections import Collection
@@ -29,7 +28,7 @@ class Saved:
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     """A folder, on any file system, with a folder for each collection."""
 
     system: fsspec.AbstractFileSystem | ObjectStore
@@ -39,65 +38,65 @@ class Place:
 class Generations:
     def __init__(self, root: Path, url: str | None) -> None:
         self._root = root
-        self.local = Place(fsspec.filesystem("file"), str(root.absolute()))
+        self.local = Location(fsspec.filesystem("file"), str(root.absolute()))
         self._store = ObjectStore(url) if url else None
-        self.remote = Place(self._store, self._store.root) if self._store else None
+        self.remote = Location(self._store, self._store.root) if self._store else None
 
     def _path(self, collection: Collection, name: str) -> Path:
         return self._root / collection.id / name
 
     def save(self, collection: Collection, saved: Saved) -> None:
-        """Nothing reads the file until the database names it, so neither copy need appear at once."""
+        """Nothing reads the file until the database names it, so the upload need not be atomic."""
         path = self._path(collection, saved.name)
-        with reaching("The data folder"):
+        with storage_errors("The data folder"):
             path.parent.mkdir(parents=True, exist_ok=True)
             files.save(path, saved)
         if self._store:
-            with reaching("The store at CLSI_INDEX_URL"):
+            with storage_errors("The store at CLSI_INDEX_URL"):
                 self._store.upload(path, f"{collection.id}/{saved.name}")
 
-    def load(self, collection: Collection, name: str, mapper: Mapper, *, patient: bool) -> Saved:
+    def load(self, collection: Collection, name: str, mapper: Mapper, *, background: bool) -> Saved:
         """Raises `UnreadableIndex` if no good copy exists, and `Unavailable` if one may.
 
-        `patient` gives the store longer to answer: it is for work that no request waits for.
+        `background` is for work that no request waits for, and gives the store longer to answer.
         """
         path, stored = self._path(collection, name), f"{collection.id}/{name}"
         if self._store is None:
-            return _checked(path, mapper)
+            return _load_checked(path, mapper)
         with suppress(UnreadableIndex):
-            return _checked(path, mapper)
-        # Before the claim, so that processes wait for a silent store side by side and not one after another.
-        size = _size(self._store, stored, patient)
+            return _load_checked(path, mapper)
+        # Asked before taking the lock, so that processes wait for an unresponsive store in parallel.
+        size = _size(self._store, stored, background)
         with claim(path):
             with suppress(UnreadableIndex):
-                return _checked(path, mapper)
-            _download(self._store, stored, size, path, patient)
-        return _checked(path, mapper)
+                return _load_checked(path, mapper)
+            _download(self._store, stored, size, path, background)
+        return _load_checked(path, mapper)
 
 
-def _checked(path: Path, mapper: Mapper) -> Saved:
+def _load_checked(path: Path, mapper: Mapper) -> Saved:
     saved = mapper.load(path, Saved)
     if saved.name != path.name:
         raise UnreadableIndex("unreadable_index", f"The index file {path.name} holds another generation.")
     return saved
 
 
-def _size(store: ObjectStore, name: str, patient: bool) -> int:
-    with reaching("The store at CLSI_INDEX_URL"):
+def _size(store: ObjectStore, name: str, background: bool) -> int:
+    with storage_errors("The store at CLSI_INDEX_URL"):
         try:
-            return store.size(name, patient=patient)
+            return store.size(name, background=background)
         except FileNotFoundError as error:
             raise UnreadableIndex("unreadable_index", f"The store at CLSI_INDEX_URL has no file {name}.") from error
 
 
-def _download(store: ObjectStore, name: str, size: int, path: Path, patient: bool) -> None:
-    with reaching("The store at CLSI_INDEX_URL, or the data folder,"), atomic_write(path) as file:
-        store.download(name, size, file, patient=patient)
+def _download(store: ObjectStore, name: str, size: int, path: Path, background: bool) -> None:
+    with storage_errors("The store at CLSI_INDEX_URL, or the data folder,"), atomic_write(path) as file:
+        store.download(name, size, file, background=background)
 
 
 @contextmanager
-def reaching(what: str) -> Iterator[None]:
-    """Each of fsspec's back ends raises its own client's errors, which have no common base."""
+def storage_errors(what: str) -> Iterator[None]:
+    """Turn any error into `Unavailable`: each of fsspec's back ends raises its own kinds, with no common base."""
     try:
         yield
     except UnreadableIndex:

@@ -1,7 +1,11 @@
-"""Mapping index files, and noticing later that one has changed under its mapping, which no checksum would see."""
+"""Opening index files: a lock while one is made, mapping it, and noticing if it is overwritten while mapped."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
+
+import filelock
 
 from clsi_server.errors import UnreadableIndex
 from clsi_server.index import files
@@ -9,9 +13,11 @@ from clsi_server.service.live.memory import is_shortage
 
 Value = TypeVar("Value")
 
+_LOCK_SECONDS = 30
+
 
 class Stamp(NamedTuple):
-    """A file as it was at one time."""
+    """A file's inode and modification time. The checksum is read only on opening, so this detects later writes."""
 
     path: Path
     inode: int | None  # None if there was no such file
@@ -26,7 +32,7 @@ class Stamp(NamedTuple):
         return Stamp(path, status.st_ino, status.st_mtime_ns)
 
     def is_overwritten(self) -> bool:
-        """We only ever replace or remove a file, and that leaves its mappings whole."""
+        """Whether the file was changed in place. Replacing or removing it, as we do, does not harm a mapping."""
         now = Stamp.of(self.path)
         return now.inode == self.inode and now != self
 
@@ -47,3 +53,16 @@ class Mapper:
             raise
         self.stamps.append(stamp)
         return value
+
+
+@contextmanager
+def claim(path: Path) -> Iterator[None]:
+    """Lock a path, so that one process makes or downloads the file while the others wait.
+
+    The lock only avoids duplicate work. If the disk is full or its holder hangs, the block runs without it.
+    """
+    with ExitStack() as held:
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            held.enter_context(filelock.FileLock(f"{path}.lock").acquire(_LOCK_SECONDS, poll_interval=0.002))
+        yield

@@ -1,7 +1,7 @@
 """The store at CLSI_INDEX_URL, with a deadline on every call.
 
 fsspec has no timeout that all of its back ends honour, and some retry for minutes. So each call runs on a thread of
-its own, which is left behind if it is late.
+its own, which is abandoned if it misses the deadline.
 """
 
 import threading
@@ -14,11 +14,11 @@ import fsspec
 
 from clsi_server.errors import Misconfigured
 
-_PROMPT_SECONDS = 3  # while a request waits
-_PATIENT_SECONDS = 15
+_FOREGROUND_SECONDS = 3  # while a request waits
+_BACKGROUND_SECONDS = 15
 _SLOWEST_BYTES_A_SECOND = 500_000
 _PIECE_BYTES = 8 << 20
-_REST_SECONDS = 10
+_BACKOFF_SECONDS = 10
 _MOST_LATE_CALLS = 16
 
 
@@ -34,29 +34,35 @@ class ObjectStore:
             raise Misconfigured("invalid_index_url", f"CLSI_INDEX_URL cannot be used: {error}") from error
         self.root: str = root.rstrip("/")
         self._late: set[Future[Any]] = set()
-        self._rest_until = 0.0
+        self._backoff_until = 0.0
 
     def ls(self, folder: str, *, detail: bool) -> Any:
-        return self._call(_PATIENT_SECONDS, "ls", folder, detail=detail)
+        return self._call(_BACKGROUND_SECONDS, "ls", folder, detail=detail)
 
     def rm_file(self, path: str) -> None:
-        self._call(_PATIENT_SECONDS, "rm_file", path)
+        self._call(_BACKGROUND_SECONDS, "rm_file", path)
 
     def upload(self, source: Path, name: str) -> None:
-        seconds = _PATIENT_SECONDS + source.stat().st_size / _SLOWEST_BYTES_A_SECOND
+        seconds = _BACKGROUND_SECONDS + source.stat().st_size / _SLOWEST_BYTES_A_SECOND
         self._call(seconds, "put_file", str(source), f"{self.root}/{name}")
 
-    def size(self, name: str, *, patient: bool) -> int:
-        """After a late call this fails at once for a while, so that each collection need not wait in its turn."""
-        if time.monotonic() < self._rest_until:
+    def size(self, name: str, *, background: bool) -> int:
+        """For a while after a timeout this fails at once, so that each collection need not time out in turn."""
+        if time.monotonic() < self._backoff_until:
             raise TimeoutError("it gave no answer a moment ago")
-        return int(self._call(_PATIENT_SECONDS if patient else _PROMPT_SECONDS, "info", f"{self.root}/{name}")["size"])
+        return int(
+            self._call(_BACKGROUND_SECONDS if background else _FOREGROUND_SECONDS, "info", f"{self.root}/{name}")[
+                "size"
+            ]
+        )
 
-    def download(self, name: str, size: int, file: BinaryIO, *, patient: bool) -> None:
+    def download(self, name: str, size: int, file: BinaryIO, *, background: bool) -> None:
         """In pieces, so that a store which stops halfway is noticed as soon for a large file as for a small one."""
         for start in range(0, size, _PIECE_BYTES):
             end = min(start + _PIECE_BYTES, size)
-            seconds = (_PATIENT_SECONDS if patient else _PROMPT_SECONDS) + (end - start) / _SLOWEST_BYTES_A_SECOND
+            seconds = (_BACKGROUND_SECONDS if background else _FOREGROUND_SECONDS) + (
+                end - start
+            ) / _SLOWEST_BYTES_A_SECOND
             file.write(self._call(seconds, "cat_file", f"{self.root}/{name}", start=start, end=end))
 
     def _call(self, seconds: float, method: str, *arguments: object, **options: object) -> Any:
@@ -75,7 +81,7 @@ class ObjectStore:
         # Not a pool's thread, for which Python would wait at exit.
         threading.Thread(target=run, name="object store", daemon=True).start()
         if not wait([outcome], seconds).done:
-            self._rest_until = time.monotonic() + _REST_SECONDS
+            self._backoff_until = time.monotonic() + _BACKOFF_SECONDS
             self._late.add(outcome)
             outcome.add_done_callback(self._late.discard)
             raise TimeoutError(f"it gave no answer in {seconds:.0f} s")

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Kept:
+class _SavedSegments:
     token: str
     segments: list[Segment]
 
@@ -31,13 +31,13 @@ class Segments:
     def load(self, collection: Collection, write: Write, mapper: Mapper) -> list[Segment] | None:
         """None where the file is missing or damaged: the database has the same documents."""
         try:
-            kept = mapper.load(self.path(collection, write), _Kept)
+            saved = mapper.load(self.path(collection, write), _SavedSegments)
         except UnreadableIndex:
             return None
-        return kept.segments if kept.token == write.token else None
+        return saved.segments if saved.token == write.token else None
 
     def save(self, collection: Collection, write: Write, segments: Iterator[Segment]) -> bool:
-        """Each segment is let go once it is written. A failure costs only time, so it is logged and not raised."""
+        """Each segment is freed once it is written. A failure costs only time, so it is logged and not raised."""
         try:
             files.save(self.path(collection, write), {"token": write.token, "segments": segments})
         except OSError as error:
@@ -46,7 +46,7 @@ class Segments:
         return True
 
     def remove(self, paths: Iterable[Path]) -> None:
-        """Sweeping would remove them too, but a stream of large writes can fill a disk between two sweeps."""
+        """The periodic cleanup would remove them too, but a stream of large writes can fill a disk before it runs."""
         for path in paths:
             for name in (path, Path(f"{path}.lock")):
                 with suppress(OSError):

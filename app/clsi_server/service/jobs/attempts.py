@@ -36,11 +36,11 @@ class Attempt:
         self.executor: Executor | None = None  # None is a thread a core
         self._stop = stop
         self._done, self._lost = threading.Event(), threading.Event()
-        self._reached = "starting", 0.0
+        self._stage = "starting", 0.0
 
     def progress(self, stage: str, fraction: float) -> None:
-        """Report, and give way: this raises `Interrupted` if the work is no longer wanted."""
-        self._reached = stage, fraction
+        """Record the progress. Raises `Interrupted` if the lease is lost or the worker is stopping."""
+        self._stage = stage, fraction
         if self._lost.is_set() or self._stop.is_set():
             raise Interrupted
 
@@ -61,43 +61,43 @@ class Attempt:
         cause = str(error) if expected else f"{type(error).__name__}: {error}"
         if is_shortage(error):
             cause = (
-                f"The worker ran out of memory during the stage {self._reached[0]!r}. "
+                f"The worker ran out of memory during the stage {self._stage[0]!r}. "
                 "Give it more, or make the collection smaller."
             )
-        log.error("job failed", extra=self._about() | {"cause": cause}, exc_info=None if expected else error)
+        log.error("job failed", extra=self._log_fields() | {"cause": cause}, exc_info=None if expected else error)
         with self.storage.database.writing() as connection:
             jobs.fail(connection, self.lease, cause, retry=not isinstance(error, InvalidInput))
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Keep the lease during the block, and record whatever it raises."""
-        log.info("job started", extra=self._about())
-        started, heart = time.monotonic(), threading.Thread(target=self._beat, name="lease")
-        heart.start()
+        log.info("job started", extra=self._log_fields())
+        started, heartbeat = time.monotonic(), threading.Thread(target=self._renew_lease, name="lease")
+        heartbeat.start()
         try:
             yield
-            log.info("job succeeded", extra=self._about() | {"seconds": round(time.monotonic() - started, 3)})
+            log.info("job succeeded", extra=self._log_fields() | {"seconds": round(time.monotonic() - started, 3)})
         except Interrupted:
-            log.info("job interrupted", extra=self._about())
+            log.info("job interrupted", extra=self._log_fields())
             with self.storage.database.writing() as connection:
                 jobs.release(connection, self.lease)
         except Exception as error:
             self.fail(error)
         finally:
             self._done.set()
-            heart.join()
+            heartbeat.join()
 
-    def _about(self) -> dict[str, object]:
+    def _log_fields(self) -> dict[str, object]:
         return {"job": self.lease.job, "kind": self.lease.kind, "attempt": self.lease.attempt}
 
-    def _beat(self) -> None:
+    def _renew_lease(self) -> None:
         seconds = self.storage.config.lease_seconds
-        reported, renewed_at = self._reached, time.monotonic()
+        reported, renewed_at = self._stage, time.monotonic()
         while not self._done.wait(_REPORT_SECONDS):
-            if self._reached != reported or time.monotonic() - renewed_at > seconds / 4:
+            if self._stage != reported or time.monotonic() - renewed_at > seconds / 4:
                 # While the database is down nobody else can take the job either.
                 with suppress(Unavailable, MemoryError), self.storage.database.writing() as connection:
-                    reported, renewed_at = self._reached, time.monotonic()
+                    reported, renewed_at = self._stage, time.monotonic()
                     if not jobs.renew(connection, self.lease, seconds, *reported):
                         self._lost.set()
 
@@ -105,7 +105,7 @@ class Attempt:
 def next_attempt(
     storage: Storage, stop: threading.Event, fits: Callable[[Work], bool] = lambda _: True
 ) -> Attempt | None:
-    # Looking first spares an idle worker the write lock.
+    # Read first, so that an idle worker never takes the write lock.
     with storage.database.reading() as connection:
         if not (free := jobs.free(connection, fits)):
             return None

@@ -25,7 +25,7 @@ def rebuild(attempt: Attempt) -> None:
     started, storage = time.monotonic(), attempt.storage
     with storage.database.reading() as connection:
         collection = attempt.collection(connection)
-    if (done := collection.generation) and _is_answered(attempt, collection, done):
+    if (done := collection.generation) and _is_redundant(attempt, collection, done):
         with storage.database.writing() as connection:
             return attempt.succeed(connection, _result(done))
 
@@ -44,7 +44,7 @@ def rebuild(attempt: Attempt) -> None:
     return _publish(attempt, saved, time.monotonic() - started)
 
 
-def _is_answered(attempt: Attempt, collection: Collection, done: Published) -> bool:
+def _is_redundant(attempt: Attempt, collection: Collection, done: Published) -> bool:
     """Whether the rebuild that was running when this one was asked for has left it nothing to do."""
     unchanged = done.revision == collection.revision and not collection.stale
     return unchanged and done.at > attempt.lease.created_at
@@ -68,12 +68,12 @@ def _previous(attempt: Attempt, collection: Collection, mapper: Mapper) -> Saved
     """The published generation, whose text is already split. Without it, the database has everything."""
     if collection.generation:
         with suppress(Unavailable):
-            return attempt.storage.generations.load(collection, collection.generation.name, mapper, patient=True)
+            return attempt.storage.generations.load(collection, collection.generation.name, mapper, background=True)
     return None
 
 
 def _split(attempt: Attempt, pieces: Iterator[Batch | Rows]) -> list[Batch]:
-    """Make batches of the rows as they are read, holding only so many unsplit."""
+    """Make batches of the rows as they are read, with at most `_SPLITTING_AT_ONCE` in progress."""
     made: list[Batch | Future[Batch]] = []
     with nullcontext(attempt.executor) if attempt.executor else ThreadPoolExecutor(cpu_count()) as executor:
         for piece in pieces:
@@ -94,7 +94,7 @@ def _publish(attempt: Attempt, saved: Saved, seconds: float) -> None:
     with storage.database.writing() as connection:
         collection = attempt.collection(connection, lock=True)
         if documents.continuation(connection, collection, saved.revision, saved.token) is None:
-            raise Interrupted  # the database was restored under us
+            raise Interrupted  # the database was restored during the rebuild
         published = Published(
             saved.name, saved.revision, generation.model.settings, len(generation.segment), seconds, time.time()
         )

@@ -8,14 +8,14 @@ from clsi_server.store import collections, jobs
 from clsi_server.store.collections import Collection, Published
 
 # A rebuild costs about as much as the collection is large, so waiting for a share of it keeps the total linear.
-_ENOUGH = 0.1
-# Less than enough is still taken in, but so seldom that rebuilds use a fiftieth of the time at most.
-_FEW_WAIT_SECONDS, _FEW_WAIT_REBUILDS = 60, 50
+_CHANGED_SHARE = 0.1
+# Fewer changes also get a rebuild, but so seldom that rebuilds take at most a fiftieth of the time.
+_TRICKLE_SECONDS, _TRICKLE_REBUILDS = 60, 50
 # An upload is taken to be over after a pause, which is longer after a large request and before a long rebuild.
 _PAUSE_SECONDS, _PAUSE_PER_WRITTEN, _PAUSE_PER_HELD = 0.2, 40e-6, 1e-6
-# Writes that never pause get their rebuild anyway, but each one puts it off a little: a fast upload is left to end.
-_PATIENCE_SECONDS, _PATIENCE_PER_CHANGE, _MOST_PATIENCE_SECONDS = 10, 150e-6, 90
-_REST_AFTER_FAILURE_SECONDS = 20
+# Writes that never pause get a rebuild after this delay. It grows with each change, so that a fast upload ends first.
+_DELAY_SECONDS, _DELAY_PER_CHANGE, _MOST_DELAY_SECONDS = 10, 150e-6, 90
+_BACKOFF_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,10 @@ def due_at(collection: Collection, activity: Activity) -> float | None:
     generation, pending = collection.generation, collection.changes - collection.generation_changes
     held = generation.documents if generation else 0
     pause = _PAUSE_SECONDS + _PAUSE_PER_WRITTEN * min(activity.last_step, 50_000) + _PAUSE_PER_HELD * (held + pending)
-    patience = min(_PATIENCE_SECONDS + _PATIENCE_PER_CHANGE * pending, _MOST_PATIENCE_SECONDS)
-    due = min(activity.last_at + pause, activity.first_at + patience)
-    if generation and not collection.stale and pending < _ENOUGH * held:
-        return max(due, activity.first_at + max(_FEW_WAIT_SECONDS, _FEW_WAIT_REBUILDS * generation.seconds))
+    delay = min(_DELAY_SECONDS + _DELAY_PER_CHANGE * pending, _MOST_DELAY_SECONDS)
+    due = min(activity.last_at + pause, activity.first_at + delay)
+    if generation and not collection.stale and pending < _CHANGED_SHARE * held:
+        return max(due, activity.first_at + max(_TRICKLE_SECONDS, _TRICKLE_REBUILDS * generation.seconds))
     return due
 
 
@@ -54,7 +54,7 @@ class Scheduler:
         """Queue the rebuilds that are due. Returns the seconds until the next one is."""
         with self._storage.database.reading() as connection:
             changed = collections.changed(connection)
-            occupied = jobs.occupied(connection, _REST_AFTER_FAILURE_SECONDS) if changed else set()
+            occupied = jobs.occupied(connection, _BACKOFF_SECONDS) if changed else set()
         now, before, self._activities = time.monotonic(), self._activities, {}
         due, waits = [], []
         for collection in changed:
@@ -71,7 +71,7 @@ class Scheduler:
         return min(waits, default=None)
 
     def _queue(self, seen: Collection) -> None:
-        """Unless another worker has done so since we looked."""
+        """Queue a rebuild, unless another worker has queued or finished one since `seen` was read."""
         with self._storage.database.writing() as connection:
             collection = collections.numbered(connection, seen.number, lock=True)
             if (

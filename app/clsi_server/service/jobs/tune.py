@@ -3,9 +3,8 @@
 import msgspec
 
 from clsi_server.errors import TooLarge
-from clsi_server.evaluation import judgments as judging
 from clsi_server.evaluation import tuning
-from clsi_server.evaluation.judgments import Evaluation, Judgments
+from clsi_server.evaluation.judgments import Evaluation, Judgments, evaluate_modes
 from clsi_server.limits import Limits
 from clsi_server.service.jobs import queue
 from clsi_server.service.jobs.attempts import Attempt, Interrupted
@@ -16,7 +15,7 @@ from clsi_server.service.storage import Storage
 
 def evaluate(state: State, judgments: Judgments, limits: Limits) -> Evaluation:
     _check_lengths(judgments, limits)
-    return judging.evaluate(state.snapshot, judgments, state.settings)
+    return evaluate_modes(state.snapshot, judgments, state.settings)
 
 
 def start_tuning(storage: Storage, state: State, judgments: Judgments) -> queue.Job:
@@ -31,7 +30,7 @@ def tune(attempt: Attempt) -> None:
     with database.reading() as connection:
         collection = attempt.collection(connection)
     view = View(attempt.storage, collection.name)
-    view.swap(patient=True)
+    view.swap(background=True)
     state = view.refresh()
     if state.collection.id != collection.id:
         raise Interrupted  # a swap gave the name to another collection just now

@@ -9,8 +9,7 @@ from sqlalchemy import Connection
 
 from clsi_server.index import Batch, Segment, build_segment, build_segments, files
 from clsi_server.index.model import Model
-from clsi_server.service.files.claims import claim
-from clsi_server.service.files.mapping import Mapper, Stamp
+from clsi_server.service.files.mapping import Mapper, Stamp, claim
 from clsi_server.service.files.segments import Segments
 from clsi_server.store import documents
 from clsi_server.store.collections import Collection
@@ -24,7 +23,7 @@ class History:
     """A collection's writes as one transaction sees them. `large` lists the large ones past the revision `after`."""
 
     connection: Connection
-    kept: Segments
+    segment_files: Segments
     collection: Collection
     mapper: Mapper
     origins: dict[Segment, Stamp] = field(default_factory=dict)  # the file of each segment that was mapped
@@ -41,8 +40,8 @@ class History:
         """Oldest first: a batch where a file has it, and otherwise the rows to make it from."""
         for write in large:
             yield from self._rows(after, write.revision - 1)
-            with claim(self.kept.path(self.collection, write)):
-                segments = self.kept.load(self.collection, write, self.mapper)
+            with claim(self.segment_files.path(self.collection, write)):
+                segments = self.segment_files.load(self.collection, write, self.mapper)
             after = write.revision
             yield from [segment.batch for segment in segments] if segments else self._rows(after - 1, after)
         yield from self._rows(after, self.collection.revision)
@@ -51,16 +50,16 @@ class History:
         """Make a write's file from the database, unless later writes took rows that other readers may still need."""
         if documents.remaining(self.connection, self.collection, write) < write.documents:
             return False
-        return self.kept.save(self.collection, write, self._built(write.revision - 1, write.revision, model))
+        return self.segment_files.save(self.collection, write, self._built(write.revision - 1, write.revision, model))
 
     def _shared_segments(self, write: Write, model: Model) -> Iterable[Segment]:
         """Map the write's file, making it first if it is missing or of another model. Failing that, use memory."""
-        with claim(self.kept.path(self.collection, write)):
+        with claim(self.segment_files.path(self.collection, write)):
             found = self._mapped(write)
             if found and found[0].model_id == model.id:
                 return found
             if found:
-                saved = self.kept.save(self.collection, write, _refolded(found, self.mapper.stamps[-1], model))
+                saved = self.segment_files.save(self.collection, write, _refolded(found, self.mapper.stamps[-1], model))
             else:
                 saved = self.save(write, model)
             if saved and (found := self._mapped(write)) and found[0].model_id == model.id:
@@ -68,7 +67,7 @@ class History:
         return self._built(write.revision - 1, write.revision, model)
 
     def _mapped(self, write: Write) -> list[Segment]:
-        segments = self.kept.load(self.collection, write, self.mapper) or []
+        segments = self.segment_files.load(self.collection, write, self.mapper) or []
         self.origins.update((segment, self.mapper.stamps[-1]) for segment in segments)
         return segments
 

@@ -25,8 +25,8 @@ class Keyring:
 
     def __init__(self, storage: Storage) -> None:
         self._database, self._signals = storage.database, storage.signals.values
-        self._known: dict[str, tuple[Key, int]] = {}  # by digest, each with the news that it was read under
-        self._doubts = 0
+        self._known: dict[str, tuple[Key, int]] = {}  # by digest, each with the signal's value when it was read
+        self._invalidations = 0
         self._admin_digest = digest_of(storage.config.admin_key) if storage.config.admin_key else ""
         self._admin = Key("admin", "admin", None, None, None, datetime.now(UTC))
 
@@ -35,8 +35,8 @@ class Keyring:
         digest = digest_of(secret)
         if hmac.compare_digest(digest, self._admin_digest):
             return self._admin
-        key, news = self._known.get(digest, (None, None))
-        return _unexpired(key) if key and news == self._signals[KEYS] + self._doubts else None
+        key, version = self._known.get(digest, (None, None))
+        return _unexpired(key) if key and version == self._signals[KEYS] + self._invalidations else None
 
     def find(self, secret: str) -> Key:
         if key := self.current(secret):
@@ -54,16 +54,16 @@ class Keyring:
         if self._known:
             self._read(connection, list(self._known))
 
-    def doubt(self) -> None:
+    def invalidate(self) -> None:
         """Trust no key until it has been read again. Only the watcher's thread may call this."""
-        self._doubts += 1
+        self._invalidations += 1
 
     def _read(self, connection: Connection, digests: list[str]) -> dict[str, Key]:
-        news = self._signals[KEYS] + self._doubts  # A transaction's moment is that of its first query.
+        version = self._signals[KEYS] + self._invalidations  # A transaction's moment is that of its first query.
         found = keys.by_digest(connection, digests)
         for digest in digests:
             if digest in found:
-                self._known[digest] = found[digest], news
+                self._known[digest] = found[digest], version
             else:
                 self._known.pop(digest, None)
         return found

@@ -26,23 +26,24 @@ def is_shortage(error: BaseException | None) -> bool:
     )
 
 
-def give_back() -> None:
+def trim_heap() -> None:
+    """Return freed memory to the operating system."""
     if _trim:
         _trim(0)
 
 
-def let_go_soon(value: object) -> None:
-    """Hold on to a value until requests have done with it, and free it on a thread of its own.
+def free_in_background(value: object) -> None:
+    """Keep a reference to the value for half a second, so that a background thread frees it and not a request.
 
-    Unmapping a large file that has been removed takes whoever held it last most of a second.
+    Unmapping a large file that has been removed can take most of a second.
     """
     held = [value]
 
-    def let_go() -> None:
+    def free() -> None:
         held.clear()
-        give_back()
+        trim_heap()
 
-    timer = threading.Timer(0.5, let_go)
+    timer = threading.Timer(0.5, free)
     timer.daemon = True
     with suppress(RuntimeError):  # With no room for a thread, its last user frees it.
         timer.start()

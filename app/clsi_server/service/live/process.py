@@ -81,10 +81,10 @@ class Service(Storage):
         for view in list(self._views.values()):
             if shortage := view.shortage():
                 raise shortage
-            if (trouble := view.trouble) and len(trouble.lost) > 1:
+            if (load_failure := view.load_failure) and len(load_failure.lost) > 1:
                 raise Unavailable(
                     "index_unreachable",
-                    f"This process cannot read the generations that the worker builds. {trouble.cause} "
+                    f"This process cannot read the generations that the worker builds. {load_failure.cause} "
                     "Give both the same data folder, or set CLSI_INDEX_URL on both to a store that they share.",
                 )
 

@@ -44,12 +44,12 @@ def empty_state(collection: Collection) -> State:
     return State(start, Snapshot.of(empty_generation(collection.settings), 0), collection.settings.of_model(), 0, ())
 
 
-def published_state(storage: Storage, collection: Collection, *, patient: bool) -> State:
+def published_state(storage: Storage, collection: Collection, *, background: bool) -> State:
     """At the revision of the published generation, if there is one. Raises `Unavailable` if it cannot be read."""
     if collection.generation is None:
         return empty_state(collection)
     mapper = Mapper()
-    saved = storage.generations.load(collection, collection.generation.name, mapper, patient=patient)
+    saved = storage.generations.load(collection, collection.generation.name, mapper, background=background)
     start = replace(collection, revision=saved.revision, token=saved.token, changes=saved.changes)
     return State(start, Snapshot.of(saved.generation, saved.revision), saved.name, saved.changes, tuple(mapper.stamps))
 

@@ -1,4 +1,4 @@
-"""One process's hold on one collection: keeping its snapshot up to date, and swapping in new generations."""
+"""One collection as one process has it open: keeping its snapshot up to date, and swapping in new generations."""
 
 import logging
 import threading
@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from clsi_server.errors import NotFound, OutOfMemory, Unavailable, UnreadableIndex
 from clsi_server.service.files.mapping import Stamp
-from clsi_server.service.live.memory import give_back, is_shortage, let_go_soon
+from clsi_server.service.live.memory import free_in_background, is_shortage, trim_heap
 from clsi_server.service.live.state import State, empty_state, extended, published_state, source_of
 from clsi_server.service.signals import slot_of
 from clsi_server.service.storage import Storage
@@ -22,8 +22,8 @@ from clsi_server.store.collections import Collection
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 1
-# Work that ran out of memory, or met a bug, will probably do so again. It gets a twentieth of the time.
-_REST_FACTOR, _LONGEST_REST_SECONDS = 20, 60
+# Work that ran out of memory, or met a bug, will probably do so again. It waits 20 times as long as it took.
+_BACKOFF_FACTOR, _LONGEST_BACKOFF_SECONDS = 20, 60
 _TOO_LARGE = (
     "This process ran out of memory while loading a collection. Nothing is lost: give the service more memory, or "
     "export the collection, delete documents from it by id, or drop it."
@@ -31,7 +31,7 @@ _TOO_LARGE = (
 
 
 @dataclass(frozen=True)
-class Trouble:
+class LoadFailure:
     """A generation that could not be loaded. Meanwhile the one before it serves, or else keywords alone."""
 
     source: str
@@ -41,41 +41,42 @@ class Trouble:
 
 
 @dataclass(frozen=True)
-class _Failure:
+class _CatchUpFailure:
     """The last attempt to catch up, where it failed."""
 
     error: Unavailable | None  # what requests are told meanwhile; with None they try for themselves
-    news: int  # that the attempt answered
+    version: int  # the view's, when the attempt began
     retry_at: float
 
 
 class View:
-    """It follows a name, so after a swap of names or a drop it holds another collection, or none.
+    """The latest state of the collection with this name. After a swap of names or a drop, that is another, or none.
 
-    Its state serves only while there is no news of a later one. Where it cannot catch up with news, it raises.
+    The view's version changes with each signal for the name, and when the watcher invalidates it. A state is served
+    only at the version that it was read at. After that, the view catches up with the database, or raises.
     """
 
     def __init__(self, storage: Storage, name: str) -> None:
         self.name = name
         self.state: State | None = None
-        self.trouble: Trouble | None = None
+        self.load_failure: LoadFailure | None = None
         self.used = True
         self._storage = storage
         self._signals, self._slot = storage.signals.values, slot_of(name)
-        self._doubts = 0  # news that came by the watcher, and not by a signal
-        self._seen: int | None = None  # the news that `state` answers; always set after it
-        self._failure: _Failure | None = None
+        self._invalidations = 0  # changes that the watcher found by polling
+        self._seen: int | None = None  # the version at which `state` was read; always set after it
+        self._failure: _CatchUpFailure | None = None
         self._removed: str | None = None  # a generation that still serves, though its file has gone
         self._swapping = threading.Lock()  # taken before `_extending`, never after
         self._extending = threading.Lock()
 
     def current(self) -> State | None:
-        """The state, if there has been no news of a change since. Takes no lock and does no I/O."""
-        return self.state if self._seen == self._news() else None
+        """The state, if nothing has changed since it was read. Takes no lock and does no I/O."""
+        return self.state if self._seen == self._version() else None
 
-    def doubt(self) -> None:
+    def invalidate(self) -> None:
         """Serve nothing more until the database has been read again. Only the watcher's thread may call this."""
-        self._doubts += 1
+        self._invalidations += 1
 
     def is_behind(self, record: Collection) -> bool:
         """Whether the record has writes or settings that the state lacks."""
@@ -84,13 +85,13 @@ class View:
         ours = state.collection
         return record.revision >= ours.revision and (record.token, record.settings) != (ours.token, ours.settings)
 
-    def is_resting(self) -> bool:
+    def is_backing_off(self) -> bool:
         """Whether catching up failed a moment ago, so that the background should leave it to requests.
 
-        News ends the rest, except after a shortage: each try takes the whole process to its limit.
+        A new write ends the back-off, except after running out of memory: each such try endangers the whole process.
         """
         failure, now = self._failure, time.monotonic()
-        return bool(failure and now < failure.retry_at and (self.shortage() or failure.news == self._news()))
+        return bool(failure and now < failure.retry_at and (self.shortage() or failure.version == self._version()))
 
     def shortage(self) -> OutOfMemory | None:
         """The error that requests get, if the collection does not fit in memory."""
@@ -100,7 +101,7 @@ class View:
         return None
 
     def catch_up(self) -> State:
-        """The state after every write that was acknowledged on this host, or that the watcher has heard of."""
+        """The state after every write that was acknowledged on this host, or that the watcher has found."""
         return self.refresh(trust_signal=True)
 
     def refresh(self, *, trust_signal: bool = False) -> State:
@@ -119,19 +120,19 @@ class View:
     def wants_swap(self) -> bool:
         return self.state is None or self._wants(self.state, self.state.collection)
 
-    def swap(self, *, patient: bool = False) -> None:
+    def swap(self, *, background: bool = False) -> None:
         """Load the published generation and make the tail anew under it. Requests meanwhile use the old one."""
         asked_at = time.monotonic()
         with self._swapping, self._attempt(asked_at):
             old = self.state
-            if (state := self._prepare(patient)) is None:
+            if (state := self._prepare(background)) is None:
                 return
             if state.collection.generation and state.source == state.collection.generation.name:
                 self._storage.signals.announce(self.name, state.source)
             with self._extending:
                 self._extend(state)
         if old is not None:
-            let_go_soon(old)
+            free_in_background(old)
 
     def check_files(self) -> None:
         """Stop serving from a file that was written over, and look again for a generation that was removed."""
@@ -145,14 +146,14 @@ class View:
             elif stamp.path.name == state.source and Stamp.of(stamp.path) != stamp:
                 self._removed = state.source
 
-    def _news(self) -> int:
-        return self._signals[self._slot] + self._doubts
+    def _version(self) -> int:
+        return self._signals[self._slot] + self._invalidations
 
     @contextmanager
     def _attempt(self, asked_at: float) -> Iterator[None]:
-        """Callers that queued behind a failure share it, and so do those that come soon after a costly one."""
-        failure, news, started = self._failure, self._news(), time.monotonic()
-        if failure and failure.error and failure.news == news and asked_at < failure.retry_at:
+        """Record how the block fails. Callers that were waiting for it, or come during its back-off, get its error."""
+        failure, version, started = self._failure, self._version(), time.monotonic()
+        if failure and failure.error and failure.version == version and asked_at < failure.retry_at:
             raise type(failure.error)(failure.error.code, failure.error.message)
         try:
             yield
@@ -163,17 +164,17 @@ class View:
             if is_shortage(error):
                 if self.shortage() is None:
                     log.error("out of memory", extra={"collection": self.name})
-                self._failure = _Failure(OutOfMemory(message=_TOO_LARGE), news, _after_rest(started))
+                self._failure = _CatchUpFailure(OutOfMemory(message=_TOO_LARGE), version, _backoff_end(started))
                 traceback.clear_frames(error.__traceback__)  # They hold what was half made.
-                give_back()
+                trim_heap()
                 raise OutOfMemory(message=_TOO_LARGE) from None
             if isinstance(error, Unavailable):
-                self._failure = _Failure(Unavailable(error.code, error.message), news, time.monotonic())
+                self._failure = _CatchUpFailure(Unavailable(error.code, error.message), version, time.monotonic())
             else:
-                self._failure = _Failure(None, news, _after_rest(started))
+                self._failure = _CatchUpFailure(None, version, _backoff_end(started))
             raise
 
-    def _prepare(self, patient: bool) -> State | None:
+    def _prepare(self, background: bool) -> State | None:
         """The state to swap in, if there is a better one than ours."""
         started = time.monotonic()
         with self._storage.database.reading() as connection:
@@ -181,21 +182,21 @@ class View:
         if (old := self.state) and not self._wants(old, collection):
             return None
         try:
-            if (start := self._load(collection, patient) or (None if old else empty_state(collection))) is None:
+            if (start := self._load(collection, background) or (None if old else empty_state(collection))) is None:
                 return None
             with self._storage.database.reading() as connection:
                 return extended(connection, self._storage, start, self._record(connection))
         except Exception as error:
             if old is None or not is_shortage(error):
                 raise
-            self._note_trouble(source_of(collection), OutOfMemory(), _after_rest(started))
+            self._note_load_failure(source_of(collection), OutOfMemory(), _backoff_end(started))
             return None
 
     def _extend(self, state: State | None) -> State | None:
-        """None where a swap must come first."""
+        """Add the latest writes to the state, and serve it. Returns None if a generation must be swapped in first."""
         if state is None:
             return None
-        news = self._news()
+        version = self._version()
         with self._storage.database.reading() as connection:
             collection = self._record(connection)
             if collection.id == state.collection.id and self._must_swap(state, collection):
@@ -207,48 +208,50 @@ class View:
                 if is_shortage(error):
                     self.state = None  # It cannot serve, and a later generation may fit where its tail does not.
                 raise
-        self._seen, self._failure = news, None
+        self._seen, self._failure = version, None
         return state
 
     def _wants(self, state: State, collection: Collection) -> bool:
-        source, trouble = source_of(collection), self.trouble
-        resting = trouble is not None and trouble.source == source and time.monotonic() < trouble.retry_at
-        return (state.source != source or self._removed == source) and not resting
+        source, load_failure = source_of(collection), self.load_failure
+        backing_off = (
+            load_failure is not None and load_failure.source == source and time.monotonic() < load_failure.retry_at
+        )
+        return (state.source != source or self._removed == source) and not backing_off
 
     def _must_swap(self, state: State, collection: Collection) -> bool:
         """A request waits for a generation only if it is empty, or if another process already serves from it."""
-        source, trouble = source_of(collection), self.trouble
-        if state.source == source or (trouble and trouble.source == source):
+        source, load_failure = source_of(collection), self.load_failure
+        if state.source == source or (load_failure and load_failure.source == source):
             return False
         return collection.generation is None or self._storage.signals.is_announced(source)
 
     def _record(self, connection: Connection) -> Collection:
         if (collection := collections.find(connection, self.name)) is None:
-            self.state = self.trouble = None
+            self.state = self.load_failure = None
             raise collections.missing(self.name)
         return collection
 
-    def _load(self, collection: Collection, patient: bool) -> State | None:
+    def _load(self, collection: Collection, background: bool) -> State | None:
         started = time.monotonic()
         try:
-            state = published_state(self._storage, collection, patient=patient)
+            state = published_state(self._storage, collection, background=background)
         except Unavailable as error:
             pause = _RETRY_SECONDS + min(10 * (time.monotonic() - started), 10)
-            self._note_trouble(source_of(collection), error, time.monotonic() + pause)
+            self._note_load_failure(source_of(collection), error, time.monotonic() + pause)
             return None
-        self.trouble = self._removed = None
+        self.load_failure = self._removed = None
         return state
 
-    def _note_trouble(self, source: str, error: Unavailable, retry_at: float) -> None:
-        before = self.trouble
+    def _note_load_failure(self, source: str, error: Unavailable, retry_at: float) -> None:
+        before = self.load_failure
         lost = before.lost if before else frozenset()
         if isinstance(error, UnreadableIndex):
             lost |= {source}
-        self.trouble = Trouble(source, error.message, retry_at, lost)
+        self.load_failure = LoadFailure(source, error.message, retry_at, lost)
         if before is None or before.source != source:
             log.warning("generation not loaded", extra={"collection": self.name, "cause": error.message})
 
 
-def _after_rest(started: float) -> float:
+def _backoff_end(started: float) -> float:
     now = time.monotonic()
-    return now + min(_RETRY_SECONDS + _REST_FACTOR * (now - started), _LONGEST_REST_SECONDS)
+    return now + min(_RETRY_SECONDS + _BACKOFF_FACTOR * (now - started), _LONGEST_BACKOFF_SECONDS)

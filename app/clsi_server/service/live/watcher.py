@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from clsi_server.errors import NotFound, Unavailable
-from clsi_server.service.files import cleanup
+from clsi_server.service import cleanup
 from clsi_server.service.live.keyring import Keyring
-from clsi_server.service.live.memory import give_back, is_shortage
+from clsi_server.service.live.memory import is_shortage, trim_heap
 from clsi_server.service.live.state import State, source_of
 from clsi_server.service.live.view import View
 from clsi_server.service.pools import Pool
@@ -23,8 +23,8 @@ log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.05
 _POLL_SECONDS = 0.5
-_SWEEP_SECONDS = 30
-_REST_SECONDS = 0.5
+_CLEANUP_SECONDS = 30
+_BACKOFF_SECONDS = 0.5
 # New documents on the same subjects score 0.6 to 0.95, so less means other subjects.
 _DRIFTED = 0.5
 _DRIFTED_SHARE = 0.01
@@ -35,7 +35,7 @@ class _Watch:
     used_at: float = field(default_factory=time.monotonic)
     lost_at: float = 0  # when we last asked for an unreadable generation to be replaced
     record: Collection | None = None  # as the last poll read it
-    awaited: Collection | None = None  # that record, if it was news to the view
+    awaited: Collection | None = None  # that record, if the view was behind it
     catching_up: Future[bool] | None = None
     swapping: Future[bool] | None = None
 
@@ -45,9 +45,9 @@ class Watcher:
         self._storage, self._views, self._keyring = storage, views, keyring
         self._watches: dict[View, _Watch] = {}
         self._database_up = True
-        # Apart, so that a slow download holds up no catching up.
-        self._catchers, self._swappers = Pool(2, "catch-up"), Pool(2, "swap")
-        self._polled_at = self._swept_at = time.monotonic()
+        # Two pools, so that a slow download holds up no catching up.
+        self._catch_up_pool, self._swap_pool = Pool(2, "catch-up"), Pool(2, "swap")
+        self._polled_at = self._cleaned_at = time.monotonic()
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name="watcher", daemon=True)
         self._thread.start()
@@ -55,13 +55,13 @@ class Watcher:
     def close(self) -> None:
         self._stop.set()
         self._thread.join()
-        for pool in (self._catchers, self._swappers):
+        for pool in (self._catch_up_pool, self._swap_pool):
             pool.shutdown(cancel_futures=True)
 
     def _run(self) -> None:
         while not self._stop.wait(_TICK_SECONDS):
-            if not _guarded(self._round):
-                self._stop.wait(_REST_SECONDS)
+            if not _try(self._round):
+                self._stop.wait(_BACKOFF_SECONDS)
 
     def _round(self) -> None:
         self._watches = {view: self._watches.get(view) or _Watch() for view in list(self._views.values())}
@@ -69,34 +69,34 @@ class Watcher:
             self._polled_at = time.monotonic()
             self._poll()
         self._tick()
-        if time.monotonic() - self._swept_at >= _SWEEP_SECONDS:
-            self._swept_at = time.monotonic()
-            self._swappers.submit(_guarded, self._sweep)
+        if time.monotonic() - self._cleaned_at >= _CLEANUP_SECONDS:
+            self._cleaned_at = time.monotonic()
+            self._swap_pool.submit(_try, self._clean_up)
 
     def _tick(self) -> None:
         for view, watch in self._watches.items():
             if view.state and self._database_up:
                 if view.current() is None:
                     self._catch_up(view, watch)
-                if view.wants_swap() and _idle(watch.swapping) and not view.is_resting():
-                    watch.swapping = self._swappers.submit(_guarded, partial(view.swap, patient=True))
+                if view.wants_swap() and _idle(watch.swapping) and not view.is_backing_off():
+                    watch.swapping = self._swap_pool.submit(_try, partial(view.swap, background=True))
 
     def _catch_up(self, view: View, watch: _Watch) -> None:
-        if _idle(watch.catching_up) and not view.is_resting():
-            watch.catching_up = self._catchers.submit(_guarded, view.refresh)
+        if _idle(watch.catching_up) and not view.is_backing_off():
+            watch.catching_up = self._catch_up_pool.submit(_try, view.refresh)
 
     def _poll(self) -> None:
-        """The database tells of what other hosts did, and of a write whose process died before it could signal."""
+        """Read the database for changes that send no signal: other hosts', and those of a process that died."""
         # A view has from one poll to the next to catch up in the background. After that, requests wait for it or fail.
         for view, watch in self._watches.items():
             if watch.awaited and view.is_behind(watch.awaited):
-                view.doubt()
+                view.invalidate()
             watch.awaited = None
         if (records := self._read()) is None:
             return  # and close nothing, since nothing could be opened again
         for view, watch in self._watches.items():
             if (record := records.get(view.name)) is None:
-                view.doubt()
+                view.invalidate()
             elif record != watch.record and view.is_behind(record):
                 watch.awaited = record
             watch.record = record
@@ -106,7 +106,7 @@ class Watcher:
             if state is None or state.collection != watch.record:
                 self._catch_up(view, watch)
             if state and not state.collection.stale and (_has_drifted(state) or self._is_lost(view, state, watch)):
-                self._swappers.submit(_guarded, partial(self._mark_stale, state.collection))
+                self._swap_pool.submit(_try, partial(self._mark_stale, state.collection))
         self._close_unused(records)
 
     def _read(self) -> dict[str, Collection] | None:
@@ -117,9 +117,9 @@ class Watcher:
         except Exception as error:
             if not isinstance(error, Unavailable) or error.code in ("database_busy", "out_of_memory"):
                 # The database is up, so other hosts may be deleting documents and revoking keys.
-                self._keyring.doubt()
+                self._keyring.invalidate()
                 for view in self._watches:
-                    view.doubt()
+                    view.invalidate()
                 raise
             if self._database_up:
                 log.error("database down", extra={"cause": str(error.__cause__ or error)})
@@ -131,11 +131,11 @@ class Watcher:
         return {record.name: record for record in records}
 
     def _is_lost(self, view: View, state: State, watch: _Watch) -> bool:
-        """Where one rebuild did not help, more seldom will, so each further one waits twice as long."""
-        trouble = view.trouble
-        if trouble is None or source_of(state.collection) not in trouble.lost:
+        """Whether to ask for a rebuild because the generation is unreadable. Each repeat waits twice as long."""
+        load_failure = view.load_failure
+        if load_failure is None or source_of(state.collection) not in load_failure.lost:
             return False
-        if len(trouble.lost) > 1 and time.monotonic() - watch.lost_at < 5 * 2 ** (len(trouble.lost) - 1):
+        if len(load_failure.lost) > 1 and time.monotonic() - watch.lost_at < 5 * 2 ** (len(load_failure.lost) - 1):
             return False
         watch.lost_at = time.monotonic()
         return True
@@ -147,7 +147,7 @@ class Watcher:
                 collections.update(connection, collection, stale=True)
 
     def _close_unused(self, records: dict[str, Collection]) -> None:
-        """A view in trouble stays, because it is why the process is not ready."""
+        """Close idle views. One whose generation failed to load stays open, so that /ready goes on reporting it."""
         config, now = self._storage.config, time.monotonic()
         for view, watch in self._watches.items():
             if view.used:
@@ -156,15 +156,15 @@ class Watcher:
         closed = False
         for place, (view, watch) in enumerate(recent_first):
             unused = place >= config.open_collections or now - watch.used_at > config.idle_seconds
-            if (unused and view.trouble is None) or (view.state is None and view.name not in records):
+            if (unused and view.load_failure is None) or (view.state is None and view.name not in records):
                 self._views.pop(view.name, None)
                 del self._watches[view]
                 closed = closed or view.state is not None
         if closed:
-            self._swappers.submit(give_back)
+            self._swap_pool.submit(trim_heap)
 
-    def _sweep(self) -> None:
-        cleanup.sweep(self._storage, self._storage.generations.local)
+    def _clean_up(self) -> None:
+        cleanup.remove_unused(self._storage, self._storage.generations.local)
 
 
 def _has_drifted(state: State) -> bool:
@@ -178,10 +178,10 @@ def _idle(task: Future[bool] | None) -> bool:
     return task is None or task.done()
 
 
-def _guarded(chore: Callable[[], object]) -> bool:
-    """False if it failed: it is tried again later. The poll reports an outage, and closes a dropped collection."""
+def _try(task: Callable[[], object]) -> bool:
+    """Run the task, and return whether it succeeded. Outages and dropped collections are left for the poll."""
     try:
-        chore()
+        task()
     except (NotFound, Unavailable):
         return False
     except Exception as error:

@@ -67,7 +67,7 @@ export async function call(method, path, options = {}) {
   return parse(await (await send(method, path, options)).text(), options.verbatim);
 }
 
-/** A plain link could not carry the key. */
+/** Downloads go through fetch, because a plain link cannot send the key. */
 export async function download(path, query, filename) {
   const href = URL.createObjectURL(await (await send("GET", path, { query })).blob());
   Object.assign(document.createElement("a"), { href, download: filename }).click();

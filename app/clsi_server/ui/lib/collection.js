@@ -1,4 +1,4 @@
-// The open collection, as every view gets it: its routes, its figures, and how to show its documents.
+// The open collection, as every view gets it: its routes, its stats, and how to show its documents.
 
 import { Unauthenticated, call, keyStore, setKey } from "./api.js";
 import { useEffect } from "./html.js";
@@ -30,17 +30,17 @@ async function readDocument(name, id, signal) {
   return call("GET", routeOf(name, `/documents/${encodeURIComponent(id)}`), { signal, verbatim: true });
 }
 
-function nextLook(stats) {
+function pollDelay(stats) {
   if (stats?.confined || stats?.absent) return 0;
-  // The first basis follows the first documents within moments.
+  // Poll often while the first rebuild, which starts soon after the first upload, is still to come.
   return stats?.documents && stats.pending && !stats.rank ? 500 : 5000;
 }
 
-/** A load whose data is the collection. Its `version` changes when views should load again. */
+/** Loads the collection, in the form that `useLoad` gives. Its `version` changes when views should load again. */
 export function useCollection(name) {
-  const figures = useLoad(async (signal) => ({ ...(await readStats(name, signal)), name }), [name], nextLook);
+  const statsLoad = useLoad(async (signal) => ({ ...(await readStats(name, signal)), name }), [name], pollDelay);
   // A load keeps its last data, which after a switch is another collection's.
-  const stats = figures.data?.name === name ? figures.data : undefined;
+  const stats = statsLoad.data?.name === name ? statsLoad.data : undefined;
   const version = stats && [name, stats.documents > 0, stats.rank, stats.terms, stats.energy, stats.title].join();
   const profiles = useLoad(
     async (signal) => {
@@ -51,13 +51,13 @@ export function useCollection(name) {
     [version],
   );
 
-  const revoked = figures.error instanceof Unauthenticated;
+  const revoked = statsLoad.error instanceof Unauthenticated;
   useEffect(() => {
     if (revoked) setKey(keyStore.get().secret);
   }, [revoked]);
 
   function reload() {
-    figures.reload();
+    statsLoad.reload();
     profiles.reload();
   }
   const route = (path) => routeOf(name, path);
@@ -73,5 +73,5 @@ export function useCollection(name) {
       read: (id, signal) => readDocument(name, id, signal),
       search: (body, signal) => call("POST", route("/search"), { body, signal }),
     };
-  return { data, error: figures.error ?? profiles.error, reload };
+  return { data, error: statsLoad.error ?? profiles.error, reload };
 }

@@ -11,10 +11,10 @@ const MOST_FACETS = 5;
 const MOST_LISTED_NUMBERS = 25;
 const LONG_LIST = 12; // values in a document, on average
 
-/** Ids and links say little to a reader. */
+/** Whether a field is named like an id or a link. Such fields are not shown. */
 export const isForMachines = (name) => MACHINE_NAME.test(name);
 
-/** Such a number is narrowed by a range rather than from a list. */
+/** Whether a number has so many values that its facet is a range rather than a list. */
 export const isContinuous = (field) => field.type === "number" && field.distinct > MOST_LISTED_NUMBERS;
 
 const isLongList = (field) => field.values > LONG_LIST * field.documents;
@@ -31,7 +31,7 @@ function chooseFacets(fields, examined) {
     .slice(0, MOST_FACETS);
 }
 
-/** From the answer of /fields. */
+/** The facets, tags, and fields to filter and sort by, chosen from the answer of /fields. */
 export function chooseLayout({ fields, examined, title }) {
   const readable = fields.filter((field) => !isForMachines(field.name));
   const short = fields.filter((field) => field.length <= LONGEST_LABEL || field.name === title);

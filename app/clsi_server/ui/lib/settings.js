@@ -114,7 +114,7 @@ export function patchOf(edits) {
   return `{${members.join(", ")}}`;
 }
 
-/** What a blank setting comes to, from the collection's figures. */
+/** The value that the service chose for a blank setting, from /stats. */
 export function automatic(name, kind, stats) {
   const chosen = stats.rank && ["semantic_weight", "searchable", "language", "rank", "clusters"].includes(name);
   if (chosen) return `Automatic:${kind.lines ? "\n" : " "}${kind.text(stats[name])}`;

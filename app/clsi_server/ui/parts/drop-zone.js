@@ -30,7 +30,7 @@ export function DropZone({ onFiles }) {
 
   function pick(event) {
     onFiles([...event.target.files]);
-    event.target.value = ""; // so that the same file can be chosen again, once it is mended
+    event.target.value = ""; // so that the same file can be chosen again, once it is corrected
   }
   return html`
     <div class="drop ${over ? "over" : ""}">

@@ -8,7 +8,7 @@ import { ActionButton } from "./controls.js";
 
 export const isActive = (job) => job.status === "queued" || job.status === "running";
 
-/** A load of the latest jobs, newest first. */
+/** Loads the latest jobs, newest first. */
 export function useJobs(query) {
   const read = async (signal) => (await call("GET", "admin/jobs", { query, signal })).jobs;
   return useLoad(read, [query], (jobs) => (jobs?.some(isActive) ? 250 : 2000));

@@ -67,7 +67,7 @@ export function Shell({ name, collections }) {
   const main = useRef();
   useEffect(() => {
     document.title = `${view.title} · ${name} · CLSI Search`;
-    // The link that led here may be gone, and the keyboard's place with it.
+    // The link that led here may be gone, and the keyboard focus with it.
     if (document.activeElement === document.body) main.current.focus({ preventScroll: true });
   }, [view, name]);
 

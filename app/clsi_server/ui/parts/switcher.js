@@ -14,7 +14,7 @@ async function create(values) {
   go(there("upload", { collection }));
 }
 
-/** A key that may not list the collections has its holder type a name. */
+/** If the key may not list the collections, the user types a name instead. */
 export function Switcher({ name, collections, view }) {
   const open = (collection) => go(there(view === "document" ? "search" : view, { collection }));
   if (!collections) {

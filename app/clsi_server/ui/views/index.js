@@ -1,4 +1,4 @@
-// The collection's figures, and rebuilding its basis.
+// The collection's stats, and rebuilding its basis.
 
 import { go, there } from "../lib/address.js";
 import { call, download } from "../lib/api.js";

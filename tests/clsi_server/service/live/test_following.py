@@ -13,8 +13,7 @@ import sqlalchemy as sa
 
 from clsi_server.errors import Conflict, InvalidInput, NotFound, Unavailable
 from clsi_server.formats import UploadOptions
-from clsi_server.service import collections, documents, writes
-from clsi_server.service.files import cleanup
+from clsi_server.service import cleanup, collections, documents, writes
 from clsi_server.service.jobs import queue
 from clsi_server.service.jobs.schedule import Scheduler
 from clsi_server.service.live import history
@@ -57,7 +56,7 @@ def test_random_writes_rebuilds_and_sweeps_leave_every_process_with_the_models_d
                 queue.reindex(host, "c")
                 assert host.run(host.claim()).status == "succeeded"
             case "sweep":
-                cleanup.tidy(host)
+                cleanup.clean_up(host)
         assert rng.choice(hosts).exported() == [model[id] for id in sorted(model)], step
 
 
@@ -295,9 +294,9 @@ def test_sweeping_keeps_only_what_is_in_use_and_what_is_not_ours(open_host, tmp_
         host.rebuild(name)
     (tmp_path / "shared" / "notes.txt").write_text("someone else's")
     collections.drop(host, "dropped")
-    host.rebuild(at="saving", then=lambda: cleanup.tidy(host))
+    host.rebuild(at="saving", then=lambda: cleanup.clean_up(host))
     host.add(notes(600, 600))
-    cleanup.tidy(host)
+    cleanup.clean_up(host)
 
     (generation,), (_,) = host.files("*.generation"), host.files("*.segment")
     assert sorted(path.name for path in (tmp_path / "shared").rglob("*.*")) == [generation.name, "notes.txt"]
@@ -306,7 +305,7 @@ def test_sweeping_keeps_only_what_is_in_use_and_what_is_not_ours(open_host, tmp_
 
 def test_a_generation_that_is_saved_but_not_yet_published_is_not_swept(host, monkeypatch):
     save = host.generations.save
-    monkeypatch.setattr(host.generations, "save", lambda *what: (save(*what), cleanup.tidy(host)))
+    monkeypatch.setattr(host.generations, "save", lambda *what: (save(*what), cleanup.clean_up(host)))
     host.add(notes(20))
     host.rebuild()
 

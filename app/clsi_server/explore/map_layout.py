@@ -1,6 +1,6 @@
-"""The map: places in the plane where each document lies near its nearest neighbours.
+"""The map: a point in the plane for each document, such that it lies near its nearest neighbours.
 
-Two principal components would pile most topics on each other. They are only the start here. Then neighbours attract
+Two principal components would pile most topics on each other. Here they only give the start. Then neighbours attract
 and random pairs repel, by the stochastic gradient descent of LargeVis and UMAP.
 """
 
@@ -21,24 +21,24 @@ _BLOCK = 512
 
 
 def lay_out(units: Floats) -> Floats:
-    """(n, 2) places in the unit square, on one scale for both axes, of n unit vectors."""
+    """(n, 2) points in the unit square, on one scale for both axes, of n unit vectors."""
     if len(units) < 2:
         return np.full((len(units), 2), 0.5, np.float32)
     # Left in, what all documents share would make the blandest ones everyone's neighbours.
     centred = units - units.mean(axis=0)
-    places = _principal_plane(centred)
-    _settle(places, _nearest(unit_rows(centred)))
-    low, high = places.min(axis=0), places.max(axis=0)
-    return np.asarray(((places - (low + high) / 2) / (float((high - low).max()) or 1) + 0.5).clip(0, 1), np.float32)
+    points = _principal_plane(centred)
+    _descend(points, _nearest(unit_rows(centred)))
+    low, high = points.min(axis=0), points.max(axis=0)
+    return np.asarray(((points - (low + high) / 2) / (float((high - low).max()) or 1) + 0.5).clip(0, 1), np.float32)
 
 
 def _principal_plane(centred: Floats) -> Floats:
     axes = np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
     plane = centred @ (axes * np.sign(axes[np.abs(axes).argmax(axis=0), range(axes.shape[1])]))
     # Points in one place would feel no force to part them.
-    places = np.random.default_rng(0).normal(0, 0.01, (len(centred), 2)).astype(np.float32)
-    places[:, : plane.shape[1]] += plane * (_START_SPREAD / max(float(plane.std()), 1e-3))
-    return places
+    points = np.random.default_rng(0).normal(0, 0.01, (len(centred), 2)).astype(np.float32)
+    points[:, : plane.shape[1]] += plane * (_START_SPREAD / max(float(plane.std()), 1e-3))
+    return points
 
 
 def _nearest(units: Floats) -> Ints:
@@ -53,24 +53,24 @@ def _nearest(units: Floats) -> Ints:
 
 
 @kernel
-def _settle(places: Floats, nearest: Ints) -> None:
+def _descend(points: Floats, nearest: Ints) -> None:
     """Descend on the cross-entropy of the neighbour graph, where two points at distance d are linked by 1/(1 + d²)."""
     state = 1
     for epoch in range(_EPOCHS):
         rate = 1 - epoch / _EPOCHS
         for k in range(nearest.shape[1]):
-            for i in range(len(places)):
+            for i in range(len(points)):
                 j = nearest[i, k]
-                dx, dy = places[i, 0] - places[j, 0], places[i, 1] - places[j, 1]
+                dx, dy = points[i, 0] - points[j, 0], points[i, 1] - points[j, 1]
                 pull = rate / (1 + dx * dx + dy * dy)
-                places[j, 0] += pull * dx
-                places[j, 1] += pull * dy
-                x, y = places[i, 0] - pull * dx, places[i, 1] - pull * dy
+                points[j, 0] += pull * dx
+                points[j, 1] += pull * dy
+                x, y = points[i, 0] - pull * dx, points[i, 1] - pull * dy
                 for _ in range(_REPELLED):
                     state = state * 6364136223846793005 + 1442695040888963407
-                    other = ((state >> 32) & 0xFFFFFFFF) * len(places) >> 32
-                    dx, dy = x - places[other, 0], y - places[other, 1]
+                    other = ((state >> 32) & 0xFFFFFFFF) * len(points) >> 32
+                    dx, dy = x - points[other, 0], y - points[other, 1]
                     squared = dx * dx + dy * dy
                     push = rate * (other != i) / ((0.05 + squared) * (1 + squared))
                     x, y = x + push * dx, y + push * dy
-                places[i, 0], places[i, 1] = x, y
+                points[i, 0], points[i, 1] = x, y

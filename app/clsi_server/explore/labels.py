@@ -14,7 +14,7 @@ _LONGEST = 80
 _BYTES_READ = 100_000_000
 
 
-def names_of(snapshot: Snapshot, rows: Ints, field: str | None) -> list[str]:
+def labels_of(snapshot: Snapshot, rows: Ints, field: str | None) -> list[str]:
     """Each document's value of the field; by default its title or first searched text. Failing that, its id."""
     names, spent = [], 0
     for row in rows.tolist():

@@ -13,7 +13,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from clsi_server.atomic import PARTIAL_SUFFIX
-from clsi_server.service.files.generations import Place, reaching
+from clsi_server.service.files.generations import Location, storage_errors
 from clsi_server.service.storage import Storage
 from clsi_server.store import collections, documents, jobs
 from clsi_server.store.collections import Collection
@@ -21,13 +21,13 @@ from clsi_server.store.collections import Collection
 _COLLECTION_ID = re.compile(r"[0-9a-f]{32}")
 # A file's name starts with the token of the write or lease that made it.
 _TOKEN = re.compile(r"[0-9a-f]{16}(?=\.)")
-# A file that is being written has no token yet, and a write claims its file before it commits.
+# A file that is being written has no token yet, and a write locks its file before it commits.
 _UNFINISHED = (PARTIAL_SUFFIX, ".segment.lock")
 _ABANDONED_SECONDS = 120
 
 
-def tidy(storage: Storage, number: int | None = None) -> None:
-    """A worker's round: after a job, the files of its collection; from time to time, all files and old jobs."""
+def clean_up(storage: Storage, number: int | None = None) -> None:
+    """Remove one collection's unused files, local and remote. With no number, every collection's, and old jobs."""
     if number is None:
         only = None
         with storage.database.writing() as connection:
@@ -36,28 +36,28 @@ def tidy(storage: Storage, number: int | None = None) -> None:
         with storage.database.reading() as connection:
             if (only := collections.numbered(connection, number)) is None:
                 return
-    for place in filter(None, (storage.generations.local, storage.generations.remote)):
-        sweep(storage, place, only)
+    for location in filter(None, (storage.generations.local, storage.generations.remote)):
+        remove_unused(storage, location, only)
 
 
-def sweep(storage: Storage, place: Place, only: Collection | None = None) -> None:
-    """Sweep every collection's folder, or one. Anything whose name is not of our making is left alone."""
-    with reaching("Listing index files"):
-        ids = [only.id] if only else [_name(entry) for entry in _list(place, place.root)]
-        folders = {id: _list(place, f"{place.root}/{id}") for id in filter(_COLLECTION_ID.fullmatch, ids)}
+def remove_unused(storage: Storage, location: Location, only: Collection | None = None) -> None:
+    """Remove unused files from every collection's folder, or from one. Files with unfamiliar names are left alone."""
+    with storage_errors("Listing index files"):
+        ids = [only.id] if only else [_name(entry) for entry in _list(location, location.root)]
+        folders = {id: _list(location, f"{location.root}/{id}") for id in filter(_COLLECTION_ID.fullmatch, ids)}
     with storage.database.reading() as connection:
         leases = jobs.leases(connection)
         records = [collections.numbered(connection, only.number)] if only else collections.listing(connection)
         needed = {record.id: _needed(connection, record) for record in records if record and record.id in folders}
-    with reaching("Removing index files"):
+    with storage_errors("Removing index files"):
         for id, entries in folders.items():
             for entry in entries:
-                if _is_spare(entry, leases | needed.get(id, set())):
-                    with suppress(FileNotFoundError):  # another process was sweeping too
-                        place.system.rm_file(entry["name"])
-            if id not in needed and place is storage.generations.local:
+                if _is_unused(entry, leases | needed.get(id, set())):
+                    with suppress(FileNotFoundError):  # another process removed it first
+                        location.system.rm_file(entry["name"])
+            if id not in needed and location is storage.generations.local:
                 with suppress(OSError):  # or a new collection's first write is under way
-                    Path(place.root, id).rmdir()
+                    Path(location.root, id).rmdir()
 
 
 def _needed(connection: Connection, collection: Collection) -> set[str]:
@@ -67,7 +67,7 @@ def _needed(connection: Connection, collection: Collection) -> set[str]:
     return {write.token for write in tail} | ({generation.name.partition(".")[0]} if generation else set())
 
 
-def _is_spare(entry: dict[str, Any], needed: set[str]) -> bool:
+def _is_unused(entry: dict[str, Any], needed: set[str]) -> bool:
     name = _name(entry)
     token = _TOKEN.match(name)
     if name.endswith(_UNFINISHED) and time.time() - entry.get("mtime", 0) < _ABANDONED_SECONDS:
@@ -75,9 +75,9 @@ def _is_spare(entry: dict[str, Any], needed: set[str]) -> bool:
     return token[0] not in needed if token else name.endswith(_UNFINISHED)
 
 
-def _list(place: Place, folder: str) -> list[dict[str, Any]]:
+def _list(location: Location, folder: str) -> list[dict[str, Any]]:
     try:
-        entries: list[dict[str, Any]] = place.system.ls(folder, detail=True)
+        entries: list[dict[str, Any]] = location.system.ls(folder, detail=True)
     except (FileNotFoundError, NotADirectoryError):
         return []
     return entries
