@@ -53,9 +53,8 @@ class Occurrences:
         """The term's commonest word as people wrote it, in all the documents or a range of them; None if unused."""
         positions = self._positions[slice(*self._terms.searchsorted([term, term + 1]))]
         if documents is not None:
-            positions = positions[
-                slice(*positions.searchsorted(self.tokens.offsets[[documents.start, documents.stop]]))
-            ]
+            bounds = self.tokens.offsets[[documents.start, documents.stop]]
+            positions = positions[slice(*positions.searchsorted(bounds))]
         return self.tokens.spell(positions, positions) if len(positions) else None
 
     def spell_first(self, terms: NDArray[np.integer], count: int, documents: range | None = None) -> dict[int, str]:
@@ -93,9 +92,8 @@ def distinctive_words(snapshot: Snapshot, groups: Sequence[Ints]) -> list[list[s
     samples = [sample(rows, DOCUMENTS_READ // len(groups)) for rows in groups]
     sizes = np.array([len(rows) for rows in samples])
     occurrences = Occurrences(read_tokens_within(snapshot, np.concatenate(samples), WORDS_READ))
-    frequencies = occurrences.document_frequencies(
-        np.repeat(np.arange(len(groups), dtype=np.int32), sizes), len(groups)
-    )
+    group_ids = np.repeat(np.arange(len(groups), dtype=np.int32), sizes)
+    frequencies = occurrences.document_frequencies(group_ids, len(groups))
     usual, starts = _collection_shares(snapshot), offsets_of(sizes).tolist()
     totals = np.bincount(frequencies.indices, frequencies.data)
     described = []
@@ -107,9 +105,8 @@ def distinctive_words(snapshot: Snapshot, groups: Sequence[Ints]) -> list[list[s
         # Like the term's part in the divergence of the group from the rest, but positive even for a group on its own.
         scores = shares * np.log1p(shares / elsewhere) * shares / (shares + elsewhere) * _topicality(snapshot, terms)
         ranked = terms[np.argsort(-scores, kind="stable")]
-        described.append(
-            list(occurrences.spell_first(ranked, _LABEL_TERMS, range(*starts[group : group + 2])).values())
-        )
+        words = occurrences.spell_first(ranked, _LABEL_TERMS, range(*starts[group : group + 2]))
+        described.append(list(words.values()))
     return described
 
 

@@ -122,14 +122,8 @@ def read_tokens(snapshot: Snapshot, rows: Ints, most: int) -> Tokens:
     words = np.empty(text_offsets[-1], np.int32)
     first_words = offsets_of(np.array([len(segment.word_terms) for segment in snapshot.segments]))
     for segment_id in np.unique(segment_ids).tolist():
-        in_segment = segment_ids == segment_id
-        copy_runs(
-            snapshot.segments[segment_id].batch.tokens,
-            starts[in_segment],
-            lengths[in_segment],
-            words,
-            text_offsets[:-1][in_segment],
-        )
+        tokens, own = snapshot.segments[segment_id].batch.tokens, segment_ids == segment_id
+        copy_runs(tokens, starts[own], lengths[own], words, text_offsets[:-1][own])
     if segment_ids.any():
         words += np.repeat(first_words[segment_ids].astype(np.int32), lengths)
     return Tokens(snapshot, rows, frozen(words), texts, text_offsets, row_texts, bool(len(words) < before[-1]))

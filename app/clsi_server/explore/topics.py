@@ -89,8 +89,6 @@ def summarise_topics(snapshot: Snapshot, division: Division, rows: Ints, example
         vectors = vectors_of(snapshot, seen)
         centre = centres_of(vectors, np.zeros(len(seen), np.int32), 1)[0]
         cosines = np.einsum("ij,j->i", vectors, centre).clip(-1, 1)
-        best = snapshot.best(seen, cosines, examples)
-        found.append(
-            TopicSummary(cell, round(len(own) * len(rows) / len(counted)), terms, centre, seen[best], cosines[best])
-        )
+        best, size = snapshot.best(seen, cosines, examples), round(len(own) * len(rows) / len(counted))
+        found.append(TopicSummary(cell, size, terms, centre, seen[best], cosines[best]))
     return sorted(found, key=lambda topic: -topic.size)

@@ -10,6 +10,7 @@ import msgspec
 
 from clsi_server.budget import spend
 from clsi_server.formats import with_id
+from clsi_server.grouping import grouped
 from clsi_server.search.filter.evaluate import passing_with_warnings, visible_rows
 from clsi_server.search.filter.parser import Filter
 from clsi_server.service import names
@@ -88,15 +89,7 @@ def _read_back(copy: IO[bytes], settings: Settings) -> Iterator[bytes]:
 
 
 def _chunks(lines: Iterable[bytes]) -> Iterator[bytes]:
-    chunk = bytearray()
-    for line in lines:
-        chunk += line
-        chunk += b"\n"
-        if len(chunk) >= _CHUNK_BYTES:
-            yield bytes(chunk)
-            chunk.clear()
-    if chunk:
-        yield bytes(chunk)
+    return (b"\n".join([*group, b""]) for group in grouped(lines, lambda line: len(line) + 1, _CHUNK_BYTES))
 
 
 def _body_with_id(state: State, row: int) -> bytes:

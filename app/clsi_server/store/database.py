@@ -20,9 +20,7 @@ POSTGRES_CONNECTIONS = 10
 _CROWDED_SECONDS, _URGENT_SECONDS = 10, 0.3  # how long to wait for a server that has no connection free
 _TRIM_SECONDS = 3
 # Of Postgres and PgBouncer. libpq gives no SQLSTATE for a connection that was refused.
-_NO_CONNECTION_FREE = re.compile(
-    "too many (clients|connections)|connection slots are reserved|no more connections allowed"
-)
+_SERVER_FULL = re.compile("too many (clients|connections)|connection slots are reserved|no more connections allowed")
 _WRITERS_LOCK = 0x434C5349
 
 _SQLITE_PRAGMAS = "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY"
@@ -109,7 +107,7 @@ class Database:
                 connection = self._engine.connect()
                 break
             except sa.exc.OperationalError as error:
-                if not _NO_CONNECTION_FREE.search(str(error.orig)) or time.monotonic() > deadline:
+                if not _SERVER_FULL.search(str(error.orig)) or time.monotonic() > deadline:
                     raise
             time.sleep(pause)
             pause = min(2 * pause, 0.1)
@@ -184,7 +182,7 @@ def _outage(cause: BaseException) -> Unavailable:
         return Unavailable("disk_full", "The database's disk is full. Free some space, then try again.")
     if state == "55P03":
         return _busy()
-    if state is None and _NO_CONNECTION_FREE.search(str(cause)):
+    if state is None and _SERVER_FULL.search(str(cause)):
         return Unavailable(
             "database_busy", "The database has no connection free. Try again, or raise its limit on connections."
         )

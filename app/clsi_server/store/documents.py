@@ -7,7 +7,7 @@ lacks. Changes need the collection locked.
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import sqlalchemy as sa
@@ -17,7 +17,6 @@ from clsi_server.store import collections, tables
 from clsi_server.store.collections import Collection
 from clsi_server.store.database import is_postgres
 
-Item = TypeVar("Item")
 Body = TypeVar("Body", bytes, bytes | None)
 
 # "large" is a write whose segment is worth keeping in a file.
@@ -92,7 +91,7 @@ def put(
 def delete(connection: sa.Connection, collection: Collection, ids: Iterable[str]) -> Write | None:
     """Turn those of the documents that exist into tombstones. Where none does, there is no write."""
     tombstone = {"number": collection.number, "revision": collection.revision + 1, "body": None}
-    parts = _parts(map(str.encode, ids), _STATEMENT_ROWS)
+    parts = grouped(map(str.encode, ids), lambda _: 1, _STATEMENT_ROWS)
     count = sum(connection.execute(_TOMBSTONE, tombstone | {"ids": part}).rowcount for part in parts)
     if count == 0:
         return None
@@ -103,7 +102,7 @@ def delete(connection: sa.Connection, collection: Collection, ids: Iterable[str]
 
 def bodies(connection: sa.Connection, collection: Collection, ids: Iterable[str]) -> Iterator[bytes | None]:
     """The body of each id in turn, read as they are asked for; None where there is no such document."""
-    for part in _parts(map(str.encode, ids), _FETCHED_ROWS):
+    for part in grouped(map(str.encode, ids), lambda _: 1, _FETCHED_ROWS):
         found = connection.execute(_BODIES, {"number": collection.number, "ids": part}).all()
         short = {row.id: row[1] for row in found}
         yield from (_full_body(connection, collection, id, short.get(id)) for id in part)
@@ -210,11 +209,6 @@ def _copy(connection: sa.Connection, number: int, revision: int, rows: Sequence[
             copy.set_types(["int4", "int8", "bytea", "bytea"])
             for id, body in rows:
                 copy.write_row((number, revision, id, body))
-
-
-def _parts(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    rest = iter(items)
-    return iter(lambda: list(islice(rest, size)), [])
 
 
 def _bounded(rows: Iterable[tuple[bytes, Body]], most_rows: int, most_bytes: int) -> Iterator[list[tuple[bytes, Body]]]:

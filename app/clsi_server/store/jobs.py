@@ -141,18 +141,15 @@ def occupied(connection: sa.Connection, backoff_seconds: int) -> set[int]:
         _others.c.number > _jobs.c.number,
     )
     failures = sa.func.count().filter(_jobs.c.status == "failed")
-    unsuccessful = sa.select(_jobs.c.collection, failures, sa.func.max(_jobs.c.finished_at)).group_by(
-        _jobs.c.collection
-    )
+    unsuccessful = sa.select(_jobs.c.collection, failures, sa.func.max(_jobs.c.finished_at))
     unsuccessful = unsuccessful.where(rebuilds, _jobs.c.status.in_(("failed", "cancelled")), ~succeeded_since)
     backing_off = {
         collection
-        for collection, count, at in connection.execute(unsuccessful)
+        for collection, count, at in connection.execute(unsuccessful.group_by(_jobs.c.collection))
         if time.time() - at < min(backoff_seconds * 2 ** max(count - 1, 0), _LONGEST_BACKOFF_SECONDS)
     }
-    return backing_off | set(
-        connection.scalars(sa.select(_jobs.c.collection).where(rebuilds, _jobs.c.status.in_(_ACTIVE)))
-    )
+    active = sa.select(_jobs.c.collection).where(rebuilds, _jobs.c.status.in_(_ACTIVE))
+    return backing_off | set(connection.scalars(active))
 
 
 def free(connection: sa.Connection, fits: Callable[[Work], bool]) -> dict[str, Work]:

@@ -50,19 +50,15 @@ class ObjectStore:
         """For a while after a timeout this fails at once, so that each collection need not time out in turn."""
         if time.monotonic() < self._backoff_until:
             raise TimeoutError("it gave no answer a moment ago")
-        return int(
-            self._call(_BACKGROUND_SECONDS if background else _FOREGROUND_SECONDS, "info", f"{self.root}/{name}")[
-                "size"
-            ]
-        )
+        seconds = _BACKGROUND_SECONDS if background else _FOREGROUND_SECONDS
+        return int(self._call(seconds, "info", f"{self.root}/{name}")["size"])
 
     def download(self, name: str, size: int, file: BinaryIO, *, background: bool) -> None:
         """In pieces, so that a store which stops halfway is noticed as soon for a large file as for a small one."""
+        latency = _BACKGROUND_SECONDS if background else _FOREGROUND_SECONDS
         for start in range(0, size, _PIECE_BYTES):
             end = min(start + _PIECE_BYTES, size)
-            seconds = (_BACKGROUND_SECONDS if background else _FOREGROUND_SECONDS) + (
-                end - start
-            ) / _SLOWEST_BYTES_A_SECOND
+            seconds = latency + (end - start) / _SLOWEST_BYTES_A_SECOND
             file.write(self._call(seconds, "cat_file", f"{self.root}/{name}", start=start, end=end))
 
     def _call(self, seconds: float, method: str, *arguments: object, **options: object) -> Any:

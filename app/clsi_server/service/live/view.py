@@ -212,10 +212,8 @@ class View:
         return state
 
     def _wants(self, state: State, collection: Collection) -> bool:
-        source, load_failure = source_of(collection), self.load_failure
-        backing_off = (
-            load_failure is not None and load_failure.source == source and time.monotonic() < load_failure.retry_at
-        )
+        source, failure = source_of(collection), self.load_failure
+        backing_off = failure is not None and failure.source == source and time.monotonic() < failure.retry_at
         return (state.source != source or self._removed == source) and not backing_off
 
     def _must_swap(self, state: State, collection: Collection) -> bool:
