@@ -4,6 +4,7 @@ import json
 import threading
 from contextlib import ExitStack
 
+import msgspec
 import pytest
 
 from clsi_server.config import Config
@@ -60,7 +61,7 @@ class Host(Service):
         return [json.loads(line) for line in b"".join(documents.export(self.refresh(name)).chunks).splitlines()]
 
     def stats(self, name="c"):
-        return collections.stats(self.catch_up(name))
+        return msgspec.to_builtins(collections.stats(self.catch_up(name)))
 
     def claim(self):
         return next_attempt(self, threading.Event())

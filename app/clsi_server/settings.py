@@ -10,7 +10,10 @@ from clsi_server.text import LANGUAGES
 Auto = Literal["auto"]
 Mode = Literal["hybrid", "semantic", "keyword"]
 Name = Annotated[str, Field(min_length=1, max_length=1000)]
+# Without `fail_fast`, listing a million faults would hold the GIL for seconds.
+Names = Annotated[list[Name], Field(fail_fast=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Weight = Annotated[float, Field(ge=0, le=100)]
 Frequency = Annotated[int, Field(ge=1, le=2**31)] | Share
 
 # Every other setting is part of the model, so changing it takes a rebuild.
@@ -22,15 +25,17 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 
-    id_field: Name | Annotated[list[Name], Field(min_length=1)] | None = Field(
+    id_field: Name | Annotated[Names, Field(min_length=1)] | None = Field(
         None, description="The field that holds a document's id, or several that make one together."
     )
-    searchable: Annotated[dict[Name, Annotated[float, Field(ge=0, le=100)]], Field(min_length=1)] | None = Field(
+    searchable: Annotated[dict[Name, Weight], Field(min_length=1, fail_fast=True)] | None = Field(
         None, description="The fields to search, each with its weight. A field's weight holds for those nested in it."
     )
     language: str = Field("auto", description="A language's name, such as `german`, for stems and stop words.")
-    stop_words: list[Name] | None = Field(None, description="Replaces the language's stop words.")
-    synonyms: list[list[Name]] = Field([], description="Groups of words and phrases; each group is one concept.")
+    stop_words: Names | None = Field(None, description="Replaces the language's stop words.")
+    synonyms: list[Names] = Field(
+        [], fail_fast=True, description="Groups of words and phrases; each group is one concept."
+    )
     weighting: str = Field(
         "bm25",
         pattern=r"^(bm25|[tblanr][xefgnp][xc])$",

@@ -1,6 +1,6 @@
 """Checking parameters with pydantic, and putting its faults into the service's words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
@@ -19,7 +19,11 @@ class Parameters(BaseModel):
 
 def refusal(error: ValidationError, known: Iterable[str], noun: str) -> InvalidInput:
     """The error for the first name at fault. `noun` says what the names are: parameter, setting."""
-    faults = error.errors(include_url=False, include_context=False)
+    return refusal_of(error.errors(include_url=False, include_context=False), known, noun)
+
+
+def refusal_of(faults: Sequence[ErrorDetails], known: Iterable[str], noun: str) -> InvalidInput:
+    """`refusal`, from a list of pydantic's faults, which is how FastAPI reports them."""
     # A misspelt name also makes the right one go missing, and is the better thing to report.
     first = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
     if first["type"] == "json_invalid":

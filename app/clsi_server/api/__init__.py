@@ -1,4 +1,4 @@
-"""The HTTP interface. Routes parse, call the service, and encode its answer."""
+"""The HTTP interface: a FastAPI application (`app`, `routes`), with a fast path for searches (`fast_path`)."""
 
 from clsi_server.api.server import Api
 

@@ -5,9 +5,10 @@ from typing import Literal
 
 from clsi_server.api.call import Call
 from clsi_server.errors import Forbidden, Unauthenticated
+from clsi_server.service.keys import Key
 
-Needs = Literal["anyone", "confined", "search", "write", "admin"]
-"""The least that a route needs. `confined` lets in a key with a filter: the route must apply `call.confine`."""
+Role = Literal["anyone", "confined", "search", "write", "admin"]
+"""`confined` also lets in a search key that has a filter, so such a route must apply `call.confine`."""
 
 _RANKS = {"confined": 1, "search": 2, "write": 3, "admin": 4}
 _OWN_MACHINE = re.compile(rb"(([a-z0-9-]+\.)*localhost\.?|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
@@ -15,6 +16,9 @@ _OWN_MACHINE = re.compile(rb"(([a-z0-9-]+\.)*localhost\.?|127(\.\d{1,3}){3}|\[::
 
 def keep_to_own_machine(call: Call) -> None:
     """Guards a keyless service against web pages, whose requests a browser sends from this machine."""
+    config = call.process.config
+    if config.admin_key:
+        return
     host = call.headers.get(b"host", b"localhost")
     # A page can point its own name at 127.0.0.1, and then counts as the same origin.
     if not _OWN_MACHINE.fullmatch(host):
@@ -24,11 +28,7 @@ def keep_to_own_machine(call: Call) -> None:
             "Set CLSI_ADMIN_KEY to reach it by another name.",
         )
     origin = call.headers.get(b"origin")
-    if (
-        origin is not None
-        and origin != b"http://" + host
-        and call.header(b"origin") not in call.process.config.cors_origins
-    ):
+    if origin not in (None, b"http://" + host) and call.header(b"origin") not in config.cors_origins:
         raise Forbidden(
             "foreign_origin",
             "With no admin key the service refuses requests from other web pages. "
@@ -36,36 +36,40 @@ def keep_to_own_machine(call: Call) -> None:
         )
 
 
-async def admit(call: Call, needs: Needs) -> None:
-    """Note the caller's key on the call, or refuse."""
-    if needs == "anyone":
-        return
-    header = call.headers.get(b"authorization")
+async def admit(call: Call, role: Role) -> None:
+    """Check the caller's key and note it on the call, or refuse."""
+    if not admit_without_waiting(call, role):
+        _authorise(call, await call.run("ordinary", call.service.keyring.find, _secret(call)), role)
+
+
+def admit_without_waiting(call: Call, role: Role) -> bool:
+    """Like `admit`, but returns False if the key has to be looked up in the database."""
     # A key that is sent counts even where none is needed, so that its filter is never ignored in silence.
-    if header is None and not call.process.config.admin_key:
-        return
-    scheme, _, secret = (header or b"").decode(errors="replace").partition(" ")
+    if role == "anyone" or not (call.process.config.admin_key or b"authorization" in call.headers):
+        return True
+    if key := call.service.keyring.current(_secret(call)):
+        _authorise(call, key, role)
+    return key is not None
+
+
+def _secret(call: Call) -> str:
+    scheme, _, secret = call.headers.get(b"authorization", b"").decode(errors="replace").partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthenticated("missing_key", "This needs a key. Add the header -H 'Authorization: Bearer KEY'.")
-    keyring, secret = call.service.keyring, secret.strip()
-    key = call.key = keyring.current(secret) or await call.run("ordinary", keyring.find, secret)
-    call.confine = key.filter
-    if _RANKS["confined" if key.filter else key.role] < _RANKS[needs]:
+    return secret.strip()
+
+
+def _authorise(call: Call, key: Key, role: Role) -> None:
+    call.key, call.confine = key, key.filter
+    if _RANKS["confined" if key.filter else key.role] < _RANKS[role]:
         held = "is confined by a filter" if key.filter else f"has the role {key.role}"
-        raise Forbidden("role_too_low", f"This key {held}. This route needs a key with the role {needs} and no filter.")
-    if key.collections is not None and call.names_collection:
-        require_collection(call, call.name)
+        raise Forbidden("role_too_low", f"This key {held}. This route needs a key with the role {role} and no filter.")
+    if key.collections is not None and call.collection is not None:
+        require_collection(call, call.collection)
 
 
 def require_collection(call: Call, name: str) -> None:
-    if call.reach is not None and name not in call.reach:
+    if (allowed := call.allowed_collections) is not None and name not in allowed:
         raise Forbidden(
-            "collection_not_allowed", f"This key may not use the collection {name!r}, only {', '.join(call.reach)}."
-        )
-
-
-def require_all_collections(call: Call) -> None:
-    if call.reach is not None:
-        raise Forbidden(
-            "collection_not_allowed", "This route needs an admin key that is not limited to some collections."
+            "collection_not_allowed", f"This key may not use the collection {name!r}, only {', '.join(allowed)}."
         )

@@ -1,87 +1,79 @@
-"""The FastAPI application: every endpoint under each of its paths."""
+"""The FastAPI application."""
 
-import inspect
-from collections.abc import Callable, Coroutine
-from functools import cache
-from typing import Annotated, Any, NoReturn
+from importlib.metadata import version
+from typing import NoReturn
 
-from fastapi import FastAPI, Path, Query
-from fastapi.routing import APIRoute
+from fastapi import Depends, FastAPI, Request
+from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.responses import Response
 
+from clsi_server.api.encoding import pydantic_type
 from clsi_server.api.errors import WrongMethod
-from clsi_server.api.routes import ENDPOINTS
-from clsi_server.api.routing import Endpoint
+from clsi_server.api.routes import collections, documents, exploring, jobs, keys, operation, pages, search, settings
+from clsi_server.api.routing import CollectionName, CollectionRoute
 from clsi_server.errors import NotFound, did_you_mean
-from clsi_server.service import names
+from clsi_server.responses import Failure
 
-COLLECTIONS = "/collections/"
-_NAME = Annotated[str, Path(pattern=f"^{names.PATTERN.pattern}$", description="The collection's name.")]
+_ROUTERS = [
+    ("Documents", documents.router),
+    ("Search", search.router),
+    ("Exploring", exploring.router),
+    ("Settings", settings.router),
+    ("Jobs", jobs.rebuilding),
+    ("Jobs", jobs.router),
+    ("Judging", jobs.judging),
+    ("Collections", collections.router),
+    ("Keys", keys.router),
+    ("Operation", operation.router),
+    ("Pages", pages.router),
+]
+_DESCRIPTION = """\
+A search service that learns a collection's own semantics. Post documents, then search them.
 
-
-class Route(APIRoute):
-    """An endpoint under one of its paths."""
-
-    def __init__(self, served: Endpoint, prefix: str) -> None:
-        self.served = served
-        name, tag = served.function.__name__, served.router.tag
-        super().__init__(
-            prefix + served.path,
-            _declaration(served, prefix),
-            methods=[served.method],
-            name=name,
-            operation_id=f"{name}_in_collection" if prefix else name,
-            description=inspect.getdoc(served.function),
-            tags=[f"{tag}, in a named collection" if prefix else tag],
-            include_in_schema=not served.options.get("hidden"),
-        )
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return self._answer
-
-    async def _answer(self, request: Request) -> Response:
-        return await self.served.answer(request.scope["call"], request.path_params)
-
-
-@cache
-def routes() -> list[Route]:
-    plain = [Route(endpoint, "") for endpoint in ENDPOINTS]
-    return plain + [Route(endpoint, COLLECTIONS + "{name}") for endpoint in ENDPOINTS if endpoint.router.per_collection]
+A route that belongs to a collection acts on `default`, and on any other under `/collections/{name}`.
+Every error is `{"error": {"code", "message"}}`; 429 and 503 come with `Retry-After`."""
 
 
 def create_app() -> FastAPI:
-    """It serves endpoints and nothing else, so there is no way in that lacks a role."""
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.router.routes.extend(routes())
-    app.add_exception_handler(HTTPException, _no_route)
-    app.add_exception_handler(Exception, _leave_to_the_gate)
+    app = FastAPI(
+        title="CLSI Search",
+        version=version("clsi-search"),
+        description=_DESCRIPTION,
+        openapi_url=None,  # `routes.pages` serves it, since FastAPI would build it on the event loop.
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        responses={
+            "4XX": {"model": pydantic_type(Failure), "description": "The request was refused, and changed nothing."},
+            503: {"model": pydantic_type(Failure), "description": "Something that the service needs is down or full."},
+        },
+        exception_handlers={HTTPException: _no_route, Exception: _leave_to_middleware},
+    )
+    for tag, router in _ROUTERS:
+        app.include_router(router, tags=[tag])
+    for tag, router in _ROUTERS:
+        if router.route_class is CollectionRoute:
+            app.include_router(
+                router,
+                prefix="/collections/{name}",
+                tags=[f"{tag}, in a named collection"],
+                dependencies=[Depends(_named)],
+                generate_unique_id_function=lambda route: f"{route.name}_in_collection",
+            )
     return app
 
 
-def _declaration(endpoint: Endpoint, prefix: str) -> Callable[[], None]:
-    """A function with the signature from which FastAPI learns an endpoint's parameters."""
-    annotations: dict[str, Any] = {"name": _NAME} if prefix or "{name}" in endpoint.path else {}
-    for name, annotation in endpoint.wants.items():
-        if name not in ("call", "state", "name"):
-            annotations[name] = Annotated[annotation, Query()] if name == "query" else annotation
-
-    def declared() -> None: ...
-
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    parameters = [inspect.Parameter(name, keyword, annotation=annotation) for name, annotation in annotations.items()]
-    vars(declared)["__signature__"] = inspect.Signature(parameters)
-    return declared
+async def _named(name: CollectionName) -> None:
+    """Declares the prefix's parameter. Routes read it as `call.name`."""
 
 
 async def _no_route(request: Request, _: Exception) -> NoReturn:
-    path = request.scope["path"]
-    if allowed := sorted({route.served.method for route in routes() if route.path_regex.match(path)}):
+    path, routes = request.scope["path"], list(iter_route_contexts(request.app.routes))
+    if allowed := sorted({method for each in routes if each.path_regex.match(path) for method in each.methods or ()}):
         raise WrongMethod(request.method, allowed)
-    advice = did_you_mean(path, (route.path_format for route in routes() if route.include_in_schema))
+    advice = did_you_mean(path, (str(route.path_format) for route in routes if route.include_in_schema))
     raise NotFound("route_not_found", f"There is no route {path[:200]!r}.{advice} /docs lists them all.")
 
 
-async def _leave_to_the_gate(_: Request, error: Exception) -> NoReturn:
+async def _leave_to_middleware(_: Request, error: Exception) -> NoReturn:
+    """Keeps Starlette from sending its plain-text 500."""
     raise error

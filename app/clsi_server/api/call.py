@@ -1,8 +1,9 @@
-"""One request, as a route sees it."""
+"""The context of one request: its caller, its collection, its body, and the pools that run its blocking work."""
 
 import asyncio
 import io
 import itertools
+import logging
 import os
 import re
 import threading
@@ -18,8 +19,8 @@ from starlette.types import Message, Receive, Scope
 
 from clsi_server.api.encoding import PIECE_BYTES, json_response, large_response
 from clsi_server.api.errors import CallerLeft, TooSlow
-from clsi_server.api.lanes import LaneName, Lanes, Result
 from clsi_server.api.metrics import OTHER_ROUTE, Metrics
+from clsi_server.api.pools import PoolName, Pools, Result
 from clsi_server.budget import Budget
 from clsi_server.config import Config
 from clsi_server.errors import Busy, Conflict, InvalidInput
@@ -28,7 +29,10 @@ from clsi_server.search.filter.parser import Filter
 from clsi_server.service import Service, State, names
 from clsi_server.service.keys import Key
 
+log = logging.getLogger(__name__)
+
 _SILENT_SECONDS = 60
+_SLOW_SECONDS = 1
 _REVISION_WAIT_SECONDS, _REVISION_POLL_SECONDS = 2, 0.05
 _REQUEST_ID = re.compile(rb"[\w.:=-]{1,100}")
 
@@ -43,7 +47,7 @@ class Process:
 
     config: Config
     service: Service
-    lanes: Lanes
+    pools: Pools
     metrics: Metrics
     stopping: threading.Event
     request_ids: Iterator[bytes] = field(default_factory=_request_ids)
@@ -52,27 +56,28 @@ class Process:
 class Call:
     """A request: who makes it, on which collection, and what became of it."""
 
-    name = names.DEFAULT  # the collection that a collection's route acts on
-    names_collection = False
+    receive: Receive  # set by the middleware
+    collection: str | None = None  # stays None for a route that acts on no one collection
     key: Key | None = None  # stays None for the owner of a keyless service
     confine: Filter | None = None  # the key's filter
     route = OTHER_ROUTE
     changes = False  # whether the route is one that changes something
-    status = 0
     held_bytes = 0
 
-    def __init__(self, process: Process, scope: Scope, receive: Receive) -> None:
+    def __init__(self, process: Process, scope: Scope) -> None:
         self.started = perf_counter()
-        self.process = process
-        self.service = process.service
-        self.scope = scope
-        self.receive = receive
+        self.process, self.service, self.limits = process, process.service, process.config.limits
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
         given = self.headers.get(b"x-request-id")
         self.request_id = given if given and _REQUEST_ID.fullmatch(given) else next(process.request_ids)
 
     @property
-    def reach(self) -> list[str] | None:
+    def name(self) -> str:
+        """The name of the collection that the route acts on."""
+        return self.collection or names.DEFAULT
+
+    @property
+    def allowed_collections(self) -> list[str] | None:
         """The only collections that the caller's key may use; None is all of them."""
         return self.key.collections if self.key else None
 
@@ -92,29 +97,21 @@ class Call:
             await self._while_connected(self._await_revision(min_revision, deadline))
         return state
 
-    async def run(self, lane: LaneName, function: Callable[..., Result], *arguments: Any) -> Result:
-        """Run a function on a thread."""
-        return await self._run(lane, Budget(), partial(function, *arguments))
+    async def run(self, pool: PoolName, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Run a blocking function in a pool. In `slow`, it is cancelled if the caller hangs up."""
+        return await self._run(pool, Budget(), partial(function, *arguments))
 
-    async def respond(self, lane: LaneName, function: Callable[..., object], *arguments: Any) -> Response:
-        """Run a function on a thread, and encode its result there too."""
-        budget = Budget(most_bytes=self.process.config.limits.answer_bytes)
+    async def respond(self, pool: PoolName, function: Callable[..., object], *arguments: Any) -> Response:
+        """Like `run`, and encode the result as JSON on the same thread, within the limit on an answer's size."""
+        budget = Budget(most_bytes=self.limits.answer_bytes)
+        return await self._run(pool, budget, partial(_encoded, budget, function, *arguments))
 
-        def work() -> Response:
-            result = function(*arguments)
-            if isinstance(result, Response):
-                return result
-            return large_response(result) if budget.answer_bytes > PIECE_BYTES else json_response(result)
-
-        return await self._run(lane, budget, work)
-
-    async def _run(self, lane: LaneName, budget: Budget, work: Callable[[], Result]) -> Result:
-        await asyncio.sleep(0)  # `Gate.attempt` gives up here, before anything has been started.
+    async def _run(self, pool: PoolName, budget: Budget, work: Callable[[], Result]) -> Result:
         # Each key has its own turn in each collection.
-        caller = self.name if self.names_collection else None, self.key and self.key.id
-        running: Awaitable[Result] = getattr(self.process.lanes, lane).run(caller, budget, work)
+        caller = self.collection, self.key and self.key.id
+        running: Awaitable[Result] = getattr(self.process.pools, pool).run(caller, budget, work)
         # Slow work only reads, so nothing is lost if it ends half done.
-        return await (self._while_connected(running) if lane == "slow" else running)
+        return await (self._while_connected(running) if pool == "slow" else running)
 
     async def body(self, most_bytes: int) -> bytes:
         """The body as it was sent. One that is too large is refused before it is all here."""
@@ -125,7 +122,7 @@ class Call:
         while True:
             if body.tell() > most_bytes:
                 raise body_too_large(most_bytes)
-            if body.tell() > self.process.config.limits.request_bytes:
+            if body.tell() > self.limits.request_bytes:
                 self._hold(body.tell() - self.held_bytes)
             if not more:
                 return body.getvalue()
@@ -143,6 +140,26 @@ class Call:
             async with asyncio.timeout(seconds):
                 return bool((await self.receive())["type"] != "http.disconnect")
         return not self.process.stopping.is_set()
+
+    def end(self, status: int, code: str | None = None) -> None:
+        """Free the memory reserved for the body, count the request in the metrics, and log it."""
+        seconds = perf_counter() - self.started
+        self.process.pools.free_bytes += self.held_bytes
+        self.process.metrics.observe(self.route, status, seconds)
+        notable = code or self.changes or seconds > _SLOW_SECONDS
+        level = logging.ERROR if status >= 500 else logging.INFO if notable else logging.DEBUG
+        if log.isEnabledFor(level):
+            # The route's pattern, not its path: ids are the users' data. So are the messages of errors.
+            facts = {
+                "request_id": self.request_id.decode(),
+                "route": self.route,
+                "collection": self.collection and self.collection[:64],
+                "key_id": self.key and self.key.id,
+                "status": status,
+                "code": code,
+                "ms": round(seconds * 1000, 2),
+            }
+            log.log(level, "request", extra=facts)
 
     async def _await_revision(self, revision: int | None, deadline: float) -> None:
         """The process follows the database in the background, so waiting needs neither a thread nor a query."""
@@ -166,12 +183,20 @@ class Call:
             pass
 
     def _hold(self, count: int) -> None:
-        """Take room for bytes that have come, not for those announced: a client that stalls then holds little."""
-        lanes = self.process.lanes
-        if count > lanes.free_bytes:
+        """Reserve memory as bytes arrive, not by Content-Length, so that a client that stalls reserves little."""
+        pools = self.process.pools
+        if count > pools.free_bytes:
             raise Busy("busy", "Too many large uploads are under way. Try again in a second.")
-        lanes.free_bytes -= count
+        pools.free_bytes -= count
         self.held_bytes += count
+
+
+def _encoded(budget: Budget, function: Callable[..., object], *arguments: Any) -> Response:
+    """Not a closure: the traceback of a refusal would keep its arguments, perhaps an upload, even once cleared."""
+    result = function(*arguments)
+    if isinstance(result, Response):
+        return result
+    return large_response(result) if budget.answer_bytes > PIECE_BYTES else json_response(result)
 
 
 def _append(body: io.BytesIO, message: Message) -> bool:

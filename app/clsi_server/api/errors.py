@@ -1,12 +1,11 @@
 """Every failure as an HTTP answer of one shape."""
 
-from dataclasses import dataclass
-
 import msgspec
 from starlette.responses import Response
 
 from clsi_server import errors
 from clsi_server.errors import ServiceError
+from clsi_server.responses import Failure, Fault
 
 
 class WrongMethod(ServiceError):
@@ -23,19 +22,6 @@ class TooSlow(ServiceError):
 
 class CallerLeft(ServiceError):
     """The client hung up, so only the log and the metrics see this."""
-
-
-@dataclass(frozen=True)
-class Fault:
-    code: str
-    message: str
-
-
-@dataclass(frozen=True)
-class Failure:
-    """The code is stable. The message names the cause, the place and the way out."""
-
-    error: Fault
 
 
 _STATUSES: dict[type, int] = {

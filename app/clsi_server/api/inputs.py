@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from itertools import islice
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 from urllib.parse import unquote_to_bytes
@@ -13,11 +12,11 @@ from clsi_server.api.call import Call
 from clsi_server.errors import InvalidInput, TooLarge, UnsupportedMedia
 from clsi_server.formats import decompress
 from clsi_server.limits import Limits
-from clsi_server.validation import refusal, unknown_name
+from clsi_server.validation import Parameters, refusal, unknown_name
 
 _PERCENT = ord("%")
 _ITEM = re.compile(r"(?:_geoPoint\([^()]*\)|[^,])+")
-_MOST_VALUES = 25_000
+_MOST_VALUES, _MOST_TRUSTED_VALUES = 25_000, 2_000_000
 _VALUE = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[{]|[^\s,:\[\]{}"]+')
 _JSON = re.compile(rb"application/([\w.-]+\+)?json\s*(;|$)", re.IGNORECASE)
 
@@ -26,26 +25,32 @@ class QueryReader:
     """Reads query strings into one model. A list may be comma-separated, or repeated."""
 
     def __init__(self, model: type[BaseModel]) -> None:
-        self.lists = {name for name, field in model.model_fields.items() if _is_list(field.annotation)}
+        self._lists = {name for name, field in model.model_fields.items() if _is_list(field.annotation)}
         self._names = {name.encode(): name for name in model.model_fields}
         self._validate = model.__pydantic_validator__.validate_python
+        self._takes_any = not issubclass(model, Parameters)
 
-    def read(self, query_string: bytes) -> BaseModel:
+    def parse(self, query_string: bytes) -> dict[str, Any]:
+        """The values by name. Refuses unknown and repeated names, and text that is not UTF-8."""
+        if self._takes_any:
+            return {}
         values: dict[str, Any] = {}
         for pair in filter(None, query_string.split(b"&")):
             raw_name, _, raw_value = pair.partition(b"=")
             name, value = self._names.get(raw_name) or self._other_name(raw_name), _unquoted(raw_value)
-            if name in self.lists:
+            if name in self._lists:
                 values.setdefault(name, []).extend(_items(value))
             elif name in values:
                 raise InvalidInput("invalid_parameter", f"The parameter {name!r} is given twice. Give it once.")
             else:
                 values[name] = value
+        return values
+
+    def validate(self, values: dict[str, Any]) -> Any:
         try:
-            parameters: BaseModel = self._validate(values, strict=False)
+            return self._validate(values, strict=False)
         except ValidationError as error:
             raise refusal(error, self._names.values(), "parameter") from None
-        return parameters
 
     def _other_name(self, raw: bytes) -> str:
         if (name := _unquoted(raw)) not in self._names.values():
@@ -53,15 +58,42 @@ class QueryReader:
         return name
 
 
-async def read_body(call: Call, model: type[BaseModel], most_bytes: int) -> BaseModel:
+def split_lists(values: dict[str, Any]) -> dict[str, Any]:
+    """Split at commas the lists in a query string that FastAPI has read."""
+    return values | {name: _items(",".join(value)) for name, value in values.items() if isinstance(value, list)}
+
+
+async def read_body(call: Call, model: type[BaseModel], *, trusted: bool = False) -> BaseModel:
+    """A `trusted` caller may send a large body, which is parsed on a thread. Search keys are often public."""
+    require_json(call)
+    most_bytes = call.limits.body_bytes if trusted else call.limits.request_bytes
+    body = await call.body(most_bytes)
+    if most_bytes > call.limits.request_bytes:
+        most_values = getattr(model, "most_values", _MOST_TRUSTED_VALUES)
+        return await call.run("writes", parse_body, call, model, body, most_bytes, most_values)
+    return parse_body(call, model, body, most_bytes)
+
+
+def parse_body(
+    call: Call, model: type[BaseModel], body: bytes, most_bytes: int, most_values: int | None = _MOST_VALUES
+) -> BaseModel:
+    """Validation holds the GIL for a time that grows with the number of values, so that number is limited."""
+    body = decompress(body, call.header(b"content-encoding"), most_bytes)
+    # Counted in Python, not by `islice`, which would hold the GIL too.
+    if most_values and len(body) > most_values and any(n == most_values for n, _ in enumerate(_VALUE.finditer(body))):
+        raise TooLarge("body_too_large", f"The body has more than {most_values:,} JSON names and values. Send fewer.")
+    try:
+        return model.model_validate_json(body.removeprefix(codecs.BOM_UTF8))
+    except ValidationError as error:
+        known = (field.alias or name for name, field in model.model_fields.items())
+        raise refusal(error, known, "parameter") from None
+
+
+def require_json(call: Call) -> None:
     if not _JSON.match(call.headers.get(b"content-type", b"")):
         raise UnsupportedMedia(
             "unsupported_media_type", "The body must be JSON. Add the header -H 'Content-Type: application/json'."
         )
-    body, encoding = await call.body(most_bytes), call.header(b"content-encoding")
-    if most_bytes > call.process.config.limits.request_bytes:
-        return await call.run("writes", lambda: _parse(model, decompress(body, encoding, most_bytes)))
-    return _parse(model, _with_few_values(decompress(body, encoding, most_bytes)))
 
 
 def refuse_body(call: Call) -> None:
@@ -82,21 +114,6 @@ def check_lengths(parameters: dict[str, Any], limits: Limits) -> None:
 
 def _too_long(noun: str, length: int, limit: int) -> TooLarge:
     return TooLarge(f"{noun}_too_long", f"The {noun} has {length:,} characters. Shorten it to {limit:,}.")
-
-
-def _with_few_values(body: bytes) -> bytes:
-    """Validation cannot be interrupted, and takes its time by the value, not by the byte."""
-    if len(body) > _MOST_VALUES and next(islice(_VALUE.finditer(body), _MOST_VALUES, None), None):
-        raise TooLarge("body_too_large", f"The body has more than {_MOST_VALUES:,} JSON names and values. Send fewer.")
-    return body
-
-
-def _parse(model: type[BaseModel], body: bytes) -> BaseModel:
-    try:
-        return model.model_validate_json(body.removeprefix(codecs.BOM_UTF8))
-    except ValidationError as error:
-        known = (field.alias or name for name, field in model.model_fields.items())
-        raise refusal(error, known, "parameter") from None
 
 
 def _unquoted(raw: bytes) -> str:

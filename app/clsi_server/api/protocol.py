@@ -1,7 +1,8 @@
 """uvicorn's HTTP/1.1, with a bound on a request's head, our error shape, and one write for each answer.
 
-A search is held back from uvicorn and first tried straight from the parser. A task, a timer and the ASGI messages
-would cost over a tenth of the rate of searches.
+A search is held back from uvicorn and given to the fast path straight from the parser: a task, a timer and the ASGI
+messages would cost over a tenth of the rate of searches. This relies on private parts of uvicorn, so its version is
+capped, and `test_uvicorn.py` fails when they change.
 """
 
 import asyncio
@@ -12,11 +13,12 @@ from urllib.parse import quote_from_bytes
 
 import httptools
 import uvicorn
-from starlette.types import ASGIApp, Message, Scope
+from starlette.types import ASGIApp, Scope
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
+from clsi_server.api.call import Process
 from clsi_server.api.errors import TooSlow, error_response
-from clsi_server.api.gate import Direct, Gate, find_direct
+from clsi_server.api.fast_path import Search, match_search
 from clsi_server.errors import InvalidInput, ServiceError, TooLarge
 
 _MOST_URL_BYTES = 2**16 - 1  # the parser's own limit
@@ -41,12 +43,12 @@ class Protocol(HttpToolsProtocol):
     _pipeline_full = False
     _offers_upgrade = False
     _may_attempt = False
-    _held: Direct | None = None  # a search that uvicorn has not been told of
+    _held: Search | None = None  # a search that uvicorn has not been told of
     _held_body = b""
 
     def __init__(self, config: "ServerConfig", **arguments: Any) -> None:
         super().__init__(config, **arguments)
-        self._gate = config.gate
+        self._process = config.process
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
@@ -119,7 +121,7 @@ class Protocol(HttpToolsProtocol):
             and not (self.expect_100_continue or self.flow.write_paused or self._stopping)
             and len(self.url) <= _MOST_HELD_BYTES
         ):
-            self._held = find_direct(parser.get_method(), self.url)
+            self._held = match_search(self._process, cast(Scope, self.scope), parser.get_method(), self.url)
         # Requests pipelined behind this one take their turns with other connections.
         self._may_attempt = False
         if not self._held:
@@ -141,30 +143,28 @@ class Protocol(HttpToolsProtocol):
             return
         self._may_attempt = False
         if self._held:
-            if answer := self._gate.attempt(self._held, cast(Scope, self.scope), self._receive_held):
-                self._held, self._held_body = None, b""
-                request_id, body = answer
-                self._write(_ANSWER % (self.server_state.default_headers[0][1], len(body), request_id, body))
+            if body := self._held.attempt(self._held_body):
+                call, self._held, self._held_body = self._held.call, None, b""
+                call.end(200)
+                self._write(_ANSWER % (self.server_state.default_headers[0][1], len(body), call.request_id, body))
                 return
             self._release()
         super().on_message_complete()
 
-    async def _receive_held(self) -> Message:
-        return {"type": "http.request", "body": self._held_body, "more_body": False}
-
     def _release(self) -> None:
-        """Start the held request the ordinary way."""
+        """Pass the held search on to uvicorn, so that the middleware finishes it."""
+        cast(Scope, self.scope)["search"] = self._held
         body, self._held, self._held_body = self._held_body, None, b""
         super().on_headers_complete()
         super().on_body(body)
 
     def _check_silence(self) -> None:
-        """uvicorn times only the silence after its own answers; and one timer is cheaper than one for each search."""
+        """Close a connection that is idle or stalled. uvicorn's timer does not see the fast path's answers."""
         self._silence_timer = self.loop.call_later(_CHECK_SECONDS, self._check_silence)
         silent = self._silent_seconds
         self._silent_seconds += _CHECK_SECONDS
         if self._held:
-            self._release()  # The ordinary way gives up on a body that stalls.
+            self._release()  # `Call.body` gives up on a body that stalls.
         elif not (self.cycle is None or self.cycle.response_complete):
             self._silent_seconds = 0
         elif self._in_head and silent >= _STALLED_HEAD_SECONDS:
@@ -202,11 +202,11 @@ class Protocol(HttpToolsProtocol):
 
 
 class ServerConfig(uvicorn.Config):
-    """`app` is the gate, or a layer around it."""
+    """Carries the process's shared state to each connection."""
 
-    def __init__(self, app: ASGIApp, gate: Gate, **options: Any) -> None:
+    def __init__(self, app: ASGIApp, process: Process, **options: Any) -> None:
         super().__init__(app, http=Protocol, **options)
-        self.gate = gate
+        self.process = process
 
 
 def _too_many_headers() -> TooLarge:

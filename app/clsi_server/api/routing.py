@@ -1,113 +1,117 @@
-"""How a route is declared, and what happens around each call of it.
-
-    router = Router("Exploring", per_collection=True)
-
-    @router.get("/topics", "search", lane="slow")
-    def topics(state: State, query: TopicsQuery) -> Topics: ...
-
-A route must say what it `Needs`. Its function asks for what it uses, by name: `call`, `state`, `query` and `body`
-(each a pydantic model), and the parameters in its path. A plain function runs on a lane, an `async` one on the event
-loop. It returns anything that msgspec encodes, or a `Response`.
-
-FastAPI matches paths and describes routes. Arguments are resolved here, since its injection takes longer than a search.
-"""
+"""The route class and the dependencies that every router uses."""
 
 import inspect
-from collections.abc import Callable
-from functools import partial
-from typing import Any, TypedDict, TypeVar, Unpack
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any, TypeVar
 
-from starlette.responses import Response
+from fastapi import Depends, Path, Query, Request, Response, params
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, BeforeValidator
 
-from clsi_server.api.access import Needs, admit
+from clsi_server.api.access import Role, admit
 from clsi_server.api.call import Call
-from clsi_server.api.encoding import json_response
-from clsi_server.api.inputs import QueryReader, check_lengths, read_body, refuse_body
-from clsi_server.api.lanes import LaneName
-from clsi_server.validation import Parameters
+from clsi_server.api.encoding import pydantic_type
+from clsi_server.api.inputs import QueryReader, check_lengths, read_body, refuse_body, split_lists
+from clsi_server.errors import ServiceError
+from clsi_server.service import names
+from clsi_server.validation import Parameters, refusal_of
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-class Options(TypedDict, total=False):
-    lane: LaneName
-    answers: dict[int, Any]  # for OpenAPI, where the return type does not say: by status, a type or {media type: type}
-    takes: dict[str, Any]  # declares a body that the function reads itself: {media type: JSON schema}
-    hidden: bool  # from OpenAPI
-    any_query: bool  # for pages, whose query string is the browser's business
+_Model = TypeVar("_Model", bound=BaseModel)
+_BEARER = HTTPBearer(scheme_name="key", description="CLSI_ADMIN_KEY, or an API key.", auto_error=False)
 
 
-class Endpoint:
-    """One method and path, with the function that answers it."""
-
-    def __init__(
-        self, router: "Router", method: str, path: str, needs: Needs, function: Callable[..., Any], options: Options
-    ) -> None:
-        self.router, self.method, self.path, self.needs = router, method, path, needs
-        self.function, self.options = function, options
-        self.label = f"{method} {path.replace(':path}', '}')}"
-        signature = inspect.signature(function)
-        self.returns = signature.return_annotation
-        self.wants = {name: parameter.annotation for name, parameter in signature.parameters.items()}
-        self.query = QueryReader(self.wants.get("query", Parameters))
-        self._is_async = inspect.iscoroutinefunction(function)
-        self._names_collection = router.per_collection or "{name}" in path
-        self._changes = method != "GET" and needs in ("write", "admin")
-
-    async def answer(self, call: Call, path_values: dict[str, str]) -> Response:
-        return _as_response(await self.result(call, path_values))
-
-    async def result(self, call: Call, path_values: dict[str, str]) -> object:
-        """Admit the caller, read the arguments, and run the function."""
-        call.route, call.changes = self.label, self._changes
-        call.name, call.names_collection = path_values.get("name", call.name), self._names_collection
-        await admit(call, self.needs)
-        limits = call.process.config.limits
-        given = self.query.read(b"" if "any_query" in self.options else call.scope["query_string"])
-        found: dict[str, Any] = {"call": call, "query": given, **path_values}
-        if "body" in self.wants:
-            # Search keys are often public, so their holders get far less room.
-            most_bytes = limits.body_bytes if self.needs in ("write", "admin") else limits.request_bytes
-            given = found["body"] = await read_body(call, self.wants["body"], most_bytes)
-        elif b"content-length" in call.headers and "takes" not in self.options:
-            refuse_body(call)
-        check_lengths(given.__dict__, limits)
-        if "state" in self.wants:
-            found["state"] = await call.state(given.__dict__.get("min_revision"))
-        arguments = map(found.__getitem__, self.wants)
-        if self._is_async:
-            return await self.function(*arguments)
-        return await call.respond(self.options.get("lane", "ordinary"), self.function, *arguments)
+async def _current_call(request: Request) -> Any:
+    return request.scope["call"]
 
 
-def _as_response(result: object) -> Response:
-    return result if isinstance(result, Response) else json_response(result)
+CurrentCall = Annotated[Call, Depends(_current_call)]
+InQuery = Annotated[_Model, Query(), BeforeValidator(split_lists)]
+# The service checks the pattern, after the key and with its own message.
+CollectionName = Annotated[
+    str, Path(description="The collection's name.", json_schema_extra={"pattern": f"^{names.PATTERN.pattern}$"})
+]
 
 
-class Router:
-    """The routes on one subject.
+def requires(role: Role) -> params.Security:
+    """Declares the least role that may use a route. Every route has exactly one, and `Route` enforces it."""
+    return params.Security(_current_call if role == "anyone" else _BEARER, scopes=[role])
 
-    Those `per_collection` act on `default`, and on any other collection under its prefix.
-    Those that are `direct` are also reached without FastAPI, and are first tried by `Gate.attempt`: they must change
-    nothing, return no `Response`, and have no parameters in their paths.
+
+class Route(APIRoute):
+    """Checks the key and the names in the query string, and reads a JSON body, before FastAPI's handler runs.
+
+    Dependencies cannot do that: before it solves them, FastAPI reads the whole body and parses it on the event loop.
     """
 
-    def __init__(self, tag: str, *, per_collection: bool = False, direct: bool = False) -> None:
-        self.tag, self.per_collection, self.direct = tag, per_collection, direct
-        self.endpoints: list[Endpoint] = []
+    per_collection = False
 
-    def get(self, path: str, needs: Needs, **options: Unpack[Options]) -> Callable[[Function], Function]:
-        return partial(self._add, "GET", path, needs, options)
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        if isinstance(response_model := options.get("response_model"), type):
+            options["response_model"] = pydantic_type(response_model)
+        super().__init__(path, endpoint, **options)
+        roles: list[Any] = [role for each in self.dependencies for role in getattr(each, "scopes", ())]
+        queries: list[Any] = [each.field_info.annotation for each in self.dependant.query_params] or [Parameters]
+        if len(roles) != 1:
+            raise TypeError(f"{self.name} must have exactly one `requires(role)` among its dependencies.")
+        if not inspect.iscoroutinefunction(endpoint):
+            raise TypeError(f"{self.name} must be async, and give blocking work to `call.run` or `call.respond`.")
+        if len(queries) > 1 or not hasattr(queries[0], "model_fields"):
+            raise TypeError(f"{self.name} must take its query parameters as one `InQuery[model]`.")
+        method, self._role, self._query = ",".join(self.methods or ()), roles[0], QueryReader(queries[0])
+        self.label = f"{method} {self.path_format}"  # in logs and metrics
+        self._changes = method != "GET" and self._role in ("write", "admin")
+        if self._role != "anyone":
+            self.openapi_extra = (self.openapi_extra or {}) | {"x-role": self._role}
 
-    def post(self, path: str, needs: Needs, **options: Unpack[Options]) -> Callable[[Function], Function]:
-        return partial(self._add, "POST", path, needs, options)
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handler = super().get_route_handler()
 
-    def patch(self, path: str, needs: Needs, **options: Unpack[Options]) -> Callable[[Function], Function]:
-        return partial(self._add, "PATCH", path, needs, options)
+        async def checked_handler(request: Request) -> Response:
+            try:
+                return await handler(await self._checked(request))
+            except RequestValidationError as error:
+                faults = [fault | {"loc": fault["loc"][1:]} for fault in error.errors()]  # without "query"
+                raise refusal_of(faults, (), "parameter") from None
 
-    def delete(self, path: str, needs: Needs, **options: Unpack[Options]) -> Callable[[Function], Function]:
-        return partial(self._add, "DELETE", path, needs, options)
+        return checked_handler
 
-    def _add(self, method: str, path: str, needs: Needs, options: Options, function: Function) -> Function:
-        self.endpoints.append(Endpoint(self, method, path, needs, function, options))
-        return function
+    async def _checked(self, request: Request) -> Request:
+        call: Call = request.scope["call"]
+        call.route, call.changes = self.label, self._changes
+        call.collection = request.path_params.get("name", names.DEFAULT if self.per_collection else None)
+        await admit(call, self._role)
+        given = query = self._query.parse(request.scope["query_string"])
+        try:
+            if self.body_field:
+                model: Any = self.body_field.field_info.annotation
+                body = await read_body(call, model, trusted=self._role in ("write", "admin"))
+                request, given = _ParsedRequest(request, body), vars(body)
+            elif "requestBody" not in (self.openapi_extra or ()):  # An upload reads its own body.
+                refuse_body(call)
+            check_lengths(given, call.limits)
+        except ServiceError:
+            self._query.validate(query)  # A bad value in the URL is reported first.
+            raise
+        return request
+
+
+class CollectionRoute(Route):
+    """Acts on `default`, and is served for any other collection under `/collections/{name}`."""
+
+    per_collection = True
+
+
+class _ParsedRequest(Request):
+    """Hands FastAPI a body that is already a model, which it passes on to the route as it is."""
+
+    def __init__(self, request: Request, body: BaseModel) -> None:
+        super().__init__(request.scope, request.receive)
+        self._parsed = body
+
+    async def body(self) -> bytes:
+        return b"{}"  # FastAPI calls `json` only if this is not empty.
+
+    async def json(self) -> BaseModel:
+        return self._parsed

@@ -3,15 +3,19 @@
 import socket
 import sys
 import threading
+from typing import cast
 
 import uvicorn
+from fastapi.routing import iter_route_contexts
+from starlette.types import ASGIApp
 
-from clsi_server.api.app import create_app, routes
+from clsi_server.api.app import create_app
 from clsi_server.api.call import Process
-from clsi_server.api.gate import Cors, Gate
-from clsi_server.api.lanes import Lanes
 from clsi_server.api.metrics import Metrics
+from clsi_server.api.middleware import Cors, RequestMiddleware
+from clsi_server.api.pools import Pools
 from clsi_server.api.protocol import ServerConfig
+from clsi_server.api.routing import Route
 from clsi_server.config import Config
 from clsi_server.errors import Misconfigured
 from clsi_server.service import Service
@@ -33,8 +37,9 @@ class Api:
                 "CLSI_CORS_ORIGINS=* would let any web page read and change everything. "
                 "Set CLSI_ADMIN_KEY, or name the origins.",
             )
-        self._config = config
-        self._metrics = Metrics(sorted({route.served.label for route in routes()}), processes)
+        self._config, self._app = config, create_app()
+        labels = {cast(Route, each.original_route).label for each in iter_route_contexts(self._app.routes)}
+        self._metrics = Metrics(sorted(labels), processes)
 
     def serve(self, number: int, listener: socket.socket, stop: threading.Event) -> None:
         """Answer on the socket as process `number`. Once `stop` is set, finish the requests under way and return."""
@@ -42,15 +47,15 @@ class Api:
         sys.setswitchinterval(_SWITCH_SECONDS)
         self._metrics.count_as(number)
         with Service(config) as service:
-            gate = Gate(create_app(), Process(config, service, Lanes(config), self._metrics, stop))
-            _Server(gate, config.cors_origins, stop).run([listener])
+            _Server(self._app, Process(config, service, Pools(config), self._metrics, stop)).run([listener])
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, gate: Gate, origins: list[str], stop: threading.Event) -> None:
+    def __init__(self, app: ASGIApp, process: Process) -> None:
+        app, origins = RequestMiddleware(app, process), process.config.cors_origins
         config = ServerConfig(
-            Cors(gate, origins) if origins else gate,
-            gate,
+            Cors(app, origins) if origins else app,
+            process,
             ws="none",
             lifespan="off",
             log_config=None,
@@ -62,7 +67,7 @@ class _Server(uvicorn.Server):
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
         super().__init__(config)
-        self._stop = stop
+        self._stop = process.stopping
 
     async def on_tick(self, counter: int) -> bool:
         return await super().on_tick(counter) or self._stop.is_set()

@@ -12,6 +12,7 @@ from pydantic import Field
 from clsi_server.errors import InvalidInput
 from clsi_server.evaluation.metrics import Grades, measure
 from clsi_server.index import Snapshot
+from clsi_server.responses import Coverage, Evaluation
 from clsi_server.search.pipeline import leading_rows
 from clsi_server.search.request import SearchRequest
 from clsi_server.settings import Mode, Settings
@@ -20,16 +21,21 @@ from clsi_server.validation import Parameters
 _DEPTH = 1000  # as in TREC runs
 _MOST_QUERIES = 20_000
 
+# Without `fail_fast`, listing a million faults would hold the GIL for seconds.
+_GradesById = Annotated[dict[str, Annotated[int, Field(ge=-1000, le=1000)]], Field(fail_fast=True)]
+
 
 class Judgments(Parameters):
     """Queries, and how relevant documents are to each."""
 
     queries: dict[str, str] = Field(
         max_length=_MOST_QUERIES,
+        fail_fast=True,
         description="Texts by query id. They are read as prose: quotes and minus signs are not operators.",
         examples=[{"q1": "heart attack"}],
     )
-    qrels: dict[str, dict[str, Annotated[int, Field(ge=-1000, le=1000)]]] = Field(
+    qrels: dict[str, _GradesById] = Field(
+        fail_fast=True,
         description="Grades by query id and document id. 1 or more is relevant.",
         examples=[{"q1": {"heart-attack": 2, "myocardial-infarction": 1}}],
     )
@@ -46,21 +52,6 @@ class Judgments(Parameters):
                 f"This needs at least {fewest} of the ids in 'queries' to have judgments in 'qrels', and "
                 f"{len(self.scored)} have. Check that both use the same query ids.",
             )
-
-
-class Coverage(msgspec.Struct):
-    """How many queries were scored, and what in the judgments could not be used."""
-
-    queries: int
-    unknown_queries: list[str]  # judged, but with no text
-    unjudged_queries: list[str]
-    unknown_documents: list[str]  # the relevant ones among them count as missed
-
-
-class Evaluation(Coverage):
-    modes: dict[str, dict[str, float]]
-    revision: int
-    warnings: list[str]
 
 
 def evaluate_modes(snapshot: Snapshot, judgments: Judgments, settings: Settings) -> Evaluation:

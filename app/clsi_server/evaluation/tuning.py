@@ -9,10 +9,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi_server.evaluation.judgments import Coverage, Judgments, coverage, graded_rankings
+from clsi_server.evaluation.judgments import Judgments, coverage, graded_rankings
 from clsi_server.evaluation.metrics import ndcg
 from clsi_server.index import Snapshot, build_generation
 from clsi_server.index.generation import Progress
+from clsi_server.responses import Proposal
 from clsi_server.search.request import SearchRequest
 from clsi_server.settings import Mode, Settings
 
@@ -23,19 +24,6 @@ _RANKS = 32, 64, 128, 256
 _SEMANTIC_WEIGHTS = 0.0, 0.05, 0.1, 0.15, 0.25, 0.4, 0.6
 
 Changes = dict[str, Any]
-
-
-class Proposal(Coverage):
-    """Figures are nDCG@10 in `mode`."""
-
-    settings: Changes  # for PATCH /settings; empty where no change is expected to help
-    mode: str
-    current: float
-    best: float  # of the best candidate, on the very queries that chose it
-    cross_validated: float  # on queries that took no part in the choice
-    gain: float  # cross_validated - current
-    standard_error: float  # of the gain
-    candidates: int
 
 
 def tune(

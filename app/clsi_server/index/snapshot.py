@@ -5,7 +5,6 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 
@@ -160,23 +159,6 @@ class Snapshot:
         if len(self.generation.segment):
             return self.model.lexicon.searchable.title
         return title_by_name(sorted({field for segment in self.segments for field in segment.batch.fields.tolist()}))
-
-    def stats(self) -> dict[str, Any]:
-        model = self.model
-        return {
-            "documents": self.documents,
-            "terms": len(model.space.terms),
-            "revision": self.revision,
-            "rank": model.space.rank,
-            "clusters": model.clusters,
-            "energy": float(model.energies.max(initial=0)),
-            "energy_by_rank": model.energies.tolist(),
-            "drift": self.drift,
-            "language": model.lexicon.analyser.language,
-            "searchable": model.lexicon.searchable.weights,
-            "title": self.title,
-            "segments": len(self.segments),
-        }
 
     def locate(self, row: int) -> tuple[Segment, int]:
         """The segment that holds a row, and its number there."""

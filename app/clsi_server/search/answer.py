@@ -1,8 +1,8 @@
 """What a search answers. Encoded as JSON, these are the response."""
 
-from typing import Any
-
 import msgspec
+
+from clsi_server.responses import Facet
 
 
 class Passage(msgspec.Struct, omit_defaults=True, gc=False):
@@ -40,6 +40,6 @@ class Answer(msgspec.Struct, omit_defaults=True, gc=False):
     mode: str
     revision: int
     took_ms: float
-    facets: dict[str, Any] | None = None
+    facets: dict[str, Facet] | None = None
     corrections: dict[str, str] | None = None
     warnings: list[str] | None = None

@@ -56,3 +56,8 @@ class SimilarRequest(Options):
         if (self.id is None) == (self.text is None):
             raise ValueError("give either id or text")
         return self
+
+
+class SuggestRequest(Parameters):
+    q: str = Field("", description="What has been typed so far.")
+    limit: int = Field(10, ge=1, le=100, description="How many suggestions to return.")

@@ -5,10 +5,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-import msgspec
 from pydantic import ValidationError
 
 from clsi_server.errors import InvalidInput, NotFound, Unavailable
+from clsi_server.responses import Stats, Summary
 from clsi_server.search import semantic_weight
 from clsi_server.search.filter.field_names import unsearchable
 from clsi_server.service import cleanup, names
@@ -18,12 +18,6 @@ from clsi_server.service.storage import Storage
 from clsi_server.settings import Settings
 from clsi_server.store import collections, jobs
 from clsi_server.validation import refusal
-
-
-class Summary(msgspec.Struct, frozen=True):
-    name: str
-    revision: int
-    created_at: datetime
 
 
 def listing(storage: Storage) -> list[Summary]:
@@ -69,13 +63,26 @@ def change_settings(service: Service, name: str, changes: Mapping[str, Any]) -> 
     return changed
 
 
-def stats(state: State) -> dict[str, Any]:
-    return state.snapshot.stats() | {
-        "pending": state.pending,
-        "semantic_weight": semantic_weight(state.settings),
-        "id_field": state.settings.id_field,
-        "column_types": state.collection.column_types,
-    }
+def stats(state: State) -> Stats:
+    snapshot, model = state.snapshot, state.snapshot.model
+    return Stats(
+        documents=snapshot.documents,
+        terms=len(model.space.terms),
+        revision=snapshot.revision,
+        rank=model.space.rank,
+        clusters=model.clusters,
+        energy=float(model.energies.max(initial=0)),
+        energy_by_rank=model.energies.tolist(),
+        drift=snapshot.drift,
+        language=model.lexicon.analyser.language,
+        searchable=model.lexicon.searchable.weights,
+        title=snapshot.title,
+        segments=len(snapshot.segments),
+        pending=state.pending,
+        semantic_weight=semantic_weight(state.settings),
+        id_field=state.settings.id_field,
+        column_types=dict(state.collection.column_types),
+    )
 
 
 def _require_searchable(service: Service, name: str, changes: Mapping[str, Any]) -> None:

@@ -1,13 +1,19 @@
 """Searching a state. `confine` is the filter of a key that may see only some documents."""
 
+import msgspec
+
 from clsi_server import search as pipeline
 from clsi_server.search.answer import Answer
 from clsi_server.search.filter.evaluate import visible_rows
 from clsi_server.search.filter.parser import Filter
-from clsi_server.search.query import suggestions
-from clsi_server.search.request import SearchRequest, SimilarRequest
+from clsi_server.search.query.suggestions import Suggestion
+from clsi_server.search.request import SearchRequest, SimilarRequest, SuggestRequest
 from clsi_server.service.live.state import State
 from clsi_server.service.scopes import in_topic
+
+
+class Suggestions(msgspec.Struct):
+    suggestions: list[Suggestion]
 
 
 def search(state: State, request: SearchRequest, confine: Filter | None = None) -> Answer:
@@ -20,5 +26,6 @@ def similar(state: State, request: SimilarRequest, confine: Filter | None = None
     return pipeline.similar(state.snapshot, request, state.settings, visible=visible, within=within)
 
 
-def suggest(state: State, q: str, limit: int, confine: Filter | None = None) -> list[suggestions.Suggestion]:
-    return suggestions.suggest(state.snapshot, q, limit, visible_rows(state.snapshot, confine))
+def suggest(state: State, request: SuggestRequest, confine: Filter | None = None) -> Suggestions:
+    visible = visible_rows(state.snapshot, confine)
+    return Suggestions(pipeline.suggest(state.snapshot, request.q, request.limit, visible))

@@ -10,50 +10,30 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 
 from clsi_server.errors import NotFound
+from clsi_server.responses import Job, JobKind, JobStatus, Proposal, Rebuilt
 from clsi_server.store import tables
 from clsi_server.store.collections import Collection
-
-Kind = Literal["rebuild", "tune"]
-Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 MAX_ATTEMPTS = 3
 _KEPT = 5_000
 _LONGEST_BACKOFF_SECONDS = 1_800
 _ACTIVE = ("queued", "running")
+_RESULTS = {"rebuild": Rebuilt, "tune": Proposal}
 
 _jobs, _collections, _others = tables.jobs, tables.collections, tables.jobs.alias("others")
-
-
-class Job(msgspec.Struct, frozen=True):
-    id: str
-    collection: str
-    kind: Kind
-    status: Status
-    stage: str | None
-    progress: float
-    error: str | None
-    result: dict[str, Any] | None
-    attempts: int
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
-
-    @property
-    def finished(self) -> bool:
-        return self.status not in _ACTIVE
 
 
 @dataclass(frozen=True)
 class Work:
     """What a worker knows of a job before it takes it."""
 
-    kind: Kind
+    kind: JobKind
     collection: int
     documents: int  # at most
     seconds: float  # that the collection's last rebuild took
@@ -66,7 +46,7 @@ class Lease:
     token: str
     job: str
     collection: int
-    kind: Kind
+    kind: JobKind
     input: dict[str, Any] | None
     attempt: int
     created_at: float
@@ -98,7 +78,7 @@ _QUEUE = (
 
 
 def enqueue(
-    connection: sa.Connection, collection: Collection, kind: Kind, input: Mapping[str, Any] | None = None
+    connection: sa.Connection, collection: Collection, kind: JobKind, input: Mapping[str, Any] | None = None
 ) -> Job:
     """Queue a job for a locked collection. A rebuild that is already queued is reused, as it will see every write."""
     waiting = sa.select(_jobs.c.id).filter_by(collection=collection.number, kind="rebuild", status="queued")
@@ -188,9 +168,10 @@ def renew(connection: sa.Connection, lease: Lease, seconds: float, stage: str, p
     return _change(connection, lease, {"lease_ends_at": time.time() + seconds, "stage": stage, "progress": progress})
 
 
-def succeed(connection: sa.Connection, lease: Lease, result: Mapping[str, Any]) -> bool:
+def succeed(connection: sa.Connection, lease: Lease, result: Rebuilt | Proposal) -> bool:
     """False if the lease is lost."""
-    return _change(connection, lease, _ended("succeeded", stage="done", progress=1, result=result, error=None))
+    stored = msgspec.to_builtins(result)
+    return _change(connection, lease, _ended("succeeded", stage="done", progress=1, result=stored, error=None))
 
 
 def fail(connection: sa.Connection, lease: Lease, error: str, *, retry: bool) -> None:
@@ -220,7 +201,7 @@ def forget_old(connection: sa.Connection) -> None:
     connection.execute(sa.delete(_jobs).where(_jobs.c.number < newest - _KEPT, _jobs.c.status.not_in(_ACTIVE)))
 
 
-def _ended(status: Status, **columns: object) -> dict[str, object]:
+def _ended(status: JobStatus, **columns: object) -> dict[str, object]:
     return {"status": status, "finished_at": time.time(), "lease": None, "input": None, **columns}
 
 
@@ -232,4 +213,5 @@ def _change(connection: sa.Connection, lease: Lease, columns: Mapping[str, objec
 def _job(row: sa.Row[Any]) -> Job:
     fields = row._asdict()
     fields |= {name: datetime.fromtimestamp(at, UTC) for name, at in fields.items() if name.endswith("_at") and at}
+    fields["result"] = row.result and msgspec.convert(row.result, _RESULTS[row.kind])
     return Job(**fields)

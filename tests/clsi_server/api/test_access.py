@@ -3,6 +3,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from fastapi.routing import iter_route_contexts
 
 from clsi_server.api.app import create_app
 from tests.calls import add, found, ok, refused, reindex, search
@@ -30,7 +31,7 @@ def bearer(key):
 
 
 def test_every_route_that_is_not_known_to_be_open_needs_a_key(keyed_server):
-    closed = [route for route in create_app().routes if route.path_format not in OPEN]
+    closed = [route for route in iter_route_contexts(create_app().routes) if route.path_format not in OPEN]
     with keyed_server.client(key=None) as stranger:
         for route in closed:
             (method,), path = route.methods, re.sub(r"\{\w+\}", "absent", route.path_format)

@@ -47,6 +47,7 @@ def is_idle(process):
 
 def test_one_collections_queue_of_slow_searches_is_bounded_and_holds_up_no_other(lone):
     with lone.client("zeros", timeout=10) as zeros, lone.client("small", timeout=10) as small, ExitStack() as waiting:
+        ok(zeros.get("/stats"))  # Searches that wait for the collection to load could be overtaken by the last one.
         for _ in range(32):
             waiting.enter_context(sent(lone, "zeros", ENDLESS))
 

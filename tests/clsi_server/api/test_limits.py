@@ -26,9 +26,9 @@ def bomb():
 
 @pytest.fixture(scope="module")
 def capped(tmp_path_factory):
-    """Default limits, one thread in each lane, and an API process that can take only 500 MB more."""
-    lanes = {"CLSI_SLOW_SEARCHES": 1, "CLSI_CONCURRENT_UPLOADS": 1}
-    with Server(tmp_path_factory.mktemp("capped"), "--no-worker", CLSI_CORS_ORIGINS=PAGE, **lanes) as server:
+    """Default limits, one thread in each pool, and an API process that can take only 500 MB more."""
+    pools = {"CLSI_SLOW_SEARCHES": 1, "CLSI_CONCURRENT_UPLOADS": 1}
+    with Server(tmp_path_factory.mktemp("capped"), "--no-worker", CLSI_CORS_ORIGINS=PAGE, **pools) as server:
         (api,) = server.children("api")
         api.rlimit(resource.RLIMIT_DATA, (api.memory_info().data + 500 * MEGABYTE,) * 2)
         yield server
@@ -46,6 +46,7 @@ PAST_A_LIMIT = {
     "nesting": ("/documents", lambda: '{"a":' * 65 + "1" + "}" * 65, JSON, None),
     "id": ("/documents", lambda: json.dumps({"id": "é" * 257}), JSON, None),
     "values in a search": ("/search", lambda: json.dumps({"filter": [1] * 300_000}), JSON, "body_too_large"),
+    "values in judgments": ("/admin/evaluate", lambda: b"[" + b"1," * 40_000_000 + b"1]", JSON, "body_too_large"),
     "query": ("/search", lambda: json.dumps({"q": "a" * 10_001}), JSON, "query_too_long"),
     "filter": ("/search", lambda: json.dumps({"filter": "a = 1 OR " * 11_112}), JSON, "filter_too_long"),
     "filter as arrays": ("/search", lambda: json.dumps({"filter": [["a = 1"] * 20_001]}), JSON, "filter_too_long"),

@@ -159,7 +159,7 @@ def test_automatic_weights_raise_a_title_by_its_shape_and_lower_boilerplate():
         for n, (key, document) in enumerate(topical_documents(200).items())
     }
 
-    weights = snapshot_of(documents).stats()["searchable"]
+    weights = snapshot_of(documents).model.lexicon.searchable.weights
 
     assert weights == {"label": 2, "body": 1, "created": 1, "licence": 1 / 16, "page_url": 0.25}
 

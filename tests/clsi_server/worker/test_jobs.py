@@ -43,7 +43,7 @@ def test_an_add_a_replace_and_a_delete_during_a_rebuild_are_in_force_after_it(ea
         writes.delete(each_host, "c", "n1")
 
     each_host.add(notes(40))
-    assert each_host.rebuild(at="factorising", then=write).result["revision"] == 1
+    assert each_host.rebuild(at="factorising", then=write).result.revision == 1
 
     assert each_host.found("own0x own1x own40x") == ["n40"]
     cosines = {hit.id: hit.cosine for hit in each_host.search("comet orbit", mode="semantic", limit=40).hits}
@@ -118,7 +118,7 @@ def test_a_worker_that_wakes_after_its_lease_ran_out_cannot_publish(open_host, d
     sleeper.generations.save = lambda *what: (lose_the_job(), save(*what))
     job = sleeper.rebuild()
 
-    assert (job.status, job.attempts, job.result["documents"]) == ("succeeded", 2, 19)
+    assert (job.status, job.attempts, job.result.documents) == ("succeeded", 2, 19)
     assert sleeper.refresh("c").collection.generation.revision == 2
 
 

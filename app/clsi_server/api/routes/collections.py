@@ -1,51 +1,43 @@
 """Listing, dropping and swapping collections."""
 
-import msgspec
+from fastapi import APIRouter, Response
 from pydantic import Field
 
 from clsi_server.api.access import require_collection
-from clsi_server.api.call import Call
-from clsi_server.api.routing import Router
+from clsi_server.api.encoding import json_response
+from clsi_server.api.routing import CollectionName, CurrentCall, Route, requires
+from clsi_server.responses import Collections, Dropped, Swapped
 from clsi_server.service import collections
-from clsi_server.service.collections import Summary
 from clsi_server.validation import Parameters
 
-router = Router("Collections")
+router = APIRouter(route_class=Route, dependencies=[requires("admin")])
 
 
 class Swap(Parameters):
     other: str = Field(alias="with", description="The collection to exchange names with.")
 
 
-class Collections(msgspec.Struct):
-    collections: list[Summary]
-
-
-class Dropped(msgspec.Struct):
-    dropped: str
-
-
-class Swapped(msgspec.Struct):
-    swapped: list[str]
-
-
-@router.get("/collections", "admin")
-def list_collections(call: Call) -> Collections:
+@router.get("/collections", response_model=Collections)
+async def list_collections(call: CurrentCall) -> Response:
     """The collections that the key may use."""
-    listing = collections.listing(call.service)
-    return Collections([summary for summary in listing if call.reach is None or summary.name in call.reach])
+
+    def listing() -> Collections:
+        allowed, summaries = call.allowed_collections, collections.listing(call.service)
+        return Collections([each for each in summaries if allowed is None or each.name in allowed])
+
+    return await call.respond("ordinary", listing)
 
 
-@router.delete("/collections/{name}", "admin", lane="writes")
-def drop_collection(call: Call, name: str) -> Dropped:
+@router.delete("/collections/{name}", response_model=Dropped)
+async def drop_collection(call: CurrentCall, name: CollectionName) -> Response:
     """Delete a collection with its documents and settings. `default` is emptied."""
-    collections.drop(call.service, name)
-    return Dropped(name)
+    await call.run("writes", collections.drop, call.service, name)
+    return json_response(Dropped(name))
 
 
-@router.post("/collections/{name}/swap", "admin", lane="writes")
-def swap_collections(call: Call, name: str, body: Swap) -> Swapped:
+@router.post("/collections/{name}/swap", response_model=Swapped)
+async def swap_collections(call: CurrentCall, name: CollectionName, body: Swap) -> Response:
     """Exchange two collections' names in one step, as after loading a fresh copy beside the one in use."""
     require_collection(call, body.other)
-    collections.swap(call.service, name, body.other)
-    return Swapped([name, body.other])
+    await call.run("writes", collections.swap, call.service, name, body.other)
+    return json_response(Swapped([name, body.other]))

@@ -3,30 +3,33 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Iterator
-from typing import Any, Self, cast
+from typing import Any, ClassVar, Self, cast
 
+from fastapi import APIRouter
 from pydantic import Field, model_validator
 from starlette.responses import Response, StreamingResponse
 
 from clsi_server.api.call import Call
-from clsi_server.api.routing import Router
+from clsi_server.api.routing import CollectionRoute, CurrentCall, InQuery, requires
 from clsi_server.errors import Busy
 from clsi_server.formats import MEDIA_TYPES, DateOrder, DecimalMark, UploadOptions, long_id_list
 from clsi_server.search.filter.parser import Filter
-from clsi_server.service import State, documents, writes
+from clsi_server.service import documents, writes
 from clsi_server.service.documents import Page
 from clsi_server.service.writes import Deleted, Written
 from clsi_server.validation import Parameters
 
-router = Router("Documents", per_collection=True)
+router = APIRouter(route_class=CollectionRoute)
 
 _NDJSON = "application/x-ndjson"
-_UPLOAD = {media_type: {"type": "string"} for media_type in MEDIA_TYPES} | {
+_UPLOADS = {media_type: {"type": "string"} for media_type in MEDIA_TYPES} | {
     "application/json": {
         "anyOf": [{"type": "object"}, {"type": "array", "items": {"type": "object"}}],
         "examples": [[{"id": 1, "title": "Prime numbers", "year": 2011}]],
     }
 }
+_UPLOAD = {"requestBody": {"required": True, "content": {kind: {"schema": each} for kind, each in _UPLOADS.items()}}}
+_LINES: dict[int | str, Any] = {200: {"content": {_NDJSON: {"schema": {}}}}}
 
 
 class UploadQuery(Parameters):
@@ -40,6 +43,8 @@ class UploadQuery(Parameters):
 
 class Deletion(Parameters):
     """Either ids or a filter."""
+
+    most_values: ClassVar[None] = None  # `read_body` sets no limit, since a long list is parsed in pieces below.
 
     ids: list[Any] | None = Field(None, description="Strings or integers. Those that no document has are ignored.")
     filter: Filter | None = Field(None, description="Delete every document that passes it.")
@@ -68,68 +73,69 @@ class ExportQuery(Parameters):
     topic: str | None = Field(None, description="Export only one topic, by its id.")
 
 
-@router.post("/documents", "write", takes=_UPLOAD)
-async def add_documents(call: Call, query: UploadQuery) -> Written:
+@router.post("/documents", dependencies=[requires("write")], response_model=Written, openapi_extra=_UPLOAD)
+async def add_documents(call: CurrentCall, query: InQuery[UploadQuery]) -> Response:
     """Add or replace documents, all or none. They are durable and searchable once this has answered."""
     return await _upload(call, UploadOptions(**vars(query)))
 
 
-@router.patch("/documents", "write", takes=_UPLOAD)
-async def patch_documents(call: Call, query: UploadQuery) -> Written:
+@router.patch("/documents", dependencies=[requires("write")], response_model=Written, openapi_extra=_UPLOAD)
+async def patch_documents(call: CurrentCall, query: InQuery[UploadQuery]) -> Response:
     """Merge top-level fields into the stored documents of the same ids."""
     return await _upload(call, UploadOptions(**vars(query), patch=True))
 
 
-@router.get("/documents", "write", lane="slow")
-def list_documents(state: State, query: PageQuery) -> Page:
+@router.get("/documents", dependencies=[requires("write")], response_model=Page)
+async def list_documents(call: CurrentCall, query: InQuery[PageQuery]) -> Response:
     """A page of documents, in id order."""
-    return documents.page(state, query.limit, query.after)
+    return await call.respond("slow", documents.page, await call.state(), query.limit, query.after)
 
 
-@router.post("/documents/delete", "write", lane="writes")
-def delete_documents(call: Call, body: Deletion) -> Deleted:
+@router.post("/documents/delete", dependencies=[requires("write")], response_model=Deleted)
+async def delete_documents(call: CurrentCall, body: Deletion) -> Response:
     """Delete documents by their ids, or by a filter."""
     if body.filter is not None:
-        return writes.delete_matching(call.service, call.name, body.filter)
-    return writes.delete_ids(call.service, call.name, body.ids or [])
+        return await call.respond("writes", writes.delete_matching, call.service, call.name, body.filter)
+    return await call.respond("writes", writes.delete_ids, call.service, call.name, body.ids or [])
 
 
-@router.get("/documents/{id:path}", "confined", answers={200: dict[str, Any]})
-def get_document(call: Call, state: State, id: str) -> Response:
+@router.get("/documents/{id:path}", dependencies=[requires("confined")], response_model=dict[str, Any])
+async def get_document(call: CurrentCall, id: str) -> Response:
     """A document as it was sent."""
-    return Response(documents.get(state, id, call.confine), media_type="application/json")
+    body = await call.run("ordinary", documents.get, await call.state(), id, call.confine)
+    return Response(body, media_type="application/json")
 
 
-@router.delete("/documents/{id:path}", "write", lane="writes")
-def delete_document(call: Call, id: str) -> Deleted:
+@router.delete("/documents/{id:path}", dependencies=[requires("write")], response_model=Deleted)
+async def delete_document(call: CurrentCall, id: str) -> Response:
     """Delete one document. No search returns it once this has answered."""
-    return writes.delete(call.service, call.name, id)
+    return await call.respond("writes", writes.delete, call.service, call.name, id)
 
 
-@router.get("/export", "write", answers={200: {_NDJSON: Any}})
-async def export(call: Call, query: ExportQuery) -> Response:
+@router.get("/export", dependencies=[requires("write")], response_class=StreamingResponse, responses=_LINES)
+async def export(call: CurrentCall, query: InQuery[ExportQuery]) -> Response:
     """The documents at one revision, one a line, in id order."""
     if query.filter or query.topic:
         chunks, warnings = await call.run("slow", documents.export, await call.state(), query.filter, query.topic)
     else:
         chunks, warnings = await call.run("slow", documents.export_all, call.service, call.name)
-    # The body has no place for them. Escaped, one warning stays within what proxies allow a header.
+    # NDJSON has no place for warnings. Escaped, one warning stays within what proxies allow a header.
     headers = {"X-Warning": json.dumps(warnings[0])} if warnings else None
     return StreamingResponse(_streamed(call, chunks), headers=headers, media_type=_NDJSON)
 
 
 async def _streamed(call: Call, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
-    """On our own threads. Starlette would start one, for which there may be no memory."""
+    """Read the chunks in our pool. Starlette would start a thread for them, which fails when memory is short."""
     while True:
         try:
             if not (chunk := await call.run("ordinary", next, chunks, b"")):
                 return
             yield chunk
-        except Busy:  # It is too late to refuse.
+        except Busy:  # The status has been sent, so wait for a turn.
             await asyncio.sleep(0.1)
 
 
-async def _upload(call: Call, options: UploadOptions) -> Written:
-    body = await call.body(call.process.config.limits.body_bytes)
+async def _upload(call: Call, options: UploadOptions) -> Response:
+    body = await call.body(call.limits.body_bytes)
     kind, encoding = call.header(b"content-type"), call.header(b"content-encoding")
-    return await call.run("writes", writes.upload, call.service, call.name, body, kind, encoding, options)
+    return await call.respond("writes", writes.upload, call.service, call.name, body, kind, encoding, options)

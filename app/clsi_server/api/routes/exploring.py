@@ -1,56 +1,60 @@
 """Seeing what is in a collection."""
 
-from starlette.responses import Response
+from fastapi import APIRouter, Response
 
-from clsi_server.api.routing import Router
+from clsi_server.api.routing import CollectionRoute, CurrentCall, InQuery, requires
 from clsi_server.explore import request
 from clsi_server.explore.related import RelatedTerms
 from clsi_server.service import State, dendrograms, exploring
 from clsi_server.service.dendrograms import Dendrogram
 
-router = Router("Exploring", per_collection=True)
+router = APIRouter(route_class=CollectionRoute, dependencies=[requires("search")])
 
-_SVG = "image/svg+xml"
+_SVG, _TEXT = "image/svg+xml", {"type": "string"}
 
 
-@router.get("/topics", "search", lane="slow")
-def topics(state: State, query: request.TopicsRequest) -> exploring.Topics:
+@router.get("/topics", response_model=exploring.Topics)
+async def topics(call: CurrentCall, query: InQuery[request.TopicsRequest]) -> Response:
     """Divide the collection, a filter, a query's hits or a topic into topics. An id lasts until the next rebuild."""
-    return exploring.topics(state, query)
+    return await call.respond("slow", exploring.topics, await call.state(query.min_revision), query)
 
 
-@router.get("/map", "search", lane="slow")
-def map_of(state: State, query: request.MapRequest) -> exploring.Map:
+@router.get("/map", response_model=exploring.Map)
+async def map_of(call: CurrentCall, query: InQuery[request.MapRequest]) -> Response:
     """Places in the plane for a sample of documents, with their topics."""
-    return exploring.map_of(state, query)
+    return await call.respond("slow", exploring.map_of, await call.state(query.min_revision), query)
 
 
-@router.get("/dendrogram", "search", lane="slow", answers={200: {"application/json": Dendrogram, _SVG: str}})
-def dendrogram(state: State, query: request.DendrogramRequest) -> Dendrogram | Response:
+@router.get("/dendrogram", response_model=Dendrogram, responses={200: {"content": {_SVG: {"schema": _TEXT}}}})
+async def dendrogram(call: CurrentCall, query: InQuery[request.DendrogramRequest]) -> Response:
     """A tree of documents, topics or terms, as JSON or SVG."""
-    tree = dendrograms.dendrogram(state, query)
-    return Response(tree, media_type=_SVG) if isinstance(tree, str) else tree
+
+    def draw(state: State) -> Dendrogram | Response:
+        tree = dendrograms.dendrogram(state, query)
+        return Response(tree, media_type=_SVG) if isinstance(tree, str) else tree
+
+    return await call.respond("slow", draw, await call.state(query.min_revision))
 
 
-@router.get("/terms/related", "search", lane="slow")
-def related_terms(state: State, query: request.RelatedRequest) -> RelatedTerms:
+@router.get("/terms/related", response_model=RelatedTerms)
+async def related_terms(call: CurrentCall, query: InQuery[request.RelatedRequest]) -> Response:
     """The terms that are nearest to a word in the latent space."""
-    return exploring.related(state, query)
+    return await call.respond("slow", exploring.related, await call.state(query.min_revision), query)
 
 
-@router.get("/terms/clusters", "search", lane="slow")
-def term_clusters(state: State, query: request.TermClustersRequest) -> exploring.TermClusters:
+@router.get("/terms/clusters", response_model=exploring.TermClusters)
+async def term_clusters(call: CurrentCall, query: InQuery[request.TermClustersRequest]) -> Response:
     """Groups of terms that occur in the same kinds of document."""
-    return exploring.term_clusters(state, query)
+    return await call.respond("slow", exploring.term_clusters, await call.state(query.min_revision), query)
 
 
-@router.get("/terms/collocations", "search", lane="slow")
-def collocations(state: State, query: request.CollocationsRequest) -> exploring.Collocations:
+@router.get("/terms/collocations", response_model=exploring.Collocations)
+async def collocations(call: CurrentCall, query: InQuery[request.CollocationsRequest]) -> Response:
     """Pairs of words that stand together far more often than by chance."""
-    return exploring.collocations(state, query)
+    return await call.respond("slow", exploring.collocations, await call.state(query.min_revision), query)
 
 
-@router.get("/duplicates", "search", lane="slow")
-def duplicates(state: State, query: request.DuplicatesRequest) -> exploring.Duplicates:
+@router.get("/duplicates", response_model=exploring.Duplicates)
+async def duplicates(call: CurrentCall, query: InQuery[request.DuplicatesRequest]) -> Response:
     """Groups of documents that share nearly all their words."""
-    return exploring.duplicates(state, query)
+    return await call.respond("slow", exploring.duplicates, await call.state(query.min_revision), query)

@@ -1,20 +1,25 @@
-"""Starting and following background jobs."""
+"""Background jobs, and measuring and tuning the ranking with the user's own judgments."""
 
-import msgspec
+from typing import Any
+
+from fastapi import APIRouter, Response
 from pydantic import Field
-from starlette.responses import Response
 
 from clsi_server.api.access import require_collection
 from clsi_server.api.call import Call
-from clsi_server.api.encoding import json_response
-from clsi_server.api.routing import Router
+from clsi_server.api.encoding import json_response, pydantic_type
+from clsi_server.api.routing import CollectionRoute, CurrentCall, InQuery, Route, requires
+from clsi_server.evaluation.judgments import Judgments
+from clsi_server.responses import Evaluation, Job, Jobs
 from clsi_server.service.jobs import queue
-from clsi_server.service.jobs.queue import Job
+from clsi_server.service.jobs import tune as tuning
 from clsi_server.validation import Parameters
 
-starting = Router("Jobs", per_collection=True)
-router = Router("Jobs")
+router = APIRouter(route_class=Route, dependencies=[requires("admin")])
+rebuilding = APIRouter(route_class=CollectionRoute, dependencies=[requires("admin")])
+judging = APIRouter(route_class=CollectionRoute, dependencies=[requires("admin")])
 
+_QUEUED: dict[int | str, Any] = {202: {"model": pydantic_type(Job)}}
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.1
 
 
@@ -27,41 +32,54 @@ class JobsQuery(Parameters):
     limit: int = Field(100, ge=1, le=1000, description="How many jobs to return.")
 
 
-class Jobs(msgspec.Struct):
-    jobs: list[Job]
-
-
-@starting.post("/admin/reindex", "admin", answers={200: Job, 202: Job})
-async def reindex(call: Call, query: WaitQuery) -> Response:
+@rebuilding.post("/admin/reindex", response_model=Job, responses=_QUEUED)
+async def reindex(call: CurrentCall, query: InQuery[WaitQuery]) -> Response:
     """Rebuild the collection's basis. Searches go on meanwhile, and waiting requests merge into one job."""
-    job = await call.run("ordinary", queue.reindex, call.service, call.name)
-    return await job_response(call, job, query)
+    return await _started(call, await call.run("ordinary", queue.reindex, call.service, call.name), query)
 
 
-@router.get("/admin/jobs", "admin")
-def list_jobs(call: Call, query: JobsQuery) -> Jobs:
+@judging.post("/admin/evaluate", response_model=Evaluation)
+async def evaluate(call: CurrentCall, body: Judgments) -> Response:
+    """Each mode's nDCG@10, MAP, MRR, recall@100 and 11-point precision, as trec_eval defines them."""
+    return await call.respond("slow", tuning.evaluate, await call.state(), body, call.limits)
+
+
+@judging.post("/admin/tune", response_model=Job, responses=_QUEUED)
+async def tune(call: CurrentCall, query: InQuery[WaitQuery], body: Judgments) -> Response:
+    """Search the weighting, rank and blend. The job's result proposes settings, with their cross-validated gain."""
+    job = await call.run("ordinary", tuning.start_tuning, call.service, await call.state(), body)
+    return await _started(call, job, query)
+
+
+@router.get("/admin/jobs", response_model=Jobs)
+async def list_jobs(call: CurrentCall, query: InQuery[JobsQuery]) -> Response:
     """The latest jobs, newest first."""
-    if query.collection is None:
-        return Jobs(queue.listing(call.service, call.reach, query.limit))
-    require_collection(call, query.collection)
-    return Jobs(queue.listing(call.service, [query.collection], query.limit))
+    names = call.allowed_collections
+    if query.collection is not None:
+        require_collection(call, query.collection)
+        names = [query.collection]
+    return await call.respond("ordinary", lambda: Jobs(queue.listing(call.service, names, query.limit)))
 
 
-@router.get("/admin/jobs/{id}", "admin")
-def get_job(call: Call, id: str) -> Job:
+@router.get("/admin/jobs/{id}", response_model=Job)
+async def get_job(call: CurrentCall, id: str) -> Response:
     """A job's status, stage and progress."""
+    return await call.respond("ordinary", _own_job, call, id)
+
+
+@router.delete("/admin/jobs/{id}", response_model=Job)
+async def cancel_job(call: CurrentCall, id: str) -> Response:
+    """Cancel a job. What was serving before it serves on."""
+    return await call.respond("ordinary", lambda: queue.cancel(call.service, _own_job(call, id).id))
+
+
+def _own_job(call: Call, id: str) -> Job:
     job = queue.get(call.service, id)
     require_collection(call, job.collection)
     return job
 
 
-@router.delete("/admin/jobs/{id}", "admin")
-def cancel_job(call: Call, id: str) -> Job:
-    """Cancel a job. What was serving before it serves on."""
-    return queue.cancel(call.service, get_job(call, id).id)
-
-
-async def job_response(call: Call, job: Job, query: WaitQuery) -> Response:
+async def _started(call: Call, job: Job, query: WaitQuery) -> Response:
     """202 with a job that has just been queued; or, for a caller who waits, 200 with it finished, well or not."""
     pause = _FIRST_PAUSE
     while query.wait and not job.finished and await call.pause(pause):

@@ -1,17 +1,28 @@
-"""Making and revoking API keys. A key limited to some collections may not: it could make itself a wider one."""
+"""Making and revoking API keys."""
 
 import msgspec
+from fastapi import APIRouter, Depends, Response
 from pydantic import AwareDatetime, Field
 
-from clsi_server.api.access import require_all_collections
-from clsi_server.api.call import Call
-from clsi_server.api.routing import Router
+from clsi_server.api.encoding import json_response
+from clsi_server.api.routing import CurrentCall, Route, requires
+from clsi_server.errors import Forbidden
+from clsi_server.responses import Revoked
 from clsi_server.search.filter.parser import Filter
 from clsi_server.service import keys
 from clsi_server.service.keys import Key, NewKey, Role
 from clsi_server.validation import Parameters
 
-router = Router("Keys")
+
+async def _require_all_collections(call: CurrentCall) -> None:
+    """A key that is limited to some collections could otherwise make itself a wider one."""
+    if call.allowed_collections is not None:
+        raise Forbidden(
+            "collection_not_allowed", "This route needs an admin key that is not limited to some collections."
+        )
+
+
+router = APIRouter(route_class=Route, dependencies=[requires("admin"), Depends(_require_all_collections)])
 
 
 class KeyRequest(Parameters):
@@ -26,29 +37,20 @@ class Keys(msgspec.Struct):
     keys: list[Key]
 
 
-class Revoked(msgspec.Struct):
-    revoked: str
-
-
-@router.get("/admin/keys", "admin")
-def list_keys(call: Call) -> Keys:
+@router.get("/admin/keys", response_model=Keys)
+async def list_keys(call: CurrentCall) -> Response:
     """Every key, without its secret."""
-    require_all_collections(call)
-    return Keys(keys.listing(call.service))
+    return await call.respond("ordinary", lambda: Keys(keys.listing(call.service)))
 
 
-@router.post("/admin/keys", "admin")
-def create_key(call: Call, body: KeyRequest) -> NewKey:
+@router.post("/admin/keys", response_model=NewKey)
+async def create_key(call: CurrentCall, body: KeyRequest) -> Response:
     """Make a key. Only this answer shows its secret."""
-    require_all_collections(call)
-    return keys.create(
-        call.service, body.role, body.collections, body.filter, body.expires_at, body.allow_unknown_fields
-    )
+    return await call.respond("ordinary", lambda: keys.create(call.service, **vars(body)))
 
 
-@router.delete("/admin/keys/{id}", "admin")
-def revoke_key(call: Call, id: str) -> Revoked:
+@router.delete("/admin/keys/{id}", response_model=Revoked)
+async def revoke_key(call: CurrentCall, id: str) -> Response:
     """Revoke a key, at once on this host and within a second on others."""
-    require_all_collections(call)
-    keys.revoke(call.service, id)
-    return Revoked(id)
+    await call.run("ordinary", keys.revoke, call.service, id)
+    return json_response(Revoked(id))

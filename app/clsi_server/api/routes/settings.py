@@ -2,20 +2,21 @@
 
 from typing import Any
 
+from fastapi import APIRouter, Response
 from pydantic import RootModel
 from pydantic.json_schema import JsonSchemaValue
 
-from clsi_server.api.call import Call
-from clsi_server.api.routing import Router
+from clsi_server.api.routing import CollectionRoute, CurrentCall, requires
 from clsi_server.explore.profiles import Profiles, profile_fields
-from clsi_server.service import State, collections
+from clsi_server.responses import Stats
+from clsi_server.service import collections
 from clsi_server.settings import Settings
 
-router = Router("Settings", per_collection=True)
+router = APIRouter(route_class=CollectionRoute)
 
 
 class SettingsChange(RootModel[dict[str, Any]]):
-    """The service checks these, together with the settings that they leave alone."""
+    """Any JSON object. The service validates it, merged with the settings that it does not name."""
 
     @classmethod
     def __get_pydantic_json_schema__(cls, *_: object) -> JsonSchemaValue:
@@ -24,25 +25,25 @@ class SettingsChange(RootModel[dict[str, Any]]):
         return settings | {"title": cls.__name__, "properties": nullable, "examples": [{"language": "english"}]}
 
 
-@router.get("/settings", "admin")
-def get_settings(call: Call) -> Settings:
+@router.get("/settings", dependencies=[requires("admin")], response_model=Settings)
+async def get_settings(call: CurrentCall) -> Response:
     """Every setting of the collection."""
-    return collections.settings(call.service, call.name)
+    return await call.respond("ordinary", collections.settings, call.service, call.name)
 
 
-@router.patch("/settings", "admin", lane="writes")
-def change_settings(call: Call, body: SettingsChange) -> Settings:
+@router.patch("/settings", dependencies=[requires("admin")], response_model=Settings)
+async def change_settings(call: CurrentCall, body: SettingsChange) -> Response:
     """Change the settings that are named; null restores a default. A change that needs a rebuild queues one."""
-    return collections.change_settings(call.service, call.name, body.root)
+    return await call.respond("writes", collections.change_settings, call.service, call.name, body.root)
 
 
-@router.get("/stats", "search", lane="slow")
-def stats(state: State) -> dict[str, Any]:
+@router.get("/stats", dependencies=[requires("search")], response_model=Stats)
+async def stats(call: CurrentCall) -> Response:
     """The collection's size, and what its last rebuild chose."""
-    return collections.stats(state)
+    return await call.respond("slow", collections.stats, await call.state())
 
 
-@router.get("/fields", "search", lane="slow")
-def fields(state: State) -> Profiles:
+@router.get("/fields", dependencies=[requires("search")], response_model=Profiles)
+async def fields(call: CurrentCall) -> Response:
     """What each field holds, in a sample of up to 1,000 documents or 4 MB."""
-    return profile_fields(state.snapshot)
+    return await call.respond("slow", profile_fields, (await call.state()).snapshot)

@@ -1,7 +1,7 @@
 """Counting the values of fields among a search's matches."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import numpy as np
@@ -12,17 +12,13 @@ from clsi_server.index import sort_keys
 from clsi_server.index.batch import Batch
 from clsi_server.index.columns import Column, Tally
 from clsi_server.index.snapshot import Snapshot
+from clsi_server.responses import Facet, FacetValue
 from clsi_server.search.filter.fields import common_ranks, cut_texts, lowest_by_group
 
 _Counted = tuple[Batch, Column, Tally]
 
 
-class _Count(msgspec.Struct, gc=False):
-    value: object
-    count: int
-
-
-def count_facets(snapshot: Snapshot, rows: Ints, fields: Sequence[str], limit: int) -> dict[str, dict[str, Any]]:
+def count_facets(snapshot: Snapshot, rows: Ints, fields: Sequence[str], limit: int) -> dict[str, Facet]:
     """For each field: its `limit` commonest values among the rows, ties in sort order, and its range of numbers."""
     spend(len(rows))
     parts = [(segment.batch, local) for segment, local, _ in snapshot.by_segment(rows)]
@@ -31,11 +27,11 @@ def count_facets(snapshot: Snapshot, rows: Ints, fields: Sequence[str], limit: i
         spend(30_000 * len(parts))
         columns = [(batch, batch.columns.get(name), local) for batch, local in parts]
         counted = [(batch, column, column.tally(local)) for batch, column, local in columns if column is not None]
-        facets[name] = _facet(name, counted, limit) if counted else {"values": [], "truncated": False}
+        facets[name] = _facet(name, counted, limit) if counted else Facet([], False)
     return facets
 
 
-def _facet(name: str, counted: list[_Counted], limit: int) -> dict[str, Any]:
+def _facet(name: str, counted: list[_Counted], limit: int) -> Facet:
     ranks, counts, indices = _totals(counted)
     spend(30 * len(ranks) + 300 * min(limit, len(ranks)))
     # One number that orders by count, descending, and then by rank.
@@ -44,9 +40,9 @@ def _facet(name: str, counted: list[_Counted], limit: int) -> dict[str, Any]:
     top = top[np.argsort(standing[top])]
     values = _values(name, counted, indices[top])
     # Encoded here, a facet at a time: a hundred long lists in one call would hold the GIL for too long.
-    encoded = msgspec.json.encode(list(map(_Count, values, counts[top].tolist())))
+    encoded = msgspec.json.encode(list(map(FacetValue, values, counts[top].tolist())))
     add_to_answer(len(encoded))
-    return {"values": msgspec.Raw(encoded), "truncated": len(standing) > limit, **_range(counted)}
+    return Facet(cast(list[FacetValue], msgspec.Raw(encoded)), len(standing) > limit, **_range(counted))
 
 
 def _totals(counted: list[_Counted]) -> tuple[Ints, Ints, Ints]:
@@ -64,7 +60,7 @@ def _totals(counted: list[_Counted]) -> tuple[Ints, Ints, Ints]:
     return ranks[indices], totals[indices], indices
 
 
-def _values(name: str, counted: list[_Counted], indices: Ints) -> list[object]:
+def _values(name: str, counted: list[_Counted], indices: Ints) -> list[Any]:
     """The values at these indices of the concatenated tallies, each as the first matching document wrote it."""
     values = np.empty(len(indices), object)
     for batch, column, tally in counted:
@@ -83,7 +79,7 @@ def _values(name: str, counted: list[_Counted], indices: Ints) -> list[object]:
     return list(values)
 
 
-def _range(counted: list[_Counted]) -> dict[str, object]:
+def _range(counted: list[_Counted]) -> dict[str, Any]:
     ends = []
     for _, column, tally in counted:
         if len(numbers := tally.codes[column.are_numbers(tally.codes)]):

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import Connection
 
 from clsi_server.errors import InvalidInput, ServiceError, Unavailable
+from clsi_server.responses import Proposal, Rebuilt
 from clsi_server.service.live.memory import is_shortage
 from clsi_server.service.storage import Storage
 from clsi_server.store import collections, jobs
@@ -49,7 +50,7 @@ class Attempt:
             raise Interrupted
         return collection
 
-    def succeed(self, connection: Connection, result: dict[str, object]) -> None:
+    def succeed(self, connection: Connection, result: Rebuilt | Proposal) -> None:
         """Raises, and so undoes the transaction, unless the lease is still ours."""
         if not jobs.succeed(connection, self.lease, result):
             raise Interrupted

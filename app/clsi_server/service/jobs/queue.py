@@ -5,16 +5,14 @@ from contextlib import suppress
 from typing import Any
 
 from clsi_server.errors import Unavailable
+from clsi_server.responses import Job, JobKind
 from clsi_server.service.live.process import Service
 from clsi_server.service.names import checked
 from clsi_server.service.storage import Storage
 from clsi_server.store import collections, jobs
-from clsi_server.store.jobs import Job, Kind
-
-__all__ = ["Job", "cancel", "get", "listing", "reindex", "submit"]
 
 
-def submit(storage: Storage, name: str, kind: Kind, input: Mapping[str, Any] | None = None) -> Job:
+def submit(storage: Storage, name: str, kind: JobKind, input: Mapping[str, Any] | None = None) -> Job:
     with storage.changing(name) as connection:
         return jobs.enqueue(connection, collections.lock(connection, name), kind, input)
 

@@ -9,6 +9,7 @@ from joblib import cpu_count
 
 from clsi_server.errors import Unavailable, UnreadableIndex
 from clsi_server.index import Batch, build_generation, build_large_batch
+from clsi_server.responses import Rebuilt
 from clsi_server.service.files.generations import Saved
 from clsi_server.service.files.mapping import Mapper, Stamp
 from clsi_server.service.jobs.attempts import Attempt, Interrupted
@@ -106,5 +107,5 @@ def _publish(attempt: Attempt, saved: Saved, seconds: float) -> None:
     storage.signals.send(slot_of(collection.name))
 
 
-def _result(generation: Published) -> dict[str, object]:
-    return {"revision": generation.revision, "documents": generation.documents, "seconds": round(generation.seconds, 3)}
+def _result(generation: Published) -> Rebuilt:
+    return Rebuilt(generation.revision, generation.documents, round(generation.seconds, 3))

@@ -1,11 +1,10 @@
 """Evaluating and tuning a collection against the user's judgments."""
 
-import msgspec
-
 from clsi_server.errors import TooLarge
 from clsi_server.evaluation import tuning
-from clsi_server.evaluation.judgments import Evaluation, Judgments, evaluate_modes
+from clsi_server.evaluation.judgments import Judgments, evaluate_modes
 from clsi_server.limits import Limits
+from clsi_server.responses import Evaluation, Job
 from clsi_server.service.jobs import queue
 from clsi_server.service.jobs.attempts import Attempt, Interrupted
 from clsi_server.service.live.state import State
@@ -18,7 +17,7 @@ def evaluate(state: State, judgments: Judgments, limits: Limits) -> Evaluation:
     return evaluate_modes(state.snapshot, judgments, state.settings)
 
 
-def start_tuning(storage: Storage, state: State, judgments: Judgments) -> queue.Job:
+def start_tuning(storage: Storage, state: State, judgments: Judgments) -> Job:
     _check_lengths(judgments, storage.config.limits)
     judgments.require(tuning.FOLDS)
     return queue.submit(storage, state.collection.name, "tune", judgments.model_dump())
@@ -37,7 +36,7 @@ def tune(attempt: Attempt) -> None:
     judgments = Judgments.model_validate(attempt.lease.input)
     proposal = tuning.tune(state.snapshot, judgments, state.settings, attempt.executor, attempt.progress)
     with database.writing() as connection:
-        attempt.succeed(connection, msgspec.structs.asdict(proposal))
+        attempt.succeed(connection, proposal)
 
 
 def _check_lengths(judgments: Judgments, limits: Limits) -> None:

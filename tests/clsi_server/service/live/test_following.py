@@ -138,7 +138,7 @@ def test_a_large_writes_text_is_split_once_through_swaps_and_rebuilds(open_host,
     writer.rebuild(at="factorising", then=lambda: writer.add(notes(600, 600)))
     (hit,) = reader.search("heart artery clot", filter="id = n1000").hits
     assert (hit.cosine > 0.3, reader.stats()["pending"]) == (True, 600)
-    assert writer.rebuild().result["documents"] == 1200
+    assert writer.rebuild().result.documents == 1200
 
 
 def test_a_large_write_whose_segment_cannot_be_built_is_acknowledged_and_found(host, monkeypatch):
@@ -197,7 +197,7 @@ def test_the_index_follows_a_restored_database_that_reuses_its_revisions(open_ho
     assert (second.add(notes(600, 3000)), second.add(notes(600, 4000))) == (2, 3)
     host = first if running else second
     assert sorted(host.found("own1x own1000x own2000x own3000x own4000x")) == ["n1", "n3000", "n4000"]
-    assert host.rebuild().result["documents"] == 1210
+    assert host.rebuild().result.documents == 1210
 
 
 def cut_short(path):

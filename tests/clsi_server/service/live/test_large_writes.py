@@ -35,7 +35,7 @@ def test_a_write_of_several_segments_is_found_whole_from_its_file_and_from_the_d
         assert host.exported() == by_id(note | {"seen": 1} for note in written)
         assert host.found("own2999x") == ["n2999"]
         assert (host.stats()["segments"] > 3, len(host.files("*.segment"))) == (True, 1)
-    assert writer.rebuild().result["documents"] == 3001
+    assert writer.rebuild().result.documents == 3001
 
 
 def test_a_large_write_that_fails_late_stores_nothing_and_leaves_no_file(host, monkeypatch):

@@ -1,4 +1,4 @@
-"""Threads for the work that must leave the event loop. Each kind has its own, so that none can starve another."""
+"""Thread pools for blocking work. Each kind of work has its own, so that none can starve another."""
 
 import asyncio
 from collections import Counter, deque
@@ -11,15 +11,15 @@ from clsi_server.errors import Busy
 from clsi_server.service.pools import Pool
 
 Result = TypeVar("Result")
-LaneName = Literal["ordinary", "slow", "writes"]
+PoolName = Literal["ordinary", "slow", "writes"]
 
-_PLACES_A_THREAD = 32  # one caller's work, running or waiting
+_PLACES_A_THREAD = 32  # how many requests one caller may have running or waiting, for each thread
 _SPARE_THREADS = 32  # for callers that have nothing running
-_FULL_QUEUES = 8
+_FULL_QUEUES = 8  # all callers together may queue this many times as much as one
 _ORDINARY_THREADS = 16
 
 
-class Lane:
+class FairPool:
     """A pool of threads that callers share fairly. Only the event loop's thread may use it.
 
     A caller with nothing running starts at once, on a spare thread if need be. Its further work waits until fewer
@@ -94,11 +94,11 @@ def _within(budget: Budget, work: Callable[[], Result]) -> Result:
         return work()
 
 
-class Lanes:
-    """One process's lanes, and its room for the bodies of requests."""
+class Pools:
+    """One process's pools, and how many more bytes of large request bodies it may hold in memory."""
 
     def __init__(self, config: Config) -> None:
-        self.ordinary = Lane("requests", _ORDINARY_THREADS)
-        self.slow = Lane("slow searches", config.slow_searches)
-        self.writes = Lane("writes", config.concurrent_uploads)
+        self.ordinary = FairPool("requests", _ORDINARY_THREADS)
+        self.slow = FairPool("slow searches", config.slow_searches)
+        self.writes = FairPool("writes", config.concurrent_uploads)
         self.free_bytes = config.concurrent_uploads * config.limits.body_bytes
