@@ -36,7 +36,7 @@ class FairPool:
         """If this is cancelled, the work ends at its next call of `spend`."""
         await self._take_turn(caller)
         try:
-            running = asyncio.get_running_loop().run_in_executor(self._executor, _within, budget, work)
+            running = asyncio.get_running_loop().run_in_executor(self._executor, _within, budget, [work])
         except BaseException:
             self._release(caller)
             raise
@@ -89,9 +89,10 @@ class FairPool:
                 self._waiting[caller] = queue
 
 
-def _within(budget: Budget, work: Callable[[], Result]) -> Result:
+def _within(budget: Budget, work: list[Callable[[], Result]]) -> Result:
+    """Takes the work out of its list. After an error, a reference cycle keeps the executor's arguments alive."""
     with budget:
-        return work()
+        return work.pop()()
 
 
 class Pools:
