@@ -13,7 +13,7 @@ from clsi_server.api.call import Call, Process
 from clsi_server.api.errors import error_response
 from clsi_server.api.fast_path import match_search
 from clsi_server.errors import Forbidden, OutOfMemory, ServiceError
-from clsi_server.service.live.memory import is_shortage
+from clsi_server.service.memory import is_shortage
 
 log = logging.getLogger(__name__)
 

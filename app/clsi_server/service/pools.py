@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
-from clsi_server.service.live.memory import is_shortage
+from clsi_server.service.memory import is_shortage
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")

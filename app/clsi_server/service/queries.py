@@ -2,18 +2,18 @@
 
 import msgspec
 
-from clsi_server import search as pipeline
+from clsi_server.search import pipeline
 from clsi_server.search.answer import Answer
 from clsi_server.search.filter.evaluate import visible_rows
 from clsi_server.search.filter.parser import Filter
-from clsi_server.search.query.suggestions import Suggestion
+from clsi_server.search.query import suggestions
 from clsi_server.search.request import SearchRequest, SimilarRequest, SuggestRequest
 from clsi_server.service.live.state import State
 from clsi_server.service.scopes import in_topic
 
 
 class Suggestions(msgspec.Struct):
-    suggestions: list[Suggestion]
+    suggestions: list[suggestions.Suggestion]
 
 
 def search(state: State, request: SearchRequest, confine: Filter | None = None) -> Answer:
@@ -28,4 +28,4 @@ def similar(state: State, request: SimilarRequest, confine: Filter | None = None
 
 def suggest(state: State, request: SuggestRequest, confine: Filter | None = None) -> Suggestions:
     visible = visible_rows(state.snapshot, confine)
-    return Suggestions(pipeline.suggest(state.snapshot, request.q, request.limit, visible))
+    return Suggestions(suggestions.suggest(state.snapshot, request.q, request.limit, visible))

@@ -28,9 +28,9 @@ from clsi_server.search.filter.parser import Filter
 from clsi_server.service import names
 from clsi_server.service.files.mapping import Mapper, Stamp, claim
 from clsi_server.service.live.history import History
-from clsi_server.service.live.memory import trim_heap
 from clsi_server.service.live.process import Service
 from clsi_server.service.live.state import extended
+from clsi_server.service.memory import trim_heap
 from clsi_server.service.signals import slot_of
 from clsi_server.settings import Settings
 from clsi_server.store import collections, documents

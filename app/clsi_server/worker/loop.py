@@ -15,8 +15,8 @@ from clsi_server.service.cleanup import clean_up
 from clsi_server.service.jobs.attempts import Attempt, next_attempt
 from clsi_server.service.jobs.rebuild import rebuild
 from clsi_server.service.jobs.schedule import Scheduler
-from clsi_server.service.jobs.tune import tune
-from clsi_server.service.live.memory import is_shortage, trim_heap
+from clsi_server.service.jobs.tuning import tune
+from clsi_server.service.memory import is_shortage, trim_heap
 from clsi_server.service.signals import ANYTHING
 from clsi_server.service.storage import Storage
 from clsi_server.worker.executors import check_installed, executor_at

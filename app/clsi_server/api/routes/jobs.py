@@ -11,8 +11,7 @@ from clsi_server.api.encoding import json_response, pydantic_type
 from clsi_server.api.routing import CollectionRoute, CurrentCall, InQuery, Route, requires
 from clsi_server.evaluation.judgments import Judgments
 from clsi_server.responses import Evaluation, Job, Jobs
-from clsi_server.service.jobs import queue
-from clsi_server.service.jobs import tune as tuning
+from clsi_server.service.jobs import queue, tuning
 from clsi_server.validation import Parameters
 
 router = APIRouter(route_class=Route, dependencies=[requires("admin")])

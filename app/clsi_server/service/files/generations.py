@@ -12,7 +12,7 @@ from clsi_server.errors import Unavailable, UnreadableIndex
 from clsi_server.index import Generation, files
 from clsi_server.service.files.mapping import Mapper, claim
 from clsi_server.service.files.object_store import ObjectStore
-from clsi_server.service.live.memory import is_shortage
+from clsi_server.service.memory import is_shortage
 from clsi_server.store.collections import Collection
 
 

@@ -9,7 +9,7 @@ import filelock
 
 from clsi_server.errors import UnreadableIndex
 from clsi_server.index import files
-from clsi_server.service.live.memory import is_shortage
+from clsi_server.service.memory import is_shortage
 
 Value = TypeVar("Value")
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 
 from clsi_server.errors import InvalidInput, ServiceError, Unavailable
 from clsi_server.responses import Proposal, Rebuilt
-from clsi_server.service.live.memory import is_shortage
+from clsi_server.service.memory import is_shortage
 from clsi_server.service.storage import Storage
 from clsi_server.store import collections, jobs
 from clsi_server.store.collections import Collection

@@ -12,8 +12,8 @@ from sqlalchemy import Connection
 
 from clsi_server.errors import NotFound, OutOfMemory, Unavailable, UnreadableIndex
 from clsi_server.service.files.mapping import Stamp
-from clsi_server.service.live.memory import free_in_background, is_shortage, trim_heap
 from clsi_server.service.live.state import State, empty_state, extended, published_state, source_of
+from clsi_server.service.memory import free_in_background, is_shortage, trim_heap
 from clsi_server.service.signals import slot_of
 from clsi_server.service.storage import Storage
 from clsi_server.store import collections

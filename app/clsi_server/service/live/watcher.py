@@ -11,9 +11,9 @@ from functools import partial
 from clsi_server.errors import NotFound, Unavailable
 from clsi_server.service import cleanup
 from clsi_server.service.live.keyring import Keyring
-from clsi_server.service.live.memory import is_shortage, trim_heap
 from clsi_server.service.live.state import State, source_of
 from clsi_server.service.live.view import View
+from clsi_server.service.memory import is_shortage, trim_heap
 from clsi_server.service.pools import Pool
 from clsi_server.service.storage import Storage
 from clsi_server.store import collections
