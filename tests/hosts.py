@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from clsi_server.config import Config
-from clsi_server.formats import UploadOptions
+from clsi_server.formats.options import UploadOptions
 from clsi_server.search.request import SearchRequest
 from clsi_server.service import Service, collections, documents, migrate, queries, writes
 from clsi_server.service.jobs import queue

@@ -2,8 +2,9 @@
 
 from types import SimpleNamespace
 
-from clsi_server.formats import UploadOptions, read_upload
+from clsi_server.formats.options import UploadOptions
 from clsi_server.formats.records import parse_body
+from clsi_server.formats.upload import read_upload
 from clsi_server.limits import Limits
 
 

@@ -24,7 +24,7 @@ from clsi_server.api.pools import PoolName, Pools, Result
 from clsi_server.budget import Budget
 from clsi_server.config import Config
 from clsi_server.errors import Busy, Conflict, InvalidInput
-from clsi_server.formats import body_too_large
+from clsi_server.formats.records import body_too_large
 from clsi_server.search.filter.parser import Filter
 from clsi_server.service import Service, State, names
 from clsi_server.service.keys import Key

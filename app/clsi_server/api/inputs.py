@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from clsi_server.api.call import Call
 from clsi_server.errors import InvalidInput, TooLarge, UnsupportedMedia
-from clsi_server.formats import decompress
+from clsi_server.formats.upload import decompress
 from clsi_server.limits import Limits
 from clsi_server.validation import Parameters, refusal, unknown_name
 

@@ -12,8 +12,7 @@ from typing import Any, cast
 from urllib.parse import quote_from_bytes
 
 import httptools
-import uvicorn
-from starlette.types import ASGIApp, Scope
+from starlette.types import Scope
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from clsi_server.api.call import Process
@@ -46,9 +45,9 @@ class Protocol(HttpToolsProtocol):
     _held: Search | None = None  # a search that uvicorn has not been told of
     _held_body = b""
 
-    def __init__(self, config: "ServerConfig", **arguments: Any) -> None:
-        super().__init__(config, **arguments)
-        self._process = config.process
+    def __init__(self, process: Process, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._process = process
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
@@ -199,14 +198,6 @@ class Protocol(HttpToolsProtocol):
         headers = b"".join(b"%s: %s\r\n" % header for header in response.raw_headers)
         self.transport.write(STATUS_LINE[response.status_code] + headers + b"connection: close\r\n\r\n" + response.body)
         self.transport.close()
-
-
-class ServerConfig(uvicorn.Config):
-    """Carries the process's shared state to each connection."""
-
-    def __init__(self, app: ASGIApp, process: Process, **options: Any) -> None:
-        super().__init__(app, http=Protocol, **options)
-        self.process = process
 
 
 def _too_many_headers() -> TooLarge:

@@ -3,6 +3,7 @@
 import socket
 import sys
 import threading
+from functools import partial
 from typing import cast
 
 import uvicorn
@@ -14,7 +15,7 @@ from clsi_server.api.call import Process
 from clsi_server.api.metrics import Metrics
 from clsi_server.api.middleware import Cors, RequestMiddleware
 from clsi_server.api.pools import Pools
-from clsi_server.api.protocol import ServerConfig
+from clsi_server.api.protocol import Protocol
 from clsi_server.api.routing import Route
 from clsi_server.config import Config
 from clsi_server.errors import Misconfigured
@@ -53,9 +54,9 @@ class Api:
 class _Server(uvicorn.Server):
     def __init__(self, app: ASGIApp, process: Process) -> None:
         app, origins = RequestMiddleware(app, process), process.config.cors_origins
-        config = ServerConfig(
+        config = uvicorn.Config(
             Cors(app, origins) if origins else app,
-            process,
+            http=cast(type[Protocol], partial(Protocol, process)),
             ws="none",
             lifespan="off",
             log_config=None,

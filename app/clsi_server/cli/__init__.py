@@ -17,29 +17,17 @@ from clsi_server.cli.synonyms import synonyms
 from clsi_server.cli.terminal import printable
 from clsi_server.errors import ServiceError
 
-COMMANDS: dict[str, Callable[..., None]] = {
-    "serve": serve,
-    "worker": worker,
-    "migrate": migrate,
-    "backup": backup,
-    "restore": restore,
-    "import": import_files,
-    "export": export,
-    "search": search,
-    "reindex": reindex,
-    "status": status,
-    "synonyms": synonyms,
-    "evaluate": evaluate,
-}
-
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # documents hold letters that a locale may lack
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback(help="A search service that learns your collection's own semantics.")(lambda: None)
-    for name, command in COMMANDS.items():
-        app.command(name)(command)
+    for command in serve, worker, migrate, backup, restore:
+        app.command()(command)
+    app.command("import")(import_files)
+    for command in export, search, reindex, status, synonyms, evaluate:
+        app.command()(command)
     try:
         app(prog_name="clsi")
     except ServiceError as error:

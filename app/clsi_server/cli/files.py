@@ -6,7 +6,7 @@ import shutil
 import sys
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -19,14 +19,13 @@ from clsi_server.formats.upload import GZIP_MAGIC, gzip_errors
 class File:
     """A file that opens from its start at each call, gunzipped if need be, and knows how far it has been read."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, streams: ExitStack) -> None:
         self.path = path
+        self._streams = streams  # closes each stream that was opened
         self._latest: BinaryIO | None = None
-        self._opened: list[BinaryIO] = []
 
     def __call__(self) -> BinaryIO:
-        self._latest = stream = self.path.open("rb")
-        self._opened.append(stream)
+        self._latest = stream = self._streams.enter_context(self.path.open("rb"))
         return cast(BinaryIO, gzip.open(stream)) if stream.peek(2).startswith(GZIP_MAGIC) else stream
 
     def share_read(self) -> float:
@@ -34,21 +33,13 @@ class File:
             return 1.0
         return self._latest.tell() / max(self.path.stat().st_size, 1)
 
-    def close(self) -> None:
-        for stream in self._opened:
-            stream.close()
-
 
 @contextmanager
 def opened(path: Path) -> Iterator[File]:
     """The file, or standard input for `-`. A pipe is copied first, as files are read more than once."""
     try:
-        with gzip_errors(), _seekable(path) as seekable:
-            file = File(seekable)
-            try:
-                yield file
-            finally:
-                file.close()
+        with gzip_errors(), _seekable(path) as seekable, ExitStack() as streams:
+            yield File(seekable, streams)
     except OSError as error:
         raise InvalidInput("unreadable_file", f"{error.strerror or error}.") from None
 

@@ -14,21 +14,11 @@ import typer
 
 from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Client, Collection, Key, Refused, Url
 from clsi_server.cli.files import Found, find_files, opened
-from clsi_server.cli.pieces import (
-    Format,
-    Piece,
-    Placed,
-    ReadOptions,
-    in_pieces,
-    new_identifier,
-    open_records,
-    prose_document,
-)
+from clsi_server.cli.pieces import Format, Piece, Placed, ReadOptions, in_pieces, open_records, prose_document
 from clsi_server.cli.terminal import Report, counted, one_line, print_json, progress, remark
 from clsi_server.errors import InvalidInput, ServiceError, TooLarge, UnsupportedMedia
-from clsi_server.formats import DateOrder, DecimalMark, UploadOptions
 from clsi_server.formats.decoding import declared_encoding
-from clsi_server.formats.options import read_types
+from clsi_server.formats.options import DateOrder, DecimalMark, UploadOptions, read_types
 from clsi_server.formats.prose import READERS
 from clsi_server.formats.upload import NDJSON
 
@@ -121,7 +111,7 @@ class Importer:
         sent = self._sent
         with opened(found.path) as file, open_records(file, kind, self._options) as contents:
             types, *more_types = _types_parameters(contents.column_types) or [""]
-            pieces = in_pieces(contents.documents, new_identifier(self._options), self._options.added)
+            pieces = in_pieces(contents.documents, self._options)
             with ThreadPoolExecutor(1) as reader:  # the next piece is read while the service stores this one
                 coming = reader.submit(next, pieces, None)
                 while piece := coming.result():
@@ -137,7 +127,7 @@ class Importer:
 
     def _import_prose(self, files: list[tuple[Found, str]]) -> None:
         options = replace(self._options, upload=replace(self._options.upload, id_field="id"))
-        for piece in in_pieces(self._prose_documents(files), new_identifier(options), options.added):
+        for piece in in_pieces(self._prose_documents(files), options):
             self._send_each(piece)
 
     def _prose_documents(self, files: list[tuple[Found, str]]) -> Iterator[Placed]:

@@ -12,12 +12,12 @@ import msgspec
 
 from clsi_server.cli.files import File, Found
 from clsi_server.errors import InvalidInput, ServiceError
-from clsi_server.formats import UploadOptions, merge_fields, read_id
 from clsi_server.formats.delimited import read_delimited
-from clsi_server.formats.ids import Identifier
+from clsi_server.formats.ids import Identifier, read_id
 from clsi_server.formats.json_text import JsonText
+from clsi_server.formats.options import UploadOptions
 from clsi_server.formats.prose import read_prose
-from clsi_server.formats.records import read_records
+from clsi_server.formats.records import merge_fields, read_records
 from clsi_server.formats.table import Grid, Table
 from clsi_server.formats.workbook import read_workbook
 from clsi_server.limits import MEGABYTE, Limits
@@ -91,7 +91,8 @@ def prose_document(file: File, found: Found, kind: str, options: ReadOptions) ->
     ), warnings
 
 
-def in_pieces(documents: Iterable[Placed], identifier: Identifier, added: bytes | None) -> Iterator[Piece]:
+def in_pieces(documents: Iterable[Placed], options: ReadOptions) -> Iterator[Piece]:
+    identifier, added = Identifier(options.upload.id_field, _LIMITS), options.added
     places: list[str] = []
     bodies: list[bytes] = []
     size = 0
@@ -104,10 +105,6 @@ def in_pieces(documents: Iterable[Placed], identifier: Identifier, added: bytes 
             places, bodies, size = [], [], 0
     if bodies:
         yield _piece(places, bodies, identifier, added)
-
-
-def new_identifier(options: ReadOptions) -> Identifier:
-    return Identifier(options.upload.id_field, _LIMITS)
 
 
 def _piece(places: list[str], bodies: list[bytes], identifier: Identifier, added: bytes | None) -> Piece:

@@ -34,10 +34,6 @@ class JsonText:
         self._encoding = charset or json_encoding(source)
         self._limits = limits
 
-    def split(self) -> list[bytes]:
-        """Every document as it was written, on one line."""
-        return list(chain.from_iterable(self.pieces()))
-
     def pieces(self) -> Iterator[list[bytes]]:
         """The documents in lists, each from about one block of the text."""
         done = 0

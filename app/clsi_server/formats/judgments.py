@@ -93,7 +93,8 @@ def _table_rows(source: Source, charset: str | None, delimiter: str | None, *wan
 
 def _json_queries(source: Source, charset: str | None) -> Iterator[tuple[str, str]]:
     text, limits = JsonText(source, charset, Limits()), Limits()
-    for index, value in enumerate(read_records(text.split(), text.place, limits).values):
+    bodies = [body for piece in text.pieces() for body in piece]
+    for index, value in enumerate(read_records(bodies, text.place, limits).values):
         fields, query = id_fields(value, ()), value.get("text")
         if not fields or not isinstance(query, str):
             raise InvalidInput("invalid_queries", f"The query at {text.place(index)} needs `_id` and a string `text`.")

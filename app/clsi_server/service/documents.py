@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 import msgspec
 
 from clsi_server.budget import spend
-from clsi_server.formats import with_id
+from clsi_server.formats.ids import with_id
 from clsi_server.grouping import grouped
 from clsi_server.search.filter.evaluate import passing_with_warnings, visible_rows
 from clsi_server.search.filter.parser import Filter

@@ -18,7 +18,10 @@ import numpy as np
 from sqlalchemy import Connection
 
 from clsi_server.errors import InvalidInput, NotFound, no_document
-from clsi_server.formats import Upload, UploadOptions, merge_fields, read_id, read_upload
+from clsi_server.formats.ids import read_id
+from clsi_server.formats.options import UploadOptions
+from clsi_server.formats.records import merge_fields
+from clsi_server.formats.upload import Upload, read_upload
 from clsi_server.grouping import grouped
 from clsi_server.index import Segment, Snapshot, build_segments, empty_generation
 from clsi_server.index.model import Model
@@ -79,7 +82,8 @@ def upload(
         parsed = read_upload(body, content_type, content_encoding, assumed, service.config.limits)
         if parsed.size >= _TRIMMED_BYTES:
             trim_heap()  # the builder's thread has its own heap, and would not reuse what parsing freed
-        model = _model(service, known) if _is_large(parsed) else None
+        is_large = parsed.count >= _LARGE_DOCUMENTS or parsed.size >= _LARGE_BYTES
+        model = _model(service, known) if is_large else None
         with suppress(_Outdated):
             revision = _store(service, name, parsed, options, assumed, model)
             # Encoded as JSON now: as Python strings, the ids of tiny documents would outweigh the upload.
@@ -151,10 +155,6 @@ def _with_collection_defaults(options: UploadOptions, collection: Collection | N
     return replace(options, id_field=id_field, column_types=collection.column_types)
 
 
-def _is_large(parsed: Upload) -> bool:
-    return parsed.count >= _LARGE_DOCUMENTS or parsed.size >= _LARGE_BYTES
-
-
 def _model(service: Service, collection: Collection | None) -> Model:
     """The model that is likely to be serving. If another is by then, a reader makes the segment again."""
     if collection is not None:
@@ -184,11 +184,14 @@ def _store(
             # Signal only once the file is saved. Until then, searches use their old snapshot and need not wait.
             afterwards.callback(service.signals.send, slot_of(name))
         committed.set_result(None)
-        if model:
-            _save_segments(
-                collection,
-                partial(_save_patched, service, collection, write, model) if options.patch else building.result,
-            )
+        # The write is committed, so it must succeed whatever happens here. A reader can make the segments again.
+        try:
+            if model and options.patch:
+                _save_patched(service, collection, write, model)
+            elif model:
+                building.result()
+        except Exception:
+            log.exception("segment not built", extra={"collection": collection.name})
     return collection.revision
 
 
@@ -202,14 +205,6 @@ def _lock(
     if (column_types := {**collection.column_types, **parsed.column_types}) != collection.column_types:
         collections.update(connection, collection, column_types=column_types)
     return collection
-
-
-def _save_segments(collection: Collection, saving: Callable[[], object]) -> None:
-    """The write is committed, so it must succeed whatever happens here. A reader can make the segments again."""
-    try:
-        saving()
-    except Exception:
-        log.exception("segment not built", extra={"collection": collection.name})
 
 
 def _segments(parsed: Upload, model: Model, committed: Future[None]) -> Iterator[Segment]:

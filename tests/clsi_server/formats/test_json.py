@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clsi_server.errors import InvalidInput, ServiceError, TooLarge, UnsupportedMedia
-from clsi_server.formats import merge_fields, with_id
+from clsi_server.formats.ids import with_id
+from clsi_server.formats.records import merge_fields
 from clsi_server.limits import Limits
 from tests.uploads import read_whole
 

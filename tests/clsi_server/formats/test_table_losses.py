@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clsi_server.errors import InvalidInput, TooLarge
-from clsi_server.formats import UploadOptions, decoding
+from clsi_server.formats import decoding
 from clsi_server.formats.delimited import read_delimited
+from clsi_server.formats.options import UploadOptions
 from clsi_server.formats.table import Table
 from clsi_server.limits import Limits
 from tests.uploads import read_whole

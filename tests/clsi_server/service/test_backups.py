@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from clsi_server.errors import Conflict, InvalidInput, NotFound, Unauthenticated, Unavailable
-from clsi_server.formats import UploadOptions
+from clsi_server.formats.options import UploadOptions
 from clsi_server.service import backups, collections, documents, keys, writes
 from tests.disks import filled, small_disk
 from tests.hosts import notes

@@ -12,7 +12,9 @@ from starlette.responses import Response, StreamingResponse
 from clsi_server.api.call import Call
 from clsi_server.api.routing import CollectionRoute, CurrentCall, InQuery, requires
 from clsi_server.errors import Busy
-from clsi_server.formats import MEDIA_TYPES, DateOrder, DecimalMark, UploadOptions, long_id_list
+from clsi_server.formats.json_cuts import long_id_list
+from clsi_server.formats.options import DateOrder, DecimalMark, UploadOptions
+from clsi_server.formats.upload import MEDIA_TYPES
 from clsi_server.search.filter.parser import Filter
 from clsi_server.service import documents, writes
 from clsi_server.service.documents import Page

@@ -45,9 +45,9 @@ def filter_warnings(snapshot: Snapshot, parsed: Parsed, visible: Mask | None = N
     return warnings + [mismatch.message for mismatch in mismatches(snapshot, parsed.bounds, visible)]
 
 
-def guarded_rows(snapshot: Snapshot, guard: Guard, visible: Mask | None = None) -> Mask:
-    """The live, visible rows that pass each of a guard's readings."""
-    rows = allowed_rows(snapshot, visible)
+def guarded_rows(snapshot: Snapshot, guard: Guard) -> Mask:
+    """The live rows that pass each of a guard's readings."""
+    rows = snapshot.live
     for condition in guard.readings:
         rows = _passing(snapshot, condition, rows)
     return rows

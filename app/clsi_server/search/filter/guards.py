@@ -50,7 +50,7 @@ def _read(source: str | tuple[str | tuple[str, ...], ...]) -> Guard:
     exact = parse(source, exact=True).condition
     if parsed.condition is None or exact is None:
         return Guard(parsed, (), {})
-    leaves = list(flatten_condition(exact, negated=False))
+    leaves = list(flatten_condition(exact))
     negated: dict[str, bool] = {}
     for leaf in (leaf for leaf, is_negated in leaves if is_negated):
         name = geo.FIELD if isinstance(leaf, geo.Area) else leaf.field

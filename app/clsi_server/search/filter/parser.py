@@ -74,12 +74,6 @@ def parse(source: str | Sequence[str | Sequence[str]], exact: bool = False) -> P
     return Parsed(None if condition is None else conditions.finished(condition), list(parser.fields), parser.bounds)
 
 
-def scans(source: Filter) -> bool:
-    """Whether a filter may read values rather than look them up. It is a quick guess, which errs toward yes."""
-    text = str(source).lower()
-    return "contains" in text or "starts" in text or "_geo" in text
-
-
 def _array(items: Sequence[str | Sequence[str]], parser: "_Parser") -> Draft | None:
     required = []
     for i, item in enumerate(items):

@@ -51,7 +51,7 @@ class Service(Storage):
         """
         view = self._view(name)
         try:
-            state = view.catch_up()
+            state = view.refresh(trust_signal=True)
             if min_revision and state.snapshot.revision < min_revision:
                 state = view.refresh()
         except (NotFound, Unavailable):

@@ -100,12 +100,8 @@ class View:
             return OutOfMemory(message=failure.error.message)
         return None
 
-    def catch_up(self) -> State:
-        """The state after every write that was acknowledged on this host, or that the watcher has found."""
-        return self.refresh(trust_signal=True)
-
     def refresh(self, *, trust_signal: bool = False) -> State:
-        """The state after every committed write."""
+        """The state after every committed write, or with `trust_signal` those that this process has heard of."""
         asked_at = time.monotonic()
         while True:
             with self._extending:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from clsi_server.errors import NotFound, Unavailable
-from clsi_server.service import cleanup
+from clsi_server.service.cleanup import remove_unused
 from clsi_server.service.live.keyring import Keyring
 from clsi_server.service.live.state import State, source_of
 from clsi_server.service.live.view import View
@@ -71,7 +71,7 @@ class Watcher:
         self._tick()
         if time.monotonic() - self._cleaned_at >= _CLEANUP_SECONDS:
             self._cleaned_at = time.monotonic()
-            self._swap_pool.submit(_try, self._clean_up)
+            self._swap_pool.submit(_try, partial(remove_unused, self._storage, self._storage.generations.local))
 
     def _tick(self) -> None:
         for view, watch in self._watches.items():
@@ -162,9 +162,6 @@ class Watcher:
                 closed = closed or view.state is not None
         if closed:
             self._swap_pool.submit(trim_heap)
-
-    def _clean_up(self) -> None:
-        cleanup.remove_unused(self._storage, self._storage.generations.local)
 
 
 def _has_drifted(state: State) -> bool:

@@ -12,7 +12,7 @@ import pytest
 import sqlalchemy as sa
 
 from clsi_server.errors import Conflict, InvalidInput, NotFound, Unavailable
-from clsi_server.formats import UploadOptions
+from clsi_server.formats.options import UploadOptions
 from clsi_server.service import cleanup, collections, documents, writes
 from clsi_server.service.jobs import queue
 from clsi_server.service.jobs.schedule import Scheduler

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from clsi_server.errors import TooLarge
-from clsi_server.formats import UploadOptions
+from clsi_server.formats.options import UploadOptions
 from clsi_server.index import pieces
 from clsi_server.service import writes
 from tests.hosts import notes
