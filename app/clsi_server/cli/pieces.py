@@ -20,6 +20,7 @@ from clsi_server.formats.prose import read_prose
 from clsi_server.formats.records import merge_fields, read_records
 from clsi_server.formats.table import Grid, Table
 from clsi_server.formats.workbook import read_workbook
+from clsi_server.grouping import grouped
 from clsi_server.limits import MEGABYTE, Limits
 
 Format = Literal["json", "ndjson", "csv", "tsv", "xlsx", "txt", "md", "html", "pdf", "docx"]
@@ -92,22 +93,13 @@ def prose_document(file: File, found: Found, kind: str, options: ReadOptions) ->
 
 
 def in_pieces(documents: Iterable[Placed], options: ReadOptions) -> Iterator[Piece]:
-    identifier, added = Identifier(options.upload.id_field, _LIMITS), options.added
-    places: list[str] = []
-    bodies: list[bytes] = []
-    size = 0
-    for place, body in documents:
-        places.append(place)
-        bodies.append(body)
-        size += len(body)
-        if size >= _PIECE_BYTES or len(bodies) >= _PIECE_DOCUMENTS:
-            yield _piece(places, bodies, identifier, added)
-            places, bodies, size = [], [], 0
-    if bodies:
-        yield _piece(places, bodies, identifier, added)
+    identifier = Identifier(options.upload.id_field, _LIMITS)
+    groups = grouped(documents, lambda placed: len(placed[1]), _PIECE_BYTES, _PIECE_DOCUMENTS)
+    return (_piece(group, identifier, options.added) for group in groups)
 
 
-def _piece(places: list[str], bodies: list[bytes], identifier: Identifier, added: bytes | None) -> Piece:
+def _piece(documents: list[Placed], identifier: Identifier, added: bytes | None) -> Piece:
+    places, bodies = [place for place, _ in documents], [body for _, body in documents]
     records = read_records(bodies, places.__getitem__, _LIMITS)
     if added:
         merged = [merge_fields("", body, added, _LIMITS) for body in bodies]

@@ -13,6 +13,7 @@ from clsi_server.formats.header import HEAD_ROWS, Row, check_header, column_name
 from clsi_server.formats.ids import id_fields, id_names
 from clsi_server.formats.options import UploadOptions, read_types
 from clsi_server.formats.records import body_too_large, shown
+from clsi_server.grouping import grouped
 from clsi_server.limits import Limits
 
 _CELLS_AT_ONCE = 20_000
@@ -102,16 +103,9 @@ class Table:
 
     def _runs(self) -> Iterator[list[Row]]:
         """The rows of data, in lists of a bounded size however wide the rows or long the cells are."""
-        run: list[Row] = []
-        most_rows, characters = _CELLS_AT_ONCE // len(self._columns), 0
-        for row in islice(self._grid.filled_rows(), self._first_row, None):
-            run.append(row)
-            characters += len(row[1]) + sum(map(len, row[1]))
-            if len(run) >= most_rows or characters >= _CHARACTERS_AT_ONCE:
-                yield run
-                run, characters = [], 0
-        if run:
-            yield run
+        rows = islice(self._grid.filled_rows(), self._first_row, None)
+        most_rows = _CELLS_AT_ONCE // len(self._columns)
+        return grouped(rows, lambda row: len(row[1]) + sum(map(len, row[1])), _CHARACTERS_AT_ONCE, most_rows)
 
     def _observe(self, most_rows: int) -> None:
         width = len(self._columns)

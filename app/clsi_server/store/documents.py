@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -16,8 +16,6 @@ from clsi_server.grouping import grouped
 from clsi_server.store import collections, tables
 from clsi_server.store.collections import Collection
 from clsi_server.store.database import is_postgres
-
-Body = TypeVar("Body", bytes, bytes | None)
 
 # "large" is a write whose segment is worth keeping in a file.
 Kind = Literal["small", "large", "delete"]
@@ -83,7 +81,8 @@ def put(
 ) -> Collection:
     """Add or replace documents with distinct ids. Returns the collection as the write leaves it."""
     store = _copy if is_postgres(connection) else _upsert
-    for rows in _bounded(zip(map(str.encode, ids), bodies, strict=True), _STATEMENT_ROWS, _STATEMENT_BYTES):
+    documents = zip(map(str.encode, ids), bodies, strict=True)
+    for rows in grouped(documents, lambda row: len(row[1]), _STATEMENT_BYTES, _STATEMENT_ROWS):
         store(connection, collection.number, write.revision, rows)
     return _log(connection, collection, write, "large" if large else "small")
 
@@ -141,7 +140,7 @@ def changed(
     with connection.execute(_CHANGED, span, execution_options={"yield_per": _FETCHED_ROWS}) as result:
         fetched = chain.from_iterable(result.partitions())
         whole = ((id, _full_body(connection, collection, id, body)) for id, body in fetched)
-        for rows in _bounded(whole, _BATCH_ROWS, most_bytes):
+        for rows in grouped(whole, lambda row: len(row[1] or b""), most_bytes, _BATCH_ROWS):
             yield Rows([id.decode() for id, _ in rows], [body for _, body in rows])
 
 
@@ -209,9 +208,3 @@ def _copy(connection: sa.Connection, number: int, revision: int, rows: Sequence[
             copy.set_types(["int4", "int8", "bytea", "bytea"])
             for id, body in rows:
                 copy.write_row((number, revision, id, body))
-
-
-def _bounded(rows: Iterable[tuple[bytes, Body]], most_rows: int, most_bytes: int) -> Iterator[list[tuple[bytes, Body]]]:
-    """Ids and bodies in groups that end at either limit."""
-    least = -(-most_bytes // most_rows)
-    return grouped(rows, lambda row: max(len(row[1]), least) if row[1] else least, most_bytes)
