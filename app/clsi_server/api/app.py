@@ -1,18 +1,31 @@
-"""The FastAPI application."""
+"""The FastAPI application, and the server that runs it in each API process."""
 
+import socket
+import sys
+import threading
+from functools import partial
 from importlib.metadata import version
-from typing import NoReturn
+from typing import NoReturn, cast
 
+import uvicorn
 from fastapi import Depends, FastAPI, Request
 from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 
+from clsi_server.api.call import Process
 from clsi_server.api.encoding import pydantic_type
 from clsi_server.api.errors import WrongMethod
+from clsi_server.api.metrics import Metrics
+from clsi_server.api.middleware import Cors, RequestMiddleware
+from clsi_server.api.pools import Pools
+from clsi_server.api.protocol import Protocol
 from clsi_server.api.routes import collections, documents, exploring, jobs, keys, operation, pages, search, settings
-from clsi_server.api.routing import CollectionName, CollectionRoute
-from clsi_server.errors import NotFound, did_you_mean
+from clsi_server.api.routing import CollectionName, CollectionRoute, Route
+from clsi_server.config import Config
+from clsi_server.errors import Misconfigured, NotFound, did_you_mean
 from clsi_server.responses import Failure
+from clsi_server.service import Service
 
 _ROUTERS = [
     ("Documents", documents.router),
@@ -32,6 +45,12 @@ A search service that learns a collection's own semantics. Post documents, then 
 
 A route that belongs to a collection acts on `default`, and on any other under `/collections/{name}`.
 Every error is `{"error": {"code", "message"}}`; 429 and 503 come with `Retry-After`."""
+
+# A search gives up the GIL in every kernel. By default, a busy thread could then keep it for 5 ms each time.
+_SWITCH_SECONDS = 0.0002
+# A proxy must be the one to close, or it may send a request as we do. Google Cloud's waits 600 s and cannot be changed.
+_KEEP_ALIVE_SECONDS = 620
+_DRAIN_SECONDS = 25
 
 
 def create_app() -> FastAPI:
@@ -77,3 +96,49 @@ async def _no_route(request: Request, _: Exception) -> NoReturn:
 async def _leave_to_middleware(_: Request, error: Exception) -> NoReturn:
     """Keeps Starlette from sending its plain-text 500."""
     raise error
+
+
+class Api:
+    """What the API processes have in common. It is made once, before they start."""
+
+    def __init__(self, config: Config, processes: int) -> None:
+        if "*" in config.cors_origins and not config.admin_key:
+            raise Misconfigured(
+                "admin_key_required",
+                "CLSI_CORS_ORIGINS=* would let any web page read and change everything. "
+                "Set CLSI_ADMIN_KEY, or name the origins.",
+            )
+        self._config, self._app = config, create_app()
+        labels = {cast(Route, each.original_route).label for each in iter_route_contexts(self._app.routes)}
+        self._metrics = Metrics(sorted(labels), processes)
+
+    def serve(self, number: int, listener: socket.socket, stop: threading.Event) -> None:
+        """Answer on the socket as process `number`. Once `stop` is set, finish the requests under way and return."""
+        config = self._config
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        self._metrics.count_as(number)
+        with Service(config) as service:
+            _Server(self._app, Process(config, service, Pools(config), self._metrics, stop)).run([listener])
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, app: ASGIApp, process: Process) -> None:
+        app, origins = RequestMiddleware(app, process), process.config.cors_origins
+        config = uvicorn.Config(
+            Cors(app, origins) if origins else app,
+            http=cast(type[Protocol], partial(Protocol, process)),
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=_DRAIN_SECONDS,
+        )
+        super().__init__(config)
+        self._stop = process.stopping
+
+    async def on_tick(self, counter: int) -> bool:
+        return await super().on_tick(counter) or self._stop.is_set()

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 from clsi_server.budget import Budget
 from clsi_server.config import Config
 from clsi_server.errors import Busy
-from clsi_server.service.pools import Pool
+from clsi_server.service.memory import Pool
 
 Result = TypeVar("Result")
 PoolName = Literal["ordinary", "slow", "writes"]

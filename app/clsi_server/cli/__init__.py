@@ -2,16 +2,14 @@
 
 import io
 import sys
-from collections.abc import Callable
 
 import typer
 
-from clsi_server.cli.backup import backup, restore
 from clsi_server.cli.evaluating import evaluate
 from clsi_server.cli.exporting import export
 from clsi_server.cli.importing import import_files
 from clsi_server.cli.searching import search
-from clsi_server.cli.server import migrate, serve, worker
+from clsi_server.cli.server import backup, migrate, restore, serve, worker
 from clsi_server.cli.status import reindex, status
 from clsi_server.cli.synonyms import synonyms
 from clsi_server.cli.terminal import printable

@@ -7,8 +7,8 @@ from datetime import datetime
 from itertools import islice, zip_longest
 
 from clsi_server.errors import InvalidInput, did_you_mean
+from clsi_server.formats.cells import SERIAL_EPOCH
 from clsi_server.formats.column import Column
-from clsi_server.formats.dates import SERIAL_EPOCH
 from clsi_server.formats.header import HEAD_ROWS, Row, check_header, column_names, find_header, may_be_title
 from clsi_server.formats.ids import id_fields, id_names
 from clsi_server.formats.options import UploadOptions, read_types

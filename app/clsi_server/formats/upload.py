@@ -17,8 +17,7 @@ from clsi_server.errors import InvalidInput, UnsupportedMedia
 from clsi_server.formats.decoding import declared_encoding
 from clsi_server.formats.delimited import read_delimited
 from clsi_server.formats.ids import Identifier, unlabel
-from clsi_server.formats.json_cuts import BLOCK_BYTES
-from clsi_server.formats.json_text import JsonText
+from clsi_server.formats.json_text import BLOCK_BYTES, JsonText
 from clsi_server.formats.options import UploadOptions, read_types
 from clsi_server.formats.records import body_too_large, merge_patches, read_records
 from clsi_server.formats.table import Table

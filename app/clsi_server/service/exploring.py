@@ -1,34 +1,42 @@
 """Exploring a state. Each answer says how many documents were in scope, and whether it rests on a sample of them."""
 
+from typing import Annotated
+
 import msgspec
 import numpy as np
+from msgspec import Meta
 
-from clsi_server.arrays import Ints
+from clsi_server.arrays import Floats, Ints
 from clsi_server.budget import add_to_answer
+from clsi_server.errors import InvalidInput
 from clsi_server.explore.collocations import Collocation, list_collocations
 from clsi_server.explore.duplicates import Group, find_duplicates
 from clsi_server.explore.labels import labels_of
 from clsi_server.explore.map_layout import lay_out
-from clsi_server.explore.related import RelatedTerms, related_terms
+from clsi_server.explore.related import RelatedTerms, direction_of, related_terms
 from clsi_server.explore.request import (
     CollocationsRequest,
+    DendrogramRequest,
     DuplicatesRequest,
     MapRequest,
     RelatedRequest,
     TermClustersRequest,
     TopicsRequest,
 )
-from clsi_server.explore.sampling import sample, with_vectors
-from clsi_server.explore.terms import TermCluster, cluster_terms
+from clsi_server.explore.sampling import listed, sample, with_vectors
+from clsi_server.explore.terms import TermCluster, cluster_terms, leading_terms, term_units
 from clsi_server.explore.topic_ids import Step, write_id
 from clsi_server.explore.topics import COUNTED, Division, TopicSummary, divide, summarise_topics
-from clsi_server.explore.trees import Leaf
+from clsi_server.explore.trees import COVARIANCE_FROM, Leaf, build_tree, draw, whitened
 from clsi_server.index import Snapshot
 from clsi_server.search.answer import Hit
 from clsi_server.search.filter.field_names import valueless_fields
 from clsi_server.search.results.projection import Projection
 from clsi_server.service.live.state import State
 from clsi_server.service.scopes import Scope, scope_of
+
+# Not a tuple, whose schema has `"items": false`, which client generators refuse.
+Join = Annotated[list[int | float], Meta(min_length=4, max_length=4)]
 
 
 class Warned(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -87,22 +95,24 @@ class Duplicates(Explored):
 def topics(state: State, request: TopicsRequest) -> Topics:
     scope = scope_of(state, request)
     rows = scope.rows()
-    _, found = find_topics(scope, rows, request.count, request.examples)
+    _, found = _find_topics(scope, rows, request.count, request.examples)
     shown = [_shown(state.snapshot, id, topic, request.fields) for id, topic in found.items()]
     unplaced = max(len(rows) - sum(topic.size for topic in shown), 0)
-    return Topics(len(rows), len(rows) > COUNTED, state.snapshot.revision, shown, unplaced, warnings=warnings_of(scope))
+    return Topics(
+        len(rows), len(rows) > COUNTED, state.snapshot.revision, shown, unplaced, warnings=_warnings_of(scope)
+    )
 
 
 def map_of(state: State, request: MapRequest) -> Map:
     snapshot, scope = state.snapshot, scope_of(state, request)
     rows = scope.rows()
-    division, found = find_topics(scope, rows, request.count, 0)
+    division, found = _find_topics(scope, rows, request.count, 0)
     numbers = {topic.cell: number for number, topic in enumerate(found.values())}
     chosen = sample(rows, request.limit)
     cells = division.assign(snapshot, chosen)
     in_topic = np.isin(cells, list(numbers))
     placed, vectors = with_vectors(snapshot, chosen[in_topic])
-    columns = labelled_rows(snapshot, placed, request.label), lay_out(vectors).tolist(), cells[in_topic].tolist()
+    columns = _labelled_rows(snapshot, placed, request.label), lay_out(vectors).tolist(), cells[in_topic].tolist()
     points = [
         Point(leaf.id, leaf.label, round(x, 4), round(y, 4), numbers[cell])
         for leaf, (x, y), cell in zip(*columns, strict=True)
@@ -114,7 +124,7 @@ def map_of(state: State, request: MapRequest) -> Map:
         snapshot.revision,
         points,
         shown,
-        warnings=warnings_of(scope, request.label),
+        warnings=_warnings_of(scope, request.label),
     )
 
 
@@ -126,24 +136,24 @@ def term_clusters(state: State, request: TermClustersRequest) -> TermClusters:
     scope = scope_of(state, request)
     rows = scope.rows()
     clusters, sampled = cluster_terms(state.snapshot, rows, request.count, request.limit)
-    return TermClusters(len(rows), sampled, state.snapshot.revision, clusters, warnings=warnings_of(scope))
+    return TermClusters(len(rows), sampled, state.snapshot.revision, clusters, warnings=_warnings_of(scope))
 
 
 def collocations(state: State, request: CollocationsRequest) -> Collocations:
     scope = scope_of(state, request)
     rows = scope.rows()
     found, sampled = list_collocations(state.snapshot, rows, request.limit)
-    return Collocations(len(rows), sampled, state.snapshot.revision, found, warnings=warnings_of(scope))
+    return Collocations(len(rows), sampled, state.snapshot.revision, found, warnings=_warnings_of(scope))
 
 
 def duplicates(state: State, request: DuplicatesRequest) -> Duplicates:
     scope = scope_of(state, request)
     rows = scope.rows()
     groups, count, sampled = find_duplicates(state.snapshot, rows, request.threshold, request.limit)
-    return Duplicates(len(rows), sampled, state.snapshot.revision, groups, count, warnings=warnings_of(scope))
+    return Duplicates(len(rows), sampled, state.snapshot.revision, groups, count, warnings=_warnings_of(scope))
 
 
-def find_topics(scope: Scope, rows: Ints, count: int, examples: int) -> tuple[Division, dict[str, TopicSummary]]:
+def _find_topics(scope: Scope, rows: Ints, count: int, examples: int) -> tuple[Division, dict[str, TopicSummary]]:
     """The topics by their ids, largest first."""
     snapshot = scope.state.snapshot
     division = divide(snapshot, scope.teaching_rows(), count)
@@ -162,10 +172,95 @@ def _shown(snapshot: Snapshot, id: str, topic: TopicSummary, fields: list[str] |
     return Topic(id, topic.label, topic.terms, topic.size, examples)
 
 
-def labelled_rows(snapshot: Snapshot, rows: Ints, field: str | None) -> list[Leaf]:
+def _labelled_rows(snapshot: Snapshot, rows: Ints, field: str | None) -> list[Leaf]:
     return list(map(Leaf, map(snapshot.id, rows.tolist()), labels_of(snapshot, rows, field)))
 
 
-def warnings_of(scope: Scope, label: str | None = None) -> list[str]:
+def _warnings_of(scope: Scope, label: str | None = None) -> list[str]:
     labels = [] if label is None else [label]
     return list(dict.fromkeys([*scope.warnings, *valueless_fields(scope.state.snapshot, labels, None)]))
+
+
+class Dendrogram(Explored):
+    """Row i of `linkage` joins two nodes, at a height, into node len(leaves) + i, which has so many leaves."""
+
+    leaves: list[Leaf]
+    linkage: list[Join]
+    order: list[int]
+    cophenetic: float | None
+    clusters: list[int] | None
+
+
+def dendrogram(state: State, request: DendrogramRequest) -> Dendrogram | str:
+    """The tree, or with `format=svg` its picture."""
+    scope = scope_of(state, request)
+    rows = scope.rows()
+    choose = {"documents": _document_leaves, "topics": _topic_leaves, "terms": _term_leaves}[request.of]
+    leaves, vectors, sampled = choose(scope, rows, request)
+    points = whitened(vectors, _population(state.snapshot, request)) if request.metric == "mahalanobis" else vectors
+    tree = build_tree(points, request.metric, request.p, request.linkage, request.cut)
+    if request.format == "svg":
+        return draw(tree, leaves, request.cut)
+    joins = [[int(a), int(b), height, int(size)] for a, b, height, size in tree.linkage.tolist()]
+    total = len(rows) if request.ids is None else len(leaves)
+    shape = joins, tree.order, tree.cophenetic, tree.clusters
+    return Dendrogram(
+        total, sampled, state.snapshot.revision, leaves, *shape, warnings=_warnings_of(scope, request.label)
+    )
+
+
+def _document_leaves(scope: Scope, rows: Ints, request: DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
+    snapshot = scope.state.snapshot
+    if request.ids is not None:
+        chosen = np.array([_row_with_vector(snapshot, id) for id in dict.fromkeys(request.ids)], np.int32)
+    elif scope.hits is not None:
+        chosen = scope.hits[0][snapshot.best(*scope.hits, request.limit)]
+    else:
+        chosen = sample(rows, request.limit)
+    placed, vectors = with_vectors(snapshot, chosen)
+    return _labelled_rows(snapshot, placed, request.label), vectors, request.ids is None and len(chosen) < len(rows)
+
+
+def _row_with_vector(snapshot: Snapshot, id: str) -> int:
+    row = snapshot.require_row(id)
+    if not snapshot.vectors(np.array([row], np.int32)).any():
+        raise _no_vector(f"The document {id!r} has no word of the latent space")
+    return row
+
+
+def _topic_leaves(scope: Scope, rows: Ints, request: DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
+    _, found = _find_topics(scope, rows, request.limit, 0)
+    centres = _stacked(scope, [topic.centre for topic in found.values()])
+    return [Leaf(id, topic.label) for id, topic in found.items()], centres, len(rows) > COUNTED
+
+
+def _term_leaves(scope: Scope, rows: Ints, request: DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
+    snapshot = scope.state.snapshot
+    if request.terms is not None:
+        directions = {term: direction_of(snapshot, term)[0] for term in request.terms}
+        for term, direction in directions.items():
+            if not direction.any():
+                raise _no_vector(f"The term {term!r} is a stop word, or in no document of the latent space")
+        return [Leaf(term, term) for term in directions], _stacked(scope, list(directions.values())), False
+    occurrences, terms, _ = leading_terms(snapshot, rows)
+    terms = terms[term_units(snapshot.model, terms).any(axis=1)]
+    words = occurrences.spell_first(terms, request.limit)
+    units = term_units(snapshot.model, np.array(list(words), np.int32))
+    return [Leaf(word, word) for word in words.values()], units, len(words) < len(terms)
+
+
+def _population(snapshot: Snapshot, request: DendrogramRequest) -> Floats:
+    """A sample of all the collection's terms, or else of its documents, for their covariance."""
+    if request.of == "terms":
+        return term_units(
+            snapshot.model, sample(np.arange(len(snapshot.model.space.terms), dtype=np.int32), COVARIANCE_FROM)
+        )
+    return with_vectors(snapshot, sample(listed(snapshot, snapshot.live), COVARIANCE_FROM))[1]
+
+
+def _stacked(scope: Scope, vectors: list[Floats]) -> Floats:
+    return np.array(vectors, np.float32).reshape(len(vectors), scope.state.snapshot.model.space.rank)
+
+
+def _no_vector(cause: str) -> InvalidInput:
+    return InvalidInput("no_vector", f"{cause}, so it has no place in a tree. Leave it out, or rebuild if it is new.")

@@ -1,4 +1,4 @@
-"""Connections and transactions, and all that differs in them between SQLite and Postgres."""
+"""The database's address, connections and transactions, and all that differs in them between SQLite and Postgres."""
 
 import re
 import sqlite3
@@ -11,8 +11,7 @@ from pathlib import Path
 import filelock
 import sqlalchemy as sa
 
-from clsi_server.errors import OutOfMemory, Unavailable
-from clsi_server.store.address import parse_address
+from clsi_server.errors import Misconfigured, OutOfMemory, Unavailable
 
 _LOCK_SECONDS = 30
 # At most, for each process. Eight API processes and a worker then fit in Postgres's default of 100.
@@ -31,6 +30,10 @@ _POSTGRES_WRITE = (
 )
 _POSTGRES_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _POSTGRES_DEFAULTS = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "5"}
+
+_FORMS = "Write postgresql://user:password@host/database or sqlite:///path/to/file.db."
+# libpq's `user:password@one:5432,two:5433/database`. SQLAlchemy reads several hosts only from the options.
+_SEVERAL_HOSTS = re.compile(r"(postgres[\w+]*://(?:[^:/]*(?::[^@]*)?@)?+)([^/?]*,[^/?]*)(.*)")
 
 
 class Database:
@@ -191,3 +194,39 @@ def _outage(cause: BaseException) -> Unavailable:
     if isinstance(cause, sqlite3.Error):
         return Unavailable("database_unavailable", f"The database failed: {cause}. Is its disk full or faulty?")
     return Unavailable("database_unavailable", "The database cannot be reached or refuses to work. Try again soon.")
+
+
+def parse_address(url: str, postgres_defaults: dict[str, str]) -> sa.URL:
+    """The URL with our driver, and the options that it leaves out."""
+    address = _with_driver(_split(url), postgres_defaults)
+    try:
+        address.get_dialect()().create_connect_args(address)
+    except (sa.exc.ArgumentError, TypeError, ValueError) as error:
+        raise Misconfigured("invalid_database_url", f"CLSI_DATABASE_URL has a bad option: {error}.") from None
+    return address
+
+
+def _split(url: str) -> sa.URL:
+    several = _SEVERAL_HOSTS.fullmatch(url)
+    try:
+        address = sa.make_url(several[1] + several[3] if several else url)
+        servers = [sa.make_url(f"postgresql://{each}") for each in several[2].split(",")] if several else []
+    except (sa.exc.ArgumentError, ValueError):
+        message = f"CLSI_DATABASE_URL is not a URL, or has a port that is no number. {_FORMS}"
+        raise Misconfigured("invalid_database_url", message) from None
+    if not servers:
+        return address
+    hosts = ",".join(server.host or "" for server in servers)
+    ports = ",".join(str(server.port or "") for server in servers)
+    # Left to itself, libpq takes the first host that answers, though it be a standby that lags and cannot write.
+    options = {"host": hosts, "port": ports, "target_session_attrs": "read-write"}
+    return address.set(host=hosts, query={**options, **address.query})
+
+
+def _with_driver(address: sa.URL, postgres_defaults: dict[str, str]) -> sa.URL:
+    backend = address.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        return address.set(drivername="postgresql+psycopg", query={**postgres_defaults, **address.query})
+    if backend == "sqlite" and address.database not in (None, "", ":memory:"):
+        return address.set(drivername="sqlite")
+    raise Misconfigured("invalid_database_url", f"CLSI_DATABASE_URL names neither Postgres nor a SQLite file. {_FORMS}")

@@ -1,4 +1,4 @@
-"""`api.protocol` and `api.server` override private methods of uvicorn, and rely on what those do.
+"""`api.protocol` and `api.app` override private methods of uvicorn, and rely on what those do.
 
 When one of these tests fails, read what changed in uvicorn, adapt our code, and then record the new digest.
 """

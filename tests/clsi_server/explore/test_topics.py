@@ -19,7 +19,7 @@ from clsi_server.explore.request import (
 )
 from clsi_server.index import build_segment
 from clsi_server.search.request import SearchRequest
-from clsi_server.service import dendrograms, exploring, queries
+from clsi_server.service import exploring, queries
 from tests.calls import add, add_texts, exported, found, ok, refused, reindex, search
 from tests.indexes import batch_of, snapshot_of, topical_documents
 from tests.subjects import SUBJECTS, state_of, subject_documents, subject_of, words_of
@@ -159,7 +159,7 @@ def test_answers_do_not_depend_on_how_the_tail_was_merged():
         (exploring.term_clusters, TermClustersRequest()),
         (exploring.collocations, CollocationsRequest()),
         (exploring.duplicates, DuplicatesRequest(threshold=0.5)),
-        (dendrograms.dendrogram, DendrogramRequest(metric="mahalanobis")),
+        (exploring.dendrogram, DendrogramRequest(metric="mahalanobis")),
     ]:
         assert route(state_of(whole), request) == route(state_of(pieces), request)
 

@@ -8,7 +8,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
 from clsi_server.explore.request import DendrogramRequest
-from clsi_server.service.dendrograms import dendrogram
+from clsi_server.service.exploring import dendrogram
 from tests.calls import add, found, ok, refused, reindex
 from tests.indexes import snapshot_of, topical_documents
 from tests.subjects import SUBJECTS, state_of, subject_of, words_of

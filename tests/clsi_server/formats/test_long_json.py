@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clsi_server.errors import InvalidInput, TooLarge
-from clsi_server.formats.json_cuts import BLOCK_BYTES, cut_json
+from clsi_server.formats.json_text import BLOCK_BYTES, cut_json
 from clsi_server.limits import Limits
 from tests.uploads import read_whole
 

@@ -12,7 +12,7 @@ from starlette.responses import Response, StreamingResponse
 from clsi_server.api.call import Call
 from clsi_server.api.routing import CollectionRoute, CurrentCall, InQuery, requires
 from clsi_server.errors import Busy
-from clsi_server.formats.json_cuts import long_id_list
+from clsi_server.formats.json_text import long_id_list
 from clsi_server.formats.options import DateOrder, DecimalMark, UploadOptions
 from clsi_server.formats.upload import MEDIA_TYPES
 from clsi_server.search.filter.parser import Filter

@@ -1,16 +1,18 @@
 """Seeing what is in a collection."""
 
+from typing import Any
+
 from fastapi import APIRouter, Response
 
 from clsi_server.api.routing import CollectionRoute, CurrentCall, InQuery, requires
 from clsi_server.explore import request
 from clsi_server.explore.related import RelatedTerms
-from clsi_server.service import State, dendrograms, exploring
-from clsi_server.service.dendrograms import Dendrogram
+from clsi_server.service import State, exploring
 
 router = APIRouter(route_class=CollectionRoute, dependencies=[requires("search")])
 
-_SVG, _TEXT = "image/svg+xml", {"type": "string"}
+_SVG = "image/svg+xml"
+_PICTURE: dict[int | str, Any] = {200: {"content": {_SVG: {"schema": {"type": "string"}}}}}
 
 
 @router.get("/topics", response_model=exploring.Topics)
@@ -25,12 +27,12 @@ async def map_of(call: CurrentCall, query: InQuery[request.MapRequest]) -> Respo
     return await call.respond("slow", exploring.map_of, await call.state(query.min_revision), query)
 
 
-@router.get("/dendrogram", response_model=Dendrogram, responses={200: {"content": {_SVG: {"schema": _TEXT}}}})
+@router.get("/dendrogram", response_model=exploring.Dendrogram, responses=_PICTURE)
 async def dendrogram(call: CurrentCall, query: InQuery[request.DendrogramRequest]) -> Response:
     """A tree of documents, topics or terms, as JSON or SVG."""
 
-    def draw(state: State) -> Dendrogram | Response:
-        tree = dendrograms.dendrogram(state, query)
+    def draw(state: State) -> exploring.Dendrogram | Response:
+        tree = exploring.dendrogram(state, query)
         return Response(tree, media_type=_SVG) if isinstance(tree, str) else tree
 
     return await call.respond("slow", draw, await call.state(query.min_revision))

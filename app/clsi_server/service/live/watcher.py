@@ -13,8 +13,7 @@ from clsi_server.service.cleanup import remove_unused
 from clsi_server.service.live.keyring import Keyring
 from clsi_server.service.live.state import State, source_of
 from clsi_server.service.live.view import View
-from clsi_server.service.memory import is_shortage, trim_heap
-from clsi_server.service.pools import Pool
+from clsi_server.service.memory import Pool, is_shortage, trim_heap
 from clsi_server.service.storage import Storage
 from clsi_server.store import collections
 from clsi_server.store.collections import Collection
