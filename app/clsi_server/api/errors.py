@@ -1,9 +1,9 @@
 """Every failure as an HTTP answer of one shape."""
 
-import msgspec
 from starlette.responses import Response
 
 from clsi_server import errors
+from clsi_server.api.encoding import json_response
 from clsi_server.errors import ServiceError
 from clsi_server.responses import Failure, Fault
 
@@ -46,8 +46,7 @@ def error_response(error: ServiceError) -> Response:
     status = next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES)
     # A message may quote bad input, and that may hold a lone surrogate.
     message = error.message.encode(errors="backslashreplace").decode()
-    body = msgspec.json.encode(Failure(Fault(error.code, message)))
-    return Response(body, status, _headers(error), media_type="application/json")
+    return json_response(Failure(Fault(error.code, message)), status, _headers(error))
 
 
 def _headers(error: ServiceError) -> dict[str, str]:

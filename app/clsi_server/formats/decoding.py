@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import json
 import re
 from collections.abc import Callable, Iterator
 from itertools import chain, filterfalse
@@ -61,11 +60,6 @@ def guess_warnings(encoding: str) -> tuple[str, ...]:
         return ()
     name = encoding.replace("cp", "Windows-")
     return (f"The text is not UTF-8, and was read as {name}. Are its letters wrong? {_REMEDY}",)
-
-
-def json_encoding(source: Source) -> str:
-    with source() as stream:
-        return json.detect_encoding(stream.read(4))
 
 
 def read_blocks(source: Source, encoding: str, *, whole_lines: bool = False) -> Iterator[str]:

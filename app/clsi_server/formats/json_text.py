@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 import msgspec
 
 from clsi_server.errors import InvalidInput
-from clsi_server.formats.decoding import Source, json_encoding, read_blocks
+from clsi_server.formats.decoding import Source, read_blocks
 from clsi_server.formats.records import document_too_large, too_deep
 from clsi_server.grouping import grouped
 from clsi_server.limits import Limits
@@ -36,7 +36,8 @@ class JsonText:
 
     def __init__(self, source: Source, charset: str | None, limits: Limits) -> None:
         self._source = source
-        self._encoding = charset or json_encoding(source)
+        with source() as stream:
+            self._encoding = charset or json.detect_encoding(stream.read(4))
         self._limits = limits
 
     def pieces(self) -> Iterator[list[bytes]]:

@@ -62,9 +62,6 @@ class Packed(NamedTuple):
     def ids(self) -> list[str]:
         return self.id_lines.split("\n")
 
-    def documents(self) -> Iterator[tuple[str, bytes]]:
-        return zip(self.ids(), self.bodies(), strict=True)
-
     def bodies(self) -> list[bytes]:
         return self.body_lines.split(b"\n")
 
@@ -106,7 +103,8 @@ def _without_repeats(pieces: list[Packed], patch: bool, limits: Limits) -> list[
             return first
         return merge_patches(id, first, io.BytesIO(lines), limits) if patch else bytes(lines[:-1])
 
-    documents = ((id, final(id, body)) for piece in _drained(firsts) for id, body in piece.documents())
+    kept_firsts = (zip(piece.ids(), piece.bodies(), strict=True) for piece in _drained(firsts))
+    documents = ((id, final(id, body)) for id, body in chain.from_iterable(kept_firsts))
     groups = grouped(documents, lambda document: len(document[1]), BLOCK_BYTES)
     return [Packed.of(*zip(*group, strict=True)) for group in groups]
 

@@ -94,21 +94,24 @@ class Duplicates(Explored):
 
 def topics(state: State, request: TopicsRequest) -> Topics:
     scope = scope_of(state, request)
-    rows = scope.rows()
-    _, found = _find_topics(scope, rows, request.count, request.examples)
+    _, found = _find_topics(scope, request.count, request.examples)
     shown = [_shown(state.snapshot, id, topic, request.fields) for id, topic in found.items()]
-    unplaced = max(len(rows) - sum(topic.size for topic in shown), 0)
+    unplaced = max(len(scope.rows) - sum(topic.size for topic in shown), 0)
     return Topics(
-        len(rows), len(rows) > COUNTED, state.snapshot.revision, shown, unplaced, warnings=_warnings_of(scope)
+        len(scope.rows),
+        len(scope.rows) > COUNTED,
+        state.snapshot.revision,
+        shown,
+        unplaced,
+        warnings=_warnings_of(scope),
     )
 
 
 def map_of(state: State, request: MapRequest) -> Map:
     snapshot, scope = state.snapshot, scope_of(state, request)
-    rows = scope.rows()
-    division, found = _find_topics(scope, rows, request.count, 0)
+    division, found = _find_topics(scope, request.count, 0)
     numbers = {topic.cell: number for number, topic in enumerate(found.values())}
-    chosen = sample(rows, request.limit)
+    chosen = sample(scope.rows, request.limit)
     cells = division.assign(snapshot, chosen)
     in_topic = np.isin(cells, list(numbers))
     placed, vectors = with_vectors(snapshot, chosen[in_topic])
@@ -118,14 +121,8 @@ def map_of(state: State, request: MapRequest) -> Map:
         for leaf, (x, y), cell in zip(*columns, strict=True)
     ]
     shown = [_shown(snapshot, id, topic, None) for id, topic in found.items()]
-    return Map(
-        len(rows),
-        len(rows) > request.limit,
-        snapshot.revision,
-        points,
-        shown,
-        warnings=_warnings_of(scope, request.label),
-    )
+    total, warnings = len(scope.rows), _warnings_of(scope, request.label)
+    return Map(total, total > request.limit, snapshot.revision, points, shown, warnings=warnings)
 
 
 def related(state: State, request: RelatedRequest) -> RelatedTerms:
@@ -134,32 +131,29 @@ def related(state: State, request: RelatedRequest) -> RelatedTerms:
 
 def term_clusters(state: State, request: TermClustersRequest) -> TermClusters:
     scope = scope_of(state, request)
-    rows = scope.rows()
-    clusters, sampled = cluster_terms(state.snapshot, rows, request.count, request.limit)
-    return TermClusters(len(rows), sampled, state.snapshot.revision, clusters, warnings=_warnings_of(scope))
+    clusters, sampled = cluster_terms(state.snapshot, scope.rows, request.count, request.limit)
+    return TermClusters(len(scope.rows), sampled, state.snapshot.revision, clusters, warnings=_warnings_of(scope))
 
 
 def collocations(state: State, request: CollocationsRequest) -> Collocations:
     scope = scope_of(state, request)
-    rows = scope.rows()
-    found, sampled = list_collocations(state.snapshot, rows, request.limit)
-    return Collocations(len(rows), sampled, state.snapshot.revision, found, warnings=_warnings_of(scope))
+    found, sampled = list_collocations(state.snapshot, scope.rows, request.limit)
+    return Collocations(len(scope.rows), sampled, state.snapshot.revision, found, warnings=_warnings_of(scope))
 
 
 def duplicates(state: State, request: DuplicatesRequest) -> Duplicates:
     scope = scope_of(state, request)
-    rows = scope.rows()
-    groups, count, sampled = find_duplicates(state.snapshot, rows, request.threshold, request.limit)
-    return Duplicates(len(rows), sampled, state.snapshot.revision, groups, count, warnings=_warnings_of(scope))
+    groups, count, sampled = find_duplicates(state.snapshot, scope.rows, request.threshold, request.limit)
+    return Duplicates(len(scope.rows), sampled, state.snapshot.revision, groups, count, warnings=_warnings_of(scope))
 
 
-def _find_topics(scope: Scope, rows: Ints, count: int, examples: int) -> tuple[Division, dict[str, TopicSummary]]:
+def _find_topics(scope: Scope, count: int, examples: int) -> tuple[Division, dict[str, TopicSummary]]:
     """The topics by their ids, largest first."""
     snapshot = scope.state.snapshot
     division = divide(snapshot, scope.teaching_rows(), count)
     return division, {
         write_id(snapshot.model, [*scope.steps, Step(scope.narrowing, count, division.seed, topic.cell)]): topic
-        for topic in summarise_topics(snapshot, division, rows, examples)
+        for topic in summarise_topics(snapshot, division, scope.rows, examples)
     }
 
 
@@ -194,31 +188,34 @@ class Dendrogram(Explored):
 def dendrogram(state: State, request: DendrogramRequest) -> Dendrogram | str:
     """The tree, or with `format=svg` its picture."""
     scope = scope_of(state, request)
-    rows = scope.rows()
     choose = {"documents": _document_leaves, "topics": _topic_leaves, "terms": _term_leaves}[request.of]
-    leaves, vectors, sampled = choose(scope, rows, request)
+    leaves, vectors, sampled = choose(scope, request)
     points = whitened(vectors, _population(state.snapshot, request)) if request.metric == "mahalanobis" else vectors
     tree = build_tree(points, request.metric, request.p, request.linkage, request.cut)
     if request.format == "svg":
         return draw(tree, leaves, request.cut)
     joins = [[int(a), int(b), height, int(size)] for a, b, height, size in tree.linkage.tolist()]
-    total = len(rows) if request.ids is None else len(leaves)
+    total = len(scope.rows) if request.ids is None else len(leaves)
     shape = joins, tree.order, tree.cophenetic, tree.clusters
     return Dendrogram(
         total, sampled, state.snapshot.revision, leaves, *shape, warnings=_warnings_of(scope, request.label)
     )
 
 
-def _document_leaves(scope: Scope, rows: Ints, request: DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
+def _document_leaves(scope: Scope, request: DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
     snapshot = scope.state.snapshot
     if request.ids is not None:
         chosen = np.array([_row_with_vector(snapshot, id) for id in dict.fromkeys(request.ids)], np.int32)
     elif scope.hits is not None:
         chosen = scope.hits[0][snapshot.best(*scope.hits, request.limit)]
     else:
-        chosen = sample(rows, request.limit)
+        chosen = sample(scope.rows, request.limit)
     placed, vectors = with_vectors(snapshot, chosen)
-    return _labelled_rows(snapshot, placed, request.label), vectors, request.ids is None and len(chosen) < len(rows)
+    return (
+        _labelled_rows(snapshot, placed, request.label),
+        vectors,
+        request.ids is None and len(chosen) < len(scope.rows),
+    )
 
 
 def _row_with_vector(snapshot: Snapshot, id: str) -> int:
@@ -228,13 +225,13 @@ def _row_with_vector(snapshot: Snapshot, id: str) -> int:
     return row
 
 
-def _topic_leaves(scope: Scope, rows: Ints, request: DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
-    _, found = _find_topics(scope, rows, request.limit, 0)
+def _topic_leaves(scope: Scope, request: DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
+    _, found = _find_topics(scope, request.limit, 0)
     centres = _stacked(scope, [topic.centre for topic in found.values()])
-    return [Leaf(id, topic.label) for id, topic in found.items()], centres, len(rows) > COUNTED
+    return [Leaf(id, topic.label) for id, topic in found.items()], centres, len(scope.rows) > COUNTED
 
 
-def _term_leaves(scope: Scope, rows: Ints, request: DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
+def _term_leaves(scope: Scope, request: DendrogramRequest) -> tuple[list[Leaf], Floats, bool]:
     snapshot = scope.state.snapshot
     if request.terms is not None:
         directions = {term: direction_of(snapshot, term)[0] for term in request.terms}
@@ -242,7 +239,7 @@ def _term_leaves(scope: Scope, rows: Ints, request: DendrogramRequest) -> tuple[
             if not direction.any():
                 raise _no_vector(f"The term {term!r} is a stop word, or in no document of the latent space")
         return [Leaf(term, term) for term in directions], _stacked(scope, list(directions.values())), False
-    occurrences, terms, _ = leading_terms(snapshot, rows)
+    occurrences, terms, _ = leading_terms(snapshot, scope.rows)
     terms = terms[term_units(snapshot.model, terms).any(axis=1)]
     words = occurrences.spell_first(terms, request.limit)
     units = term_units(snapshot.model, np.array(list(words), np.int32))

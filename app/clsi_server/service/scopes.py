@@ -12,6 +12,7 @@ from clsi_server.explore.sampling import listed
 from clsi_server.explore.topic_ids import Narrowing, Query, Step, read_id
 from clsi_server.explore.topics import divide
 from clsi_server.index import Snapshot
+from clsi_server.lazy import lazy
 from clsi_server.search import matching, semantic_weight
 from clsi_server.search.filter.evaluate import filter_warnings, passing, visible_rows
 from clsi_server.search.filter.parser import Filter, parse
@@ -29,6 +30,7 @@ class Scope:
     hits: tuple[Ints, Floats] | None = None  # the rows and scores of the last query
     warnings: Sequence[str] = ()  # about the request's filter
 
+    @lazy
     def rows(self) -> Ints:
         return listed(self.state.snapshot, self.members)
 

@@ -70,7 +70,8 @@ class Generations:
         with claim(path):
             with suppress(UnreadableIndex):
                 return _load_checked(path, mapper)
-            _download(self._store, stored, size, path, background)
+            with storage_errors("The store at CLSI_INDEX_URL, or the data folder,"), atomic_write(path) as file:
+                self._store.download(stored, size, file, background=background)
         return _load_checked(path, mapper)
 
 
@@ -87,11 +88,6 @@ def _size(store: ObjectStore, name: str, background: bool) -> int:
             return store.size(name, background=background)
         except FileNotFoundError as error:
             raise UnreadableIndex("unreadable_index", f"The store at CLSI_INDEX_URL has no file {name}.") from error
-
-
-def _download(store: ObjectStore, name: str, size: int, path: Path, background: bool) -> None:
-    with storage_errors("The store at CLSI_INDEX_URL, or the data folder,"), atomic_write(path) as file:
-        store.download(name, size, file, background=background)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The service as one API process holds it."""
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import Self
+from contextlib import AbstractContextManager
 
 from clsi_server.config import Config
 from clsi_server.errors import Conflict, NotFound, Unavailable
@@ -13,7 +13,7 @@ from clsi_server.service.live.watcher import Watcher
 from clsi_server.service.storage import Storage
 
 
-class Service(Storage):
+class Service(Storage, AbstractContextManager["Service"]):
     """Storage, with the collections that this process has open. Make one in each process, after any fork."""
 
     def __init__(self, config: Config) -> None:
@@ -23,9 +23,6 @@ class Service(Storage):
         self.builders = ThreadPoolExecutor(config.concurrent_uploads, "build")
         self._views: dict[str, View] = {}
         self._watcher = Watcher(self, self._views, self.keyring)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
