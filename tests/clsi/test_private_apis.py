@@ -1,4 +1,4 @@
-"""The private parts of numba and scipy that we use. If one of these fails, keep the cap in pyproject.toml."""
+"""The private parts of numba, scipy and scikit-learn that we use. If one fails, keep the cap in pyproject.toml."""
 
 import inspect
 
@@ -9,8 +9,14 @@ from numba.core.caching import IndexDataCacheFile
 from scipy import sparse
 
 from clsi.arrays import from_arrays
+from clsi.estimator import CLSI
 from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.primitives import bits_above, count_bits, lowest_bit, read_only
+
+
+def test_scikit_learn_checks_the_estimators_parameters():
+    with pytest.raises(ValueError, match="The 'n_components' parameter of CLSI must be an int in the range"):
+        CLSI(n_components=0).fit(np.eye(2))
 
 
 def test_a_matrix_from_arrays_has_the_state_that_scipys_constructor_gives():
