@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from clsi_server.errors import InvalidInput, NotFound
-from clsi_server.search.filter.guards import read_guard, void_negations
+from clsi_server.search.filter.guards import read_guard, refuse_empty_items, void_negations
 from clsi_server.search.filter.parser import Filter
 from clsi_server.service import collections, names
 from clsi_server.service.live.keyring import digest_of
@@ -99,3 +99,4 @@ def _check_filter(role: Role, filter: Filter) -> None:
     # A tenant's name that a script left empty must not make a key that sees everything.
     if not read_guard(filter).readings:
         raise InvalidInput("invalid_filter", "The filter is empty. Leave it out for a key that sees every document.")
+    refuse_empty_items(filter)

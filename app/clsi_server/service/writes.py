@@ -26,7 +26,7 @@ from clsi_server.grouping import grouped
 from clsi_server.index import Segment, Snapshot, build_segments, empty_generation
 from clsi_server.index.model import Model
 from clsi_server.search.filter.evaluate import filter_warnings, guarded_rows
-from clsi_server.search.filter.guards import Guard, read_guard, void_negations, widening_bounds
+from clsi_server.search.filter.guards import Guard, read_guard, refuse_empty_items, void_negations, widening_bounds
 from clsi_server.search.filter.parser import Filter
 from clsi_server.service import names
 from clsi_server.service.files.mapping import Mapper, Stamp, claim
@@ -128,6 +128,7 @@ def delete_matching(service: Service, name: str, filter: Filter) -> Deleted:
         raise InvalidInput(
             "invalid_filter", "The filter is empty, and would delete every document. To do that, drop the collection."
         )
+    refuse_empty_items(filter)
     while True:
         state = service.refresh(name)
         with suppress(_Outdated):

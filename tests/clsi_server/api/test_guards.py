@@ -164,6 +164,16 @@ def test_a_negation_that_excludes_nothing_makes_no_key_and_deletes_nothing(
     ok(new_key(admin, filter, [collection], allow_unknown_fields=True))
 
 
+@pytest.mark.parametrize("blank", [[], "", " ", ["", " "]])
+def test_an_empty_item_of_an_array_makes_no_key_and_deletes_nothing(admin, keyed_client, collection, blank):
+    add(keyed_client, ORGS)
+    filter = ["id > 0", blank]  # as a script writes "in one of this user's organisations" for a user with none
+
+    assert "filter[1]" in refused(new_key(admin, filter, [collection]), 400, "invalid_filter")
+    assert "filter[1]" in refused(keyed_client.post("/documents/delete", json={"filter": filter}), 400)
+    assert ok(keyed_client.post("/search", json={"filter": filter}))["total"] == 2
+
+
 def test_a_negated_field_must_be_in_one_of_the_keys_collections(admin, keyed_client, collection):
     add(keyed_client, ORGS)
 

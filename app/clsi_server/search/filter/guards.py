@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
+from clsi_server.errors import InvalidInput
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search.filter import geo
 from clsi_server.search.filter.conditions import Condition, Holds, Junction, Leaf, Not
@@ -27,6 +28,17 @@ def read_guard(source: Filter) -> Guard:
     if isinstance(source, str):
         return _read(source)
     return _read(tuple(item if isinstance(item, str) else tuple(item) for item in source))
+
+
+def refuse_empty_items(source: Filter) -> None:
+    """A search skips an empty item of an array. In a guard, "one of these" would then pass all if there are none."""
+    for position, item in enumerate([] if isinstance(source, str) else source):
+        if not "".join(item).strip():
+            raise InvalidInput(
+                "invalid_filter",
+                f"Invalid filter[{position}]: it is empty, and would pass every document. "
+                "Remove it, or write `FIELD IN []` to pass none.",
+            )
 
 
 def void_negations(snapshot: Snapshot, guard: Guard) -> dict[str, str]:
