@@ -3,6 +3,7 @@
 import gzip
 import io
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -160,7 +161,10 @@ def read_upload(
         table = Table(read_delimited(source, charset, "\t" if media_type == TSV else None, limits), options, limits)
         pieces, column_types, warnings = _table_pieces(table, limits), table.column_types, table.warnings
     else:
-        pieces, column_types = _json_pieces(JsonText(source, charset, limits)), read_types(options.types)
+        text = JsonText(source, charset, limits)
+        if data.count(b"{") > limits.body_documents:
+            deque(_json_pieces(text, limits), maxlen=0)  # Counting is far quicker than parsing, so refuse first.
+        pieces, column_types = _json_pieces(text, limits), read_types(options.types)
     identifier = Identifier(options.id_field, limits, generate=not options.patch)
     packed = list(_identified(pieces, identifier, limits))
     sent = sum(piece.size for piece in packed)
@@ -222,9 +226,11 @@ def _table_pieces(table: Table, limits: Limits) -> Iterator[_Piece]:
         yield bodies, partial(_place, table.place, numbers)
 
 
-def _json_pieces(text: JsonText) -> Iterator[_Piece]:
+def _json_pieces(text: JsonText, limits: Limits) -> Iterator[_Piece]:
     start = 0
     for bodies in text.pieces():
+        if start + len(bodies) > limits.body_documents:
+            raise body_too_large(limits.body_documents, "documents")
         yield bodies, partial(_place, text.place, range(start, start + len(bodies)))
         start += len(bodies)
 
@@ -235,10 +241,7 @@ def _place(place: Callable[[int], str], numbers: Sequence[int], index: int) -> s
 
 def _identified(pieces: Iterable[_Piece], identifier: Identifier, limits: Limits) -> Iterator[Packed]:
     """Check each document and find its id. Parsed values take many times their text, so few are held at a time."""
-    count = 0
     for bodies, place in pieces:
-        if (count := count + len(bodies)) > limits.body_documents:
-            raise body_too_large(limits.body_documents, "documents")
         start = 0
         for some in grouped(bodies, lambda body: len(body) + _BYTES_A_DOCUMENT, BLOCK_BYTES):
             records = read_records(some, partial(_place, place, range(start, len(bodies))), limits)
