@@ -1,4 +1,4 @@
-"""Readers for the data that benchmarks run on: judged collections in BEIR layout, and folders of paragraphs."""
+"""Readers for the data that benchmarks run on: collections in BEIR layout, files of documents, and paragraphs."""
 
 import csv
 import itertools
@@ -16,7 +16,7 @@ Judgments = dict[str, dict[str, int]]
 
 @dataclass(frozen=True)
 class Judged:
-    """Documents (`id`, `title`, `text`), query texts by id, and grades by query id and document id."""
+    """Documents (`id`, `title`, `text` and any other fields), query texts by id, and grades by query and document."""
 
     name: str
     documents: list[Document]
@@ -41,16 +41,44 @@ def read_judged(folder: Path, split: str = "test") -> Judged:
         for row in csv.DictReader(file, delimiter="\t"):
             judgments.setdefault(row["query-id"], {})[row["corpus-id"]] = int(row["score"])
     queries = {row["_id"]: row["text"] for row in read_records(folder, "queries") if row["_id"] in judgments}
-    return Judged(folder.name, read_paragraphs(folder, stem="corpus"), queries, judgments)
+    return Judged(folder.name, read_corpus(folder), queries, judgments)
+
+
+def read_corpus(folder: Path) -> list[Document]:
+    """The documents of a folder in BEIR layout, with all their fields."""
+    return [as_paragraph(row) | without_ids(row) for row in read_records(folder, "corpus")]
+
+
+def read_documents(path: Path) -> list[Document]:
+    """Whole documents from a folder in BEIR layout, a JSON array (`.json`) or NDJSON."""
+    if path.is_dir():
+        return read_corpus(path)
+    with fsspec.open(path, "rb", compression="infer") as file:
+        return json.load(file) if ".json" in path.suffixes else [json.loads(line) for line in file if line.strip()]
 
 
 def read_paragraphs(folder: Path, count: int | None = None, stem: str = "*") -> list[Document]:
     """The first `count` records of the folder's JSON Lines files, as `id`, `title` and `text`."""
-    return [
-        {"id": row.get("_id") or row["id"], "title": row.get("title", ""), "text": row["text"]}
-        for row in itertools.islice(read_records(folder, stem), count)
-    ]
+    return [as_paragraph(row) for row in itertools.islice(read_records(folder, stem), count)]
+
+
+def as_paragraph(row: Document) -> Document:
+    return {"id": row.get("_id") or row["id"], "title": row.get("title", ""), "text": row["text"]}
+
+
+def without_ids(document: Document) -> Document:
+    return {name: value for name, value in document.items() if name not in ("id", "_id")}
+
+
+def texts(value: Any) -> Iterator[str]:
+    """The strings in a JSON value, at any depth."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts(item)
 
 
 def full_text(document: Document) -> str:
-    return f"{document['title']} {document['text']}".strip()
+    """Every text field but the id, as one."""
+    return " ".join(texts(without_ids(document))).strip()

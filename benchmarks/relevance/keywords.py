@@ -36,7 +36,7 @@ def grams(sizes: tuple[int, ...]) -> Tokeniser:
 
 
 def bm25_scores(judged: Judged, tokenise: Tokeniser) -> np.ndarray:
-    """(queries, documents), with k1 = 1.2 and b = 0.75, over title and text as one field."""
+    """(queries, documents), with k1 = 1.2 and b = 0.75, over all the text fields as one."""
     index = bm25s.BM25(k1=1.2, b=0.75, method="lucene")
     index.index(tokenise([full_text(document) for document in judged.documents]), show_progress=False)
     queries = tokenise(list(judged.queries.values()))

@@ -66,7 +66,8 @@ def unit_range(scores: np.ndarray) -> np.ndarray:
 
 def opensearch(judged: Judged, engine: OpenSearch, language: str) -> dict[str, float]:
     engine.create("judged", language)
-    engine.load(engine.uploads(judged.documents))
+    # Its mapping knows only `title` and `text`, which it indexes as one field.
+    engine.load(engine.uploads([{"id": document["id"], "text": full_text(document)} for document in judged.documents]))
     results = {"OpenSearch": ndcg_over_http(judged, engine)}
     engine.drop()
     return results

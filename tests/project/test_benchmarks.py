@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.corpora import Judged
+from benchmarks.corpora import Judged, full_text, read_documents
 from benchmarks.engines.clsi import Clsi
 from benchmarks.engines.engine import Request
 from benchmarks.relevance.systems import ndcg
 from benchmarks.speed.load import replay_for
 from benchmarks.speed.report import advantage
 from benchmarks.speed.workload import FEATURES, SHAPES, Workload
+from benchmarks.titles import eligible, typed_titles
 
 DEMO = Path(__file__).parents[2] / "examples" / "demo.ndjson"
 
@@ -33,6 +34,37 @@ def test_ndcg_keeps_the_order_of_hits_and_counts_a_query_with_none_as_zero():
     judged = Judged("two", [], {"1": "", "2": ""}, {"1": {"z": 1}, "2": {"a": 1}})
 
     assert ndcg(judged, [["a", "z"], []]) == pytest.approx(1 / math.log2(3) / 2)
+
+
+def test_a_judged_document_keeps_its_fields_and_the_baseline_reads_all_that_are_text(tmp_path):
+    (tmp_path / "corpus.jsonl").write_text('{"_id": "f1", "text": "A film", "cast": ["Ann", "Bo"], "year": 1999}')
+
+    (document,) = read_documents(tmp_path)
+
+    assert document == {"id": "f1", "title": "", "text": "A film", "cast": ["Ann", "Bo"], "year": 1999}
+    assert full_text(document) == "A film Ann Bo"
+
+
+def test_only_unique_titles_of_a_few_words_of_letters_are_asked_for():
+    titles = ["twin town", "twin town", "apollo 13", "one two three four five six", "vertigo", "red door"]
+
+    assert eligible(titles) == ["red door"]
+
+
+def test_a_title_is_typed_only_in_the_ways_that_suit_it():
+    titles = ["red door", "red dog 2", "old sheep"]
+    samples = [typed_titles(titles, 10, seed).values() for seed in range(100)]
+
+    starts, swapped, dropped, joined, spaced = (
+        {typed for pairs in row for typed, _ in pairs} for row in zip(*samples, strict=True)
+    )
+
+    assert starts == {"old sh"}
+    assert swapped == {"old hseep", "old sehep", "old shepe"}
+    assert dropped == {"old heep", "old seep", "old shep", "old shee"}
+    assert joined == {"reddoor", "oldsheep"}
+    assert len(spaced) == 11
+    assert all(len(typed.split()) == 3 for typed in spaced)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
