@@ -19,23 +19,21 @@ from benchmarks.tables import markdown_table
 from clsi_server.evaluation.metrics import ndcg
 from clsi_server.index import Snapshot, build_batch, build_generation
 from clsi_server.search import matching
-from clsi_server.search.query.graph import parse
-from clsi_server.search.query.syntax import read_pieces
+from clsi_server.search.pipeline import semantic_weight
+from clsi_server.search.query.reader import Reading, read_query
 from clsi_server.search.ranking.match_set import Plan, find_matches
 from clsi_server.search.request import SearchRequest
-from clsi_server.search.rerank.constants import RECIPE, SEMANTIC_WEIGHT, Recipe
+from clsi_server.search.rerank.constants import RECIPE, Recipe
 from clsi_server.settings import Settings
 
 Constants = dict[str, float]
 
-DEFAULTS: Constants = RECIPE._asdict() | {"semantic_weight": SEMANTIC_WEIGHT}
-
 # The search starts from BM25 with the cosine, every other part off, and moves by these steps.
-# `phrase` and `title` are left out: they are for queries that judged sets do not have.
+# The parts for phrases, titles and exact forms are left out: they are for short queries.
 STEPS = {
     "burst": 0.25, "coherence": 0.1, "pairs": 0.1, "related": 0.1, "feedback": 0.15, "smoothing": 0.15,
-    "length": 0.1, "novelty": 0.15, "opening": 0.25, "kin": 0.1, "lateness": 0.1, "repetition": 0.15,
-    "temperature": 0.03,
+    "length": 0.1, "novelty": 0.15, "opening": 0.25, "shared_start": 0.1, "lateness": 0.1,
+    "repetition": 0.15, "temperature": 0.03,
 }  # fmt: skip
 START: Constants = dict.fromkeys(STEPS, 0.0) | {"length": 0.75, "temperature": 0.1}
 ROUNDS = 4
@@ -48,6 +46,8 @@ ABLATIONS: dict[str, Constants] = {
     **{f"no {name}": {name: 0.0} for name in STEPS if not START[name]},
     "b = 0.75": {"length": 0.75},
     "no phrase or title": {"phrase": 0.0, "title": 0.0},
+    "no in_title": {"in_title": 0.0},
+    "no exact": {"exact": 0.0},
     "no feedback or smoothing": {"feedback": 0.0, "smoothing": 0.0},
     "semantic_weight = 0": {"semantic_weight": 0.0},
 }
@@ -64,15 +64,15 @@ class Collection:
     def __init__(self, judged: Judged) -> None:
         self.judged, self.snapshot = judged, index(judged.documents)
         self.ids = self.snapshot.generation.segment.batch.ids.tolist()
-        pieces = [read_pieces(text, operators=False) for text in judged.queries.values()]
-        self.queries = [parse(self.snapshot, each, typos=True) for each in pieces]
+        how = Reading(self.snapshot.live, typos=True)
+        self.queries = [read_query(self.snapshot, text, how) for text in judged.queries.values()]
         self.baseline = systems.keyword_baselines(judged, "en")["BM25"]
         self.tried: dict[tuple[float, ...], float] = {}
 
     def rankings(self, changes: Constants) -> list[list[str]]:
-        constants, live = DEFAULTS | changes, self.snapshot.live
-        semantic_weight = constants.pop("semantic_weight")
-        plan = Plan("hybrid", "auto", semantic_weight, False, max(DEPTHS), live, recipe=Recipe(**constants))
+        constants = RECIPE._asdict() | changes
+        weight = constants.pop("semantic_weight", semantic_weight(self.snapshot, Settings()))
+        plan = Plan("hybrid", "auto", weight, False, max(DEPTHS), Recipe(**constants))
         rankings = []
         for query in self.queries:
             matches = find_matches(query, plan)

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from clsi_server.index import Snapshot, build_batch, build_generation, build_segment
+from clsi_server.index import Snapshot, build_batch, build_generation, build_segment, empty_generation
 from clsi_server.settings import Settings
 
 
@@ -34,3 +34,21 @@ def topical_documents(count, seed=0, topics=12, words=40, prefix="d"):
         drawn = rng.choice(words, size, p=chances / chances.sum())
         documents[f"{prefix}{number}"] = {"text": " ".join(f"t{t}w{w}" for t, w in zip(chosen, drawn, strict=True))}
     return documents
+
+
+def rewritten(document, size, **settings):
+    """A snapshot of three segments with replaced and deleted documents, and the live ones. `document()` makes each."""
+    writes = [
+        {f"d{n}": document() for n in range(size)},
+        {f"d{n}": document() if n % 3 else None for n in range(size * 7 // 8, size * 9 // 8)},
+        {f"d{n}": document() if n % 3 else None for n in range(0, size * 9 // 8, 32)},
+    ]
+    snapshot = snapshot_of(*writes, **settings)
+    assert len(snapshot.segments) == 3
+    return snapshot, {key: each for key, each in (writes[0] | writes[1] | writes[2]).items() if each}
+
+
+def unbuilt_snapshot_of(documents, **settings):
+    """The documents as they are searched before the first rebuild."""
+    empty = empty_generation(Settings(**settings))
+    return Snapshot.of(empty, 0).extended([build_segment(batch_of(documents), empty.model)], 1)

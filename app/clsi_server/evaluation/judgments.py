@@ -86,5 +86,7 @@ def graded_rankings(
     for query in judgments.scored:
         grades = judgments.qrels[query]
         by_row = {snapshot.row_of(document): grade for document, grade in grades.items()}
-        rows = leading_rows(snapshot, request.model_copy(update={"q": judgments.queries[query]}), settings)
+        rows = leading_rows(
+            snapshot, request.model_copy(update={"q": judgments.queries[query], "operators": False}), settings
+        )
         yield np.array([by_row.get(row, 0) for row in rows.tolist()], np.int64), np.array([*grades.values()], np.int64)

@@ -16,7 +16,7 @@ from clsi_server.explore.terms import WORDS_READ, Occurrences, generation_freque
 from clsi_server.explore.tokens import read_tokens_within
 from clsi_server.index import Snapshot
 from clsi_server.strings import Strings
-from clsi_server.text import JOINED, latent, split
+from clsi_server.text import EXTRAS, PART, latent, split
 
 COMPARED_TERMS = 20_000
 
@@ -76,9 +76,9 @@ def direction_of(snapshot: Snapshot, text: str) -> tuple[Floats, Ints]:
 
 
 def _terms_of(snapshot: Snapshot, text: str) -> Sequence[str]:
-    lexicon, words = snapshot.model.lexicon, [word.text for word in split(text)]
+    lexicon, words = snapshot.model.lexicon, [word.text for word in split(text) if word.text[0] != PART]
     terms = lexicon.analyser.terms(words)
-    plain = [term for term, word in zip(terms, words, strict=True) if not word.startswith(JOINED)]
+    plain = [term for term, word in zip(terms, words, strict=True) if not word.startswith(EXTRAS)]
     terms = list(dict.fromkeys([*terms, *(concept for _, concept in lexicon.phrases_in(plain))]))
     return [term for term, wanted in zip(terms, latent(terms), strict=True) if wanted]
 

@@ -15,7 +15,7 @@ from clsi_server.index.originals import Original
 from clsi_server.index.tables import merge_sorted
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
-from clsi_server.text import JOINED
+from clsi_server.text import JOINED, PART
 
 # Finding how a word was written means parsing its document and splitting its text again.
 _SPELLING_BYTES = 50_000
@@ -53,16 +53,17 @@ class Tokens:
         return self._looked_up(lambda segment: segment.basis_rows.take(segment.word_terms))
 
     def plain(self) -> Mask:
-        """Which positions hold an ordinary word, and not the joined form of several."""
+        """Which positions hold a plain word, and not an extra one."""
         return self._looked_up(lambda segment: np.arange(len(segment.word_terms)) >= segment.batch.joined_words())
 
     def shared_words(self) -> Ints:
         """For each position, a number that rises with the word, and is the same in every segment."""
         tables = [segment.batch.words for segment in self.snapshot.segments]
         words = self.words.copy() if len(tables) == 1 else merge_sorted(tables)[1].take(self.words)
-        # Case does not count here: a word that kept its capitals is the folded one before it.
-        capitals = np.flatnonzero(self._looked_up(_are_capitals))
-        words[capitals] = words[capitals - 1]
+        # Case does not count here, nor do a word's parts: such tokens stand for the word that they follow.
+        restated = np.flatnonzero(self._looked_up(_are_restated))
+        follows_word = np.diff(restated, prepend=-1) > 1
+        words[restated] = words[np.maximum.accumulate((restated - 1) * follows_word)]
         return words
 
     def terms(self) -> tuple[Strings, Ints]:
@@ -98,15 +99,17 @@ class Tokens:
             if word < len(segment.word_terms):
                 break
             word -= len(segment.word_terms)
-        return segment.batch.words[word].removeprefix(JOINED)
+        return segment.batch.words[word].lstrip(JOINED + PART)
 
     def _document_of(self, text: int) -> tuple[Segment, int]:
         return self.snapshot.locate(int(self.rows[self.row_texts.searchsorted(text, side="right") - 1]))
 
 
-def _are_capitals(segment: Segment) -> Mask:
+def _are_restated(segment: Segment) -> Mask:
+    """Which words are parts of another, or another with its capitals kept."""
     words = segment.batch.words
-    mask = np.zeros(len(words), np.bool_)
+    mask, parts = np.zeros(len(words), np.bool_), words.starting_with(PART)
+    mask[parts.start : parts.stop] = True
     mask[words.lower_bound(JOINED + "A") : words.lower_bound(JOINED + "[")] = True
     return mask
 
@@ -145,6 +148,7 @@ def _searched_texts(snapshot: Snapshot, rows: Ints) -> Offsets:
         texts = np.arange(counts.sum()) + np.repeat(firsts - offsets_of(counts)[:-1], counts)
         starts, segment_ids = batch.text_offsets[texts], np.full(len(texts), snapshot.segments.index(segment))
         columns = [np.repeat(order[where], counts), segment_ids, texts, starts, batch.text_offsets[texts + 1] - starts]
-        parts.append(np.stack(columns)[:, segment.field_weights[batch.text_fields[texts]] > 0])
+        is_read = (segment.field_weights[batch.text_fields[texts]] > 0) & ~batch.are_numbers(texts)
+        parts.append(np.stack(columns)[:, is_read])
     table: Offsets = np.concatenate(parts, axis=1)
     return np.take(table, np.argsort(table[0], kind="stable"), axis=1)

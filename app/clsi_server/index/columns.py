@@ -120,9 +120,19 @@ class Column:
         """The index of the first entry for a number or text. Earlier ones are for nulls, blanks and objects."""
         return int(self.offsets[self._kinds[0]])
 
+    @property
+    def first_text(self) -> int:
+        """The first code of a text. All later codes are texts too."""
+        return self._kinds[1]
+
+    @lazy
+    def is_multivalued(self) -> bool:
+        """Whether any row has more than one number or text."""
+        return len(self._by_row().starts) > 0
+
     def are_numbers(self, codes: Ints) -> Mask:
         """Which of these codes are numbers. Each must be the code of a number or a text."""
-        return codes < self._kinds[1]
+        return codes < self.first_text
 
     @lazy
     def numeric_texts(self) -> tuple[Strings, Ints]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 from clsi.arrays import from_arrays
 from clsi.kernels.compiled import kernel
 from clsi.kernels.primitives import lowest_bit
-from clsi_server.arrays import Floats, Ints, Offsets, frozen
+from clsi_server.arrays import Bytes, Floats, Ints, Offsets, frozen
+from clsi_server.budget import spend
 from clsi_server.index.batch import Batch
 from clsi_server.index.phrases import Phrase, count_phrases
+from clsi_server.index.postings import Counts, Forms, group_forms
 from clsi_server.index.searchable import Searchable
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
-from clsi_server.text import STOP, Analyser
+from clsi_server.text import PART, STOP, Analyser, split
 
 # Field weights make counts fractional. They are held as 16-bit sixteenths, whose sums are exact in any order.
 COUNT_UNIT = 16
@@ -39,6 +41,20 @@ class Lexicon:
             by_first.setdefault(phrase[0][0], []).append(phrase)
         return by_first
 
+    @lazy
+    def synonym_words(self) -> Strings:
+        """The synonyms of one word, sorted. A query may mean one that no document spells."""
+        spend(20_000 * sum(map(len, self.analyser.synonyms)))
+        entries = (split(entry) for group in self.analyser.synonyms for entry in group)
+        return Strings.of(sorted({words[0].text for words in entries if len(words) == 1}))
+
+    def begins_stop_word(self, prefix: str) -> bool:
+        return len(self._stop_words.starting_with(prefix)) > 0
+
+    @lazy
+    def _stop_words(self) -> Strings:
+        return Strings.of(sorted(self.analyser.stopped))
+
     def phrases_in(self, terms: Sequence[str]) -> Iterator[tuple[range, str]]:
         """The positions and the added term of each phrase in a query's run of terms."""
         if self.phrases:
@@ -55,7 +71,10 @@ class Counted:
     terms: Strings  # sorted
     word_terms: Ints  # of each of the batch's words
     field_weights: Ints  # of each of the batch's fields, in sixteenths; 0 where it is not searched
-    counts: Any  # CSR, documents by terms, in sixteenths
+    forms: Forms
+    counts: Any  # CSR, documents by terms, in sixteenths. The basis is learnt from these, which omit parts of words.
+    keyword_counts: Counts  # of each of its entries, with the parts
+    held_forms: Bytes  # of each of its entries, the bits of the words counted
     lengths: Floats  # of each document: its words' weights, less stop words and joined words
 
 
@@ -77,12 +96,21 @@ def count_terms(batch: Batch, lexicon: Lexicon) -> Counted:
     field_weights = frozen(np.ceil(np.array(weights) * COUNT_UNIT).astype(np.int32))
     stop, joined = terms.starting_with(STOP), batch.joined_words()
     texts = batch.row_offsets, field_weights[batch.text_fields], batch.text_offsets, batch.tokens
-    values, held, offsets, lengths = _count(*texts, word_terms, len(terms), joined, stop.start, stop.stop)
-    counts = _matrix(values, held, offsets, len(terms))
+    forms, parts = group_forms(word_terms, len(terms)), batch.words.starting_with(PART)
+    kinds = _Kinds(parts.start, parts.stop, joined, stop.start, stop.stop)
+    values, whole, held_forms, held, offsets, lengths = _count(*texts, word_terms, forms.bits, len(terms), kinds)
     if phrases:
-        more = count_phrases(texts, word_terms, joined, terms, phrases)
-        counts = (counts.astype(np.int32) + more).minimum(_LARGEST_COUNT).astype(np.uint16)
-    return Counted(terms, word_terms, field_weights, counts, frozen(lengths))
+        # An entry's two counts and its forms go through the sum as one number.
+        both = _matrix(
+            values.astype(np.int64) << 36 | whole.astype(np.int64) << 8 | held_forms, held, offsets, len(terms)
+        )
+        both += (2**36 + 2**8) * count_phrases(texts, word_terms, joined, terms, phrases).astype(np.int64)
+        values, whole = (
+            np.minimum(both.data >> shift & 2**28 - 1, _LARGEST_COUNT).astype(np.uint16) for shift in (36, 8)
+        )
+        held_forms, held, offsets = both.data.astype(np.uint8), both.indices, both.indptr
+    counts = _matrix(whole, held, offsets, len(terms))
+    return Counted(terms, word_terms, field_weights, forms, counts, values, held_forms, frozen(lengths))
 
 
 def renumber_terms(counts: Any, numbers: Ints, size: int) -> Any:
@@ -99,6 +127,16 @@ def _matrix(values: NDArray[Any], terms: Ints, offsets: Offsets, size: int) -> A
     return matrix
 
 
+class _Kinds(NamedTuple):
+    """Where a batch's parts of words and its plain words begin, and its stop words among the terms."""
+
+    first_part: int
+    end_part: int
+    first_plain: int
+    first_stop: int
+    end_stop: int
+
+
 @kernel
 def _count(
     row_offsets: Offsets,
@@ -106,13 +144,15 @@ def _count(
     text_offsets: Offsets,
     tokens: Ints,
     word_terms: Ints,
+    form_bits: Bytes,
     size: int,
-    joined: int,
-    first_stop: int,
-    end_stop: int,
-) -> tuple[NDArray[np.uint16], Ints, Offsets, Floats]:
+    kinds: _Kinds,
+) -> tuple[Counts, Counts, Bytes, Ints, Offsets, Floats]:
     counts, terms = np.empty(len(tokens), np.uint16), np.empty(len(tokens), np.int32)
+    forms, seen_forms = np.empty(len(tokens), np.uint8), np.zeros(size, np.uint8)
     offsets, lengths = np.zeros(len(row_offsets), np.int64), np.empty(len(row_offsets) - 1, np.float32)
+    whole, part_sums = np.empty(len(tokens), np.uint16), np.zeros(size, np.uint16)
+    first_part, end_part, joined, first_stop, end_stop = kinds
     # Two levels of bits give a row's terms in order, with no sort.
     sums, seen, seen_blocks = (
         np.zeros(size, np.uint16),
@@ -123,10 +163,17 @@ def _count(
     for row in range(len(lengths)):
         length = 0
         for text in range(row_offsets[row], row_offsets[row + 1]):
-            weight = text_weights[text]
+            weight, plain_term = text_weights[text], -1
             for at in range(text_offsets[text], text_offsets[text + 1] if weight else 0):
                 word = np.uint32(tokens[np.uint64(at)])
                 term = np.uint32(word_terms[word])
+                seen_forms[term] |= form_bits[word]
+                if word >= joined:
+                    plain_term = int(term)
+                elif term == plain_term:  # Charlie's is one use of its stem, though it has two spellings.
+                    continue
+                elif first_part <= word < end_part:
+                    part_sums[term] = min(np.int64(part_sums[term]) + weight, _LARGEST_COUNT)
                 sums[term] = min(np.int64(sums[term]) + weight, _LARGEST_COUNT)
                 seen[term >> 6] |= 1 << (term & 63)
                 seen_blocks[term >> 12] |= 1 << ((term >> 6) & 63)
@@ -138,12 +185,14 @@ def _count(
                 bits, seen[block] = seen[block], 0
                 while bits:
                     held = block * 64 + lowest_bit(bits)
+                    whole[filled], part_sums[held] = sums[held] - part_sums[held], 0
                     terms[filled], counts[filled], sums[held] = held, sums[held], 0
+                    forms[filled], seen_forms[held] = seen_forms[held], 0
                     filled += 1
                     bits &= bits - 1
                 blocks &= blocks - 1
         offsets[row + 1], lengths[row] = filled, length / COUNT_UNIT
-    return counts[:filled], terms[:filled], offsets, lengths
+    return counts[:filled], whole[:filled], forms[:filled], terms[:filled], offsets, lengths
 
 
 @kernel
@@ -155,6 +204,6 @@ def _renumber(offsets: Offsets, terms: Ints, counts: NDArray[np.uint16], numbers
         for at in range(offsets[row], offsets[row + 1]):
             number = numbers[np.uint32(terms[at])]
             kept[filled], values[filled] = number, counts[at] / COUNT_UNIT
-            filled += number >= 0
+            filled += (number >= 0) & (counts[at] > 0)
         kept_offsets[row + 1] = filled
     return values[:filled], kept[:filled], kept_offsets

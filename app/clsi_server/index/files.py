@@ -25,7 +25,8 @@ FORMAT_VERSION = 2
 
 # Words, terms and filter keys depend on these, which cannot be saved, so their versions are part of the format.
 # Unicode's tables come with Python, and decide case, normal forms and what counts as a letter or a digit.
-_MADE_WITH = f"Unicode {unicodedata.unidata_version}, PyStemmer {metadata.version('PyStemmer')}"
+_LIBRARIES = ", ".join(f"{name} {metadata.version(name)}" for name in ("PyStemmer", "OpenCC"))
+_MADE_WITH = f"Unicode {unicodedata.unidata_version}, {_LIBRARIES}"
 
 _MAGIC = b"CLSI"
 # Magic, format version, where the MessagePack starts, XXH3 of all that follows, and _MADE_WITH.

@@ -12,6 +12,7 @@ _LONGEST_PARENT = 256
 # room, because they are often the ids of groups or categories.
 MOST_NUMBERS, MOST_INTEGERS = 100, 1000
 _NUMBERS = {int, float, type(None)}
+_LARGEST_EXACT = 2**53
 
 
 class Marker(Enum):
@@ -40,6 +41,13 @@ def flatten(documents: Sequence[Mapping[str, Any] | None]) -> dict[str, Leaves]:
         if document:
             _add_object(fields, row, "", document)
     return dict(fields)
+
+
+def whole_number(value: Leaf) -> int | None:
+    """The value, if it is a whole number. Tables often write 2016 as 2016.0."""
+    if type(value) is int:
+        return value
+    return int(value) if type(value) is float and value.is_integer() and abs(value) <= _LARGEST_EXACT else None
 
 
 def _add_object(fields: defaultdict[str, Leaves], row: int, prefix: str, members: Mapping[str, Any]) -> None:

@@ -20,8 +20,9 @@ from clsi_server.index.counts import Counted, Lexicon, count_terms, renumber_ter
 from clsi_server.index.flatten import Leaves, flatten
 from clsi_server.index.merge import Merge
 from clsi_server.index.model import Model, Space
+from clsi_server.index.postings import invert
 from clsi_server.index.searchable import Searchable, choose_searchable, choose_title
-from clsi_server.index.segment import Segment, assemble, invert
+from clsi_server.index.segment import Segment, assemble
 from clsi_server.index.topicality import measure_spread, measure_topicality
 from clsi_server.settings import Settings
 from clsi_server.text import Analyser, detect_language, latent, stop_words_of
@@ -74,7 +75,7 @@ def _build(
         counted = count_terms(batch, lexicon)
     # Inverting is bound by memory and the steps after it are partly serial, so they overlap well.
     with ThreadPoolExecutor(1) as aside:
-        postings = aside.submit(invert, counted.counts)
+        postings = aside.submit(invert, counted.counts, counted.keyword_counts, counted.held_forms)
         progress("weighting", 0.3)
         model = _learn(counted, lexicon, model_id, settings, executor, progress)
     progress("projecting", 0.7)

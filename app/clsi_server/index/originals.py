@@ -5,9 +5,9 @@ from typing import Any
 import msgspec
 
 from clsi_server.budget import spend
-from clsi_server.index.flatten import Leaves, flatten
+from clsi_server.index.flatten import MOST_NUMBERS, Leaves, flatten, whole_number
 from clsi_server.index.segment import Segment
-from clsi_server.text import locate
+from clsi_server.text import locate_stripped, strip_markup
 
 # Parsing a body and walking its values, where each value is as short as can be.
 NS_A_PARSED_BYTE = 100
@@ -26,22 +26,26 @@ class Original:
         self._leaves: dict[str, Leaves] = {}
 
     def texts(self, field: str, count: int) -> list[str]:
-        """The strings of a field, of which the batch has `count`."""
+        """The strings of a field and then its whole numbers, of which the batch has `count`."""
         value = self._value.get(field)
         if type(value) is str and "." not in field:
             return [value]
         self._leaves = self._leaves or flatten([self._value])
-        texts = [value for value in self._leaves[field].values if type(value) is str]
+        values = self._leaves[field].values
+        texts = [value for value in values if type(value) is str]
+        numbers = [str(number) for number in map(whole_number, values) if number is not None]
+        texts += numbers if len(numbers) <= MOST_NUMBERS else []
         while len(texts) > count:  # A batch leaves out the document's own id.
             texts.remove(self._segment.batch.ids[self._row])
         return texts
 
     def written(self, text: int, first: int, last: int) -> str:
-        """What one of the batch's texts has from its token `first` to its token `last`, before folding."""
+        """What one of the batch's texts has from its token `first` to its token `last`, before folding, less markup."""
         batch = self._segment.batch
         start, end = batch.row_offsets[self._row : self._row + 2].tolist()
         fields = batch.text_fields[start:end].tolist()
         field = fields[text - start]
         string: str = self.texts(batch.fields[field], fields.count(field))[text - start - fields.index(field)]
-        spans = locate(string)[2]
+        string = strip_markup(string)
+        spans = locate_stripped(string)[2]
         return string[spans[first, 0] : spans[last, 1]]

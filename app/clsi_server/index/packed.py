@@ -15,15 +15,18 @@ from clsi.kernels.compiled import inlined, kernel, struct
 from clsi.kernels.ordering import top
 from clsi.kernels.primitives import bisect
 from clsi_server.arrays import Bytes, Floats, Ints, Mask, Offsets, frozen
+from clsi_server.index.counts import COUNT_UNIT
 from clsi_server.index.model import Model
+from clsi_server.index.postings import Counts
 from clsi_server.index.segment import Segment
 from clsi_server.strings import compare
+from clsi_server.text import PART
 
 
 @struct
 @dataclass
 class Part:
-    """A segment. The fields are those of `Segment`, `Batch`, `Postings` and `Vectors`."""
+    """A segment. The fields are those of `Segment`, and of its `Batch`, `Forms`, `Titles`, `Postings` and `Vectors`."""
 
     ids: Bytes
     id_offsets: Offsets
@@ -31,10 +34,21 @@ class Part:
     body_offsets: Offsets
     terms: Bytes
     term_offsets: Offsets
+    words: Bytes
+    word_offsets: Offsets
+    titles: Bytes
+    title_offsets: Offsets
+    title_row_offsets: Offsets
+    title_rows: Ints
+    title_fields: Mask
+    form_offsets: Offsets
+    form_words: Ints
+    form_bits: Bytes
     basis_rows: Ints
     offsets: Offsets
     rows: Ints
-    counts: NDArray[np.uint16]
+    counts: Counts
+    forms: Bytes
     lengths: Floats
     row_offsets: Offsets
     text_fields: Ints
@@ -42,7 +56,8 @@ class Part:
     text_offsets: Offsets
     tokens: Ints
     word_terms: Ints
-    joined: int
+    first_part: int  # of the words: joined ones come before it
+    joined: int  # the first plain word
     # One of these two holds the vectors and the other is empty, so that one compiled kernel serves both kinds.
     exact: Floats
     coarse: NDArray[np.int8]
@@ -62,6 +77,7 @@ class Packed:
     documents: int
     mean_length: float
     heaviest: float  # the largest weight of a field
+    most_tokens: int  # of any document
     basis: Floats
     global_weights: Floats
     bursts: Floats
@@ -79,17 +95,22 @@ def pack(
     model: Model, segments: Sequence[Segment], shadowed: Sequence[int], live: Mask, documents: int, mean_length: float
 ) -> Packed:
     starts = np.cumsum([0, *map(len, segments)], dtype=np.int64)
-    totals = starts, np.array(shadowed, np.int64), live, documents, mean_length, model.lexicon.searchable.heaviest
+    # Before the first rebuild the model knows no field.
+    heaviest = max(
+        model.lexicon.searchable.heaviest, *(each.field_weights.max(initial=0) / COUNT_UNIT for each in segments)
+    )
+    sizes = documents, mean_length, float(heaviest), max(each.most_tokens for each in segments)
+    totals = starts, np.array(shadowed, np.int64), live, *sizes
     space, topicality = model.space, model.topicality
     learnt = space.basis, space.weighting.weights, topicality.bursts, topicality.coherences, topicality.substance
-    first, *rest = map(_part_of, segments)
+    first, *rest = map(part_of, segments)
     packed = _packed(first, *_read_only([*totals, *learnt, *model.centres.quantised]))
     for part in rest:
         _append(packed, part)
     return packed
 
 
-def _part_of(segment: Segment) -> Part:
+def part_of(segment: Segment) -> Part:
     if (part := _PARTS.get(segment)) is None:
         part = _PARTS[segment] = _part(*_read_only(_fields_of(segment)))
     return part
@@ -97,11 +118,17 @@ def _part_of(segment: Segment) -> Part:
 
 def _fields_of(segment: Segment) -> list[Any]:
     batch, postings, vectors = segment.batch, segment.postings, segment.vectors
-    tables = [array for table in (batch.ids, batch.bodies, segment.terms) for array in (table.data, table.offsets)]
-    keywords = segment.basis_rows, postings.offsets, postings.rows, postings.counts, segment.lengths
+    strings = batch.ids, batch.bodies, segment.terms, batch.words, segment.titles.keys
+    tables = [array for table in strings for array in (table.data, table.offsets)]
+    titles = segment.titles.offsets, segment.titles.rows, segment.title_fields
+    forms = segment.forms.offsets, segment.forms.words, segment.forms.bits
+    keywords = segment.basis_rows, postings.offsets, postings.rows, postings.counts, postings.forms, segment.lengths
+    texts = batch.row_offsets, batch.text_fields, segment.field_weights, batch.text_offsets
+    forward = *texts, batch.tokens, segment.word_terms, batch.words.lower_bound(PART), batch.joined_words()
     values = vectors.values
     kinds = [values if values.dtype == kind else np.empty((0, 0), kind) for kind in (np.float32, np.int8)]
-    return [*tables, *keywords, *segment.forward, *kinds, vectors.scales, vectors.rows, vectors.slots, vectors.offsets]
+    latent = *kinds, vectors.scales, vectors.rows, vectors.slots, vectors.offsets
+    return [*tables, *titles, *forms, *keywords, *forward, *latent]
 
 
 def _read_only(fields: list[Any]) -> list[Any]:

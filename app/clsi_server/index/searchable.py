@@ -6,22 +6,27 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from clsi_server.arrays import evenly
+import numpy as np
+
+from clsi_server.arrays import Mask, evenly
 from clsi_server.index.batch import Batch
 from clsi_server.index.flatten import Leaves
 from clsi_server.lazy import lazy
+from clsi_server.text import JOINED
 
 _TITLE = 2.0
 _TITLE_NAMES = {"title", "name", "headline", "heading", "subject"}
 # A link mostly repeats the title's words, which should not count again.
 _LINK = 0.25
 _LINK_NAMES = {"url", "uri", "href", "src", "slug", "permalink"}
+_PICTURE = re.compile(JOINED + r"//.*\.(jpe?g|png|gif|webp|avif|svg)\b")
 _NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _LONGEST_NAME = 1000  # that a setting can give
 _TITLE_WORDS = 1.5, 15  # the least and the most, on average
 
 # A field is judged by the first words of the first texts of a sample of documents, if it has enough of them.
 _ROWS, _TEXTS, _WORDS = 400, 200, 50
+_TEXTS_AT_ONCE = 1 << 18
 _ENOUGH = 30
 _MOSTLY = 0.8
 
@@ -56,9 +61,10 @@ class Searchable:
         return self.weights.get(field, 0.0)
 
     def is_title(self, field: str) -> bool:
-        """Whether a searched field is named like a title, or outweighs plain fields and is the heaviest."""
+        """Whether a searched field is the title, or is weighted as one, as some documents may have another."""
         weight = self.weight(field)
-        return weight > 0 and (_by_name(field) == _TITLE or weight == self.heaviest > 1)
+        named = _by_name(field) == _TITLE and weight >= min(self.heaviest, _TITLE)
+        return weight > 0 and (field == self.title or named or weight == self.heaviest > 1)
 
     @lazy
     def heaviest(self) -> float:
@@ -75,14 +81,23 @@ class _Profile:
     words: float  # in a text, on average
     letters: float  # share of the words that are made of letters
     information: float  # -log of the share of documents that have a text's value, on average
+    pictures: bool  # the texts are addresses of pictures
 
 
 def choose_searchable(batch: Batch, setting: dict[str, float] | None) -> Searchable:
     """With no setting, titles count twice, and a field of the same few values in most documents counts little."""
     if setting is not None:
         return Searchable(setting, automatic=False)
-    weights = {field: _by_name(field) for field in batch.fields.tolist()}
+    # A field of nothing but numbers is searched, but is no title whatever its name.
+    weights = {
+        field: _by_name(field) if has_strings else 1.0
+        for field, has_strings in zip(batch.fields.tolist(), _have_strings(batch).tolist(), strict=True)
+        if has_strings or _by_name(field) == _TITLE
+    }
     profiles = _profiles(batch)
+    # Nobody looks for the address of a product's picture, and its words would complete what is typed.
+    if others := {field: each for field, each in profiles.items() if not each.pictures}:
+        weights, profiles = weights | dict.fromkeys(profiles.keys() - others.keys(), 0.0), others
     titles = {field: profile.distinct for field, profile in profiles.items() if weights[field] == _TITLE}
     # Beside `name`, an `event_name` that many documents share is no title.
     weights |= {field: 1.0 for field, distinct in titles.items() if distinct < _MOSTLY * max(titles.values())}
@@ -128,6 +143,15 @@ def _name_order(field: str) -> int:
     return [*matches, True].index(True) + len(_SHOWN_NAMES) * ("." in field)
 
 
+def _have_strings(batch: Batch) -> Mask:
+    """Which of the batch's fields hold any string."""
+    found = np.zeros(len(batch.fields), np.bool_)
+    for start in range(0, len(batch.text_fields), _TEXTS_AT_ONCE):
+        texts = np.arange(start, min(start + _TEXTS_AT_ONCE, len(batch.text_fields)))
+        found[batch.text_fields[texts[~batch.are_numbers(texts)]]] = True
+    return found
+
+
 def _by_name(field: str) -> float:
     """`title`, `product_name` and `pageTitle` are titles; but `author.name` names a part, not the whole document."""
     last = "".join(_NAME_PARTS.findall(field[-_LONGEST_NAME:])[-1:]).lower()
@@ -158,7 +182,8 @@ def _profiles(batch: Batch) -> dict[str, _Profile]:
     tokens = batch.tokens.data
     by_field: dict[int, list[tuple[int, Text]]] = defaultdict(list)
     for row in rows:
-        for text in range(row_offsets[row], min(row_offsets[row + 1], row_offsets[row] + _TEXTS)):
+        held = np.arange(row_offsets[row], row_offsets[row + 1])
+        for text in held[~batch.are_numbers(held)][:_TEXTS].tolist():
             if words := tuple(tokens[text_offsets[text] : text_offsets[text + 1]][:_WORDS]):
                 by_field[fields[text]].append((row, words))
     return {
@@ -179,4 +204,11 @@ def _profile(batch: Batch, texts: list[tuple[int, Text]], sampled: int) -> _Prof
         words=len(plain) / _ENOUGH,
         letters=sum(not any(map(str.isdigit, batch.words[word])) for word in plain) / max(len(plain), 1),
         information=sum(count * math.log(sampled / count) for count in holders.values()) / holders.total(),
+        pictures=all(_is_picture(batch, words) for _, words in texts[:_ENOUGH]),
     )
+
+
+def _is_picture(batch: Batch, words: Text) -> bool:
+    """An address is the last word of its own text, and its host is the first."""
+    address = batch.words[words[-1]]
+    return _PICTURE.match(address) is not None and address.startswith(f"{JOINED}//{batch.words[words[0]]}")

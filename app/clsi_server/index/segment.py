@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from clsi.arrays import row_span
 from clsi.neighbours import Centres, Encoded, Vectors, arrange, encode
 from clsi.parallel import run, spans
-from clsi_server.arrays import Floats, Ints, Offsets, frozen
+from clsi_server.arrays import Floats, Ints, Mask, frozen
 from clsi_server.budget import spend
 from clsi_server.index.batch import Batch
 from clsi_server.index.counts import COUNT_UNIT, Counted, count_terms, renumber_terms
 from clsi_server.index.model import Model, Space
+from clsi_server.index.postings import Forms, Postings, invert
+from clsi_server.index.titles import Titles, index_titles
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
 
@@ -22,22 +23,16 @@ _DOCUMENTS_A_TASK = 16_384
 
 
 @dataclass(frozen=True, eq=False)
-class Postings:
-    """Term t is held by rows[offsets[t]:offsets[t + 1]], ascending, with those counts (in sixteenths)."""
-
-    offsets: Offsets
-    rows: Ints
-    counts: NDArray[np.uint16]
-
-
-@dataclass(frozen=True, eq=False)
 class Segment:
     batch: Batch
     model_id: str
     terms: Strings  # sorted; stop words too
-    word_terms: Ints  # of each of the batch's words, a place in `terms`
-    basis_rows: Ints  # of each term, a place in the space's terms, or -1
+    word_terms: Ints  # the term id of each of the batch's words
+    forms: Forms
+    basis_rows: Ints  # each term's row of the basis, or -1
     field_weights: Ints  # of each of the batch's fields, in sixteenths; 0 where it is not searched
+    title_fields: Mask  # which of those fields are titles
+    titles: Titles
     postings: Postings
     lengths: Floats  # of each row, as BM25 counts it
     vectors: Vectors
@@ -62,33 +57,16 @@ class Segment:
         return bool((self.batch.ids.data == ord(" ")).any())
 
     @lazy
-    def term_words(self) -> Ints:
-        """(terms, 2) the first and the last plain word of each term. Words are sorted, so its others lie near."""
-        spend(30 * len(self.word_terms))
-        words = np.arange(self.batch.joined_words(), len(self.word_terms), dtype=np.int32)
-        first, last = np.full(len(self.terms), len(self.word_terms), np.int32), np.zeros(len(self.terms), np.int32)
-        np.minimum.at(first, self.word_terms[words], words)
-        np.maximum.at(last, self.word_terms[words], words)
-        return np.stack([first, last], axis=1)
-
-    @lazy
-    def forward(self) -> tuple[Offsets, Ints, Ints, Offsets, Ints, Ints, int]:
-        """What a kernel needs to walk documents' terms in order, as arguments."""
-        batch = self.batch
-        texts = batch.row_offsets, batch.text_fields, self.field_weights, batch.text_offsets
-        return *texts, batch.tokens, self.word_terms, batch.joined_words()
+    def most_tokens(self) -> int:
+        """The tokens of the longest document."""
+        spend(10 * len(self))
+        return int(np.diff(self.batch.text_offsets[self.batch.row_offsets]).max(initial=0))
 
 
 def build_segment(batch: Batch, model: Model) -> Segment:
     """Fold a batch into a model."""
     counted = count_terms(batch, model.lexicon)
-    return assemble(batch, counted, invert(counted.counts), model, None)
-
-
-def invert(counts: Any) -> Postings:
-    by_term = counts.tocsc()
-    rows = by_term.indices.astype(np.int32, copy=False)
-    return Postings(frozen(by_term.indptr.astype(np.int64)), frozen(rows), frozen(by_term.data))
+    return assemble(batch, counted, invert(counted.counts, counted.keyword_counts, counted.held_forms), model, None)
 
 
 def assemble(batch: Batch, counted: Counted, postings: Postings, model: Model, executor: Executor | None) -> Segment:
@@ -100,13 +78,17 @@ def assemble(batch: Batch, counted: Counted, postings: Postings, model: Model, e
         for rows in blocks
     ]
     folded = run(_fold_in, tasks, executor)
+    title_fields = frozen(np.fromiter(map(model.lexicon.searchable.is_title, batch.fields.tolist()), np.bool_))
     return Segment(
         batch=batch,
         model_id=model.id,
         terms=counted.terms,
         word_terms=counted.word_terms,
+        forms=counted.forms,
         basis_rows=basis_rows,
         field_weights=counted.field_weights,
+        title_fields=title_fields,
+        titles=index_titles(batch, title_fields),
         postings=postings,
         lengths=counted.lengths,
         vectors=arrange([encoded for encoded, _ in folded], len(model.centres)),

@@ -182,6 +182,12 @@ class Snapshot:
                     best = min(best, (which, start + row))
         return best[1]
 
+    def has_words(self, words: list[str]) -> list[bool]:
+        """Which words any segment has, even if only in documents that are gone."""
+        wanted = Strings.of(words)
+        found: list[bool] = np.any([each.batch.words.find(wanted) >= 0 for each in self.segments], axis=0).tolist()
+        return found
+
     def require_row(self, id: str, visible: Mask | None = None) -> int:
         """The row of a live document. One that is not visible does not exist."""
         row = self.row_of(id)

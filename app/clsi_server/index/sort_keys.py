@@ -1,4 +1,4 @@
-"""Values as keys: bytes that are equal where a filter finds the values equal, and ordered as a sort orders them.
+"""Values as keys: bytes that are equal where a filter finds the values equal, and ordered as its ranges order them.
 
 The first byte gives the kind: no value (null, empty, blank), a number, or text, which includes `false` and `true`.
 A key drops letter case and the like. The original is kept beside it as a spelling, for facets and exact conditions.
@@ -100,7 +100,7 @@ def are_cut(texts: Strings) -> Mask:
 
 
 def fold(text: str) -> str:
-    """Without letter case or Unicode's alternative forms. Accents stay, decomposed, so that é sorts among the e's."""
+    """Without letter case or Unicode's alternative forms. Accents stay, decomposed, so that é lies among the e's."""
     if text.isascii():
         return text.lower()
     # Normalising sorts each run of combining marks in quadratic time, so a long run goes in parts.

@@ -11,12 +11,12 @@ from clsi_server.budget import spend
 from clsi_server.index import Snapshot
 from clsi_server.search.answer import Answer
 from clsi_server.search.filter.evaluate import passing_with_warnings
-from clsi_server.search.query.graph import Query, parse
+from clsi_server.search.query.graph import Query
+from clsi_server.search.query.reader import Reading, read_query
 from clsi_server.search.query.similar import like_document, like_text
-from clsi_server.search.query.syntax import read_pieces
 from clsi_server.search.ranking.match_set import Matches, Plan, find_matches
 from clsi_server.search.request import Options, SearchRequest, SimilarRequest
-from clsi_server.search.rerank.constants import SEMANTIC_WEIGHT
+from clsi_server.search.rerank.constants import RECIPE, automatic_weight
 from clsi_server.search.results.distinct import distinct_rows
 from clsi_server.search.results.explain import explain
 from clsi_server.search.results.facets import count_facets
@@ -36,8 +36,8 @@ def search(
 ) -> Answer:
     """`visible` is all that the caller may know of; `within` narrows like a filter."""
     started = perf_counter()
-    plan = _plan(snapshot, request, settings, visible, within)
-    return _answer(_read(snapshot, request, plan, visible, prose=False), plan, request, visible, started)
+    scope, plan = _plan(snapshot, request, settings, visible, within)
+    return _answer(_read(snapshot, request, plan, scope, visible), plan, request, visible, started)
 
 
 def similar(
@@ -50,16 +50,16 @@ def similar(
 ) -> Answer:
     """Search by example. A document is not among its own hits."""
     started = perf_counter()
-    plan = _plan(snapshot, request, settings, visible, within)
+    scope, plan = _plan(snapshot, request, settings, visible, within)
+    plan.recipe = RECIPE._replace(exact=0.0)
     if request.match == "auto":
         plan.match = "any"
     if request.id is None:
-        query = like_text(snapshot, request.text or "", visible)
+        query = like_text(snapshot, request.text or "", scope, visible)
     else:
-        query, row = like_document(snapshot, request.id, visible)
-        others = plan.allowed.copy()
+        row, others = snapshot.require_row(request.id, visible), scope.copy()
         others[row] = False
-        plan.allowed = frozen(others)
+        query = like_document(snapshot, row, frozen(others), visible)
     return _answer(query, plan, request, visible, started)
 
 
@@ -72,50 +72,54 @@ def matching(
     within: Mask | None = None,
 ) -> Matches:
     """The whole match set of a search, with its scores."""
-    plan = _plan(snapshot, request, settings, visible, within)
+    scope, plan = _plan(snapshot, request, settings, visible, within)
     plan.depth = None
-    return find_matches(_read(snapshot, request, plan, visible, prose=False), plan)
+    return find_matches(_read(snapshot, request, plan, scope, visible), plan)
 
 
 def leading_rows(snapshot: Snapshot, request: SearchRequest, settings: Settings) -> Ints:
-    """The rows of a search's best hits in order, with its text read as prose, which has no operators."""
-    plan = _plan(snapshot, request, settings, None, None)
-    matches = find_matches(_read(snapshot, request, plan, None, prose=True), plan)
+    """The rows of a search's best hits, in order."""
+    scope, plan = _plan(snapshot, request, settings, None, None)
+    matches = find_matches(_read(snapshot, request, plan, scope, None), plan)
     return matches.rows.take(snapshot.best(matches.rows, matches.scores, request.limit))
 
 
-def _plan(snapshot: Snapshot, request: Options, settings: Settings, visible: Mask | None, within: Mask | None) -> Plan:
-    allowed = snapshot.live if visible is None else frozen(visible)
+def _plan(
+    snapshot: Snapshot, request: Options, settings: Settings, visible: Mask | None, within: Mask | None
+) -> tuple[Mask, Plan]:
+    """The search's scope, and its other choices."""
+    scope = snapshot.live if visible is None else frozen(visible)
     warnings: list[str] = []
     if request.filter:
         passed, warnings = passing_with_warnings(snapshot, request.filter, visible)
-        allowed = frozen(passed)
+        scope = frozen(passed)
     if within is not None:
-        allowed = frozen(allowed & within)
-    mode = (request.mode or settings.mode) if snapshot.model.space.rank else "keyword"
-    weight = request.semantic_weight if request.semantic_weight is not None else semantic_weight(settings)
+        scope = frozen(scope & within)
+    mode = request.mode or settings.mode
+    weight = request.semantic_weight if request.semantic_weight is not None else semantic_weight(snapshot, settings)
+    if not snapshot.model.space.rank and mode != "keyword":
+        # With no basis yet, the reranker still has all that the words give.
+        mode, weight = "hybrid", 0.0
     whole = request.facets or request.sort or request.distinct or request.min_score
     depth = None if whole else request.offset + request.limit
-    return Plan(mode, request.match, weight, request.exact, depth, allowed, warnings=warnings)
+    neighbours = (settings.semantic_weight if request.semantic_weight is None else request.semantic_weight) != 0
+    return scope, Plan(mode, request.match, weight, request.exact, depth, neighbours=neighbours, warnings=warnings)
 
 
-def semantic_weight(settings: Settings) -> float:
+def semantic_weight(snapshot: Snapshot, settings: Settings) -> float:
     """The cosine's share in the hybrid blend, where a request names none."""
-    return SEMANTIC_WEIGHT if settings.semantic_weight == "auto" else settings.semantic_weight
+    return automatic_weight(snapshot.mean_length) if settings.semantic_weight == "auto" else settings.semantic_weight
 
 
-def _read(snapshot: Snapshot, request: SearchRequest, plan: Plan, visible: Mask | None, prose: bool) -> Query:
+def _read(snapshot: Snapshot, request: SearchRequest, plan: Plan, scope: Mask, visible: Mask | None) -> Query:
     text = request.q.strip()
-    pieces = read_pieces(text, operators=not prose)
-    unfinished = request.prefix and not request.q[-1:].isspace()
     # An id is known to the collection, though it is no word.
     could_name = text and (" " not in text or snapshot.has_spaced_id)
     named = snapshot.row_of(text, text.lower(), text.upper()) if could_name else -1
-    named = named if named >= 0 and plan.allowed[named] else -1
-    typos = request.typos and named < 0
-    query = parse(snapshot, pieces, visible, scope=plan.allowed, typos=typos, prefix=unfinished)
+    named = named if named >= 0 and scope[named] else -1
+    how = Reading(scope, visible, request.operators, request.typos and named < 0, request.prefix, plan.mode)
+    query = read_query(snapshot, request.q, how)
     query.named = named
-    query.everything = not text or (bool(query.excluded) and not query.sequence)
     return query
 
 
@@ -138,10 +142,10 @@ def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, st
     hits = render(query, rows.take(page), scores.take(page), request)
     if request.explain:
         explain(hits, rows.take(page), query, matches, plan)
-    warnings = warnings_of(snapshot, request, visible, plan.warnings, matches.total)
+    warnings = warnings_of(snapshot, request, visible, [*plan.warnings, *query.warnings], matches.total)
     took = round((perf_counter() - started) * 1000, 3)
-    corrections = query.corrections or None
-    return Answer(hits, matches.total, matches.exact, plan.mode, snapshot.revision, took, facets, corrections, warnings)
+    corrections, mode = query.corrections or None, plan.mode if snapshot.model.space.rank else "keyword"
+    return Answer(hits, matches.total, matches.exact, mode, snapshot.revision, took, facets, corrections, warnings)
 
 
 def _keep(matches: Matches, indices: Ints | Offsets) -> Matches:

@@ -44,6 +44,7 @@ class Options(Parameters):
 class SearchRequest(Options):
     q: str = Field("", description='Words, "a required phrase" and -excluded words. Empty matches every document.')
     prefix: bool = Field(False, description="The last word may be unfinished.")
+    operators: bool = Field(True, description="False reads quotes and minus signs as plain text.")
     typos: bool = Field(True, description="Correct words that the collection lacks.")
 
 

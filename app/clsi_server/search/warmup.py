@@ -18,6 +18,8 @@ _REQUESTS = [
     SearchRequest(q='"warm kernels" compiled -cold', highlight=True, passages=1, explain=True),
     SearchRequest(q="warm kernals", match="all", filter="n >= 1 AND tags = a", facets=["n", "tags"], distinct="n"),
     SearchRequest(q="warm ker", prefix=True, sort=["n:desc", "tags:asc"]),
+    SearchRequest(q="warmkernels kernals", facets=["n"], highlight=True),
+    SearchRequest(q="warm"),
     SearchRequest(q="warm", mode="semantic", filter="n > 1"),
     SearchRequest(filter="tags CONTAINS a AND _geoRadius(0, 0, 1)"),
     SearchRequest(filter="tags == a OR unknown = 1"),
@@ -39,9 +41,10 @@ def warm_up() -> None:
         visible_rows(each, "tags STARTS WITH a")
         similar(each, SimilarRequest(id="1"), settings)
         suggest(each, "warm k", 1)
+        suggest(each, "w", 1)
 
 
 def _batch(first: int, end: int) -> Batch:
     fields = {"tags": ["a", "b"], "_geo": {"lat": 0, "lng": 0}}
-    documents = [{"text": f"warm kernels, compiled {n}", "n": n, **fields} for n in range(first, end)]
+    documents = [{"title": "warm", "text": f"warm kernels, compiled {n}", "n": n, **fields} for n in range(first, end)]
     return build_batch([str(n) for n in range(first, end)], [msgspec.json.encode(each) for each in documents])

@@ -79,7 +79,7 @@ def stats(state: State) -> Stats:
         title=snapshot.title,
         segments=len(snapshot.segments),
         pending=state.pending,
-        semantic_weight=semantic_weight(state.settings),
+        semantic_weight=semantic_weight(snapshot, state.settings),
         id_field=state.settings.id_field,
         column_types=dict(state.collection.column_types),
     )

@@ -43,7 +43,7 @@ def scope_of(state: State, request: Scoped) -> Scope:
     if not (request.q.strip() or request.filter.strip()):
         return scope
     scope = replace(scope, warnings=filter_warnings(state.snapshot, parse(request.filter)))
-    query = Query(request.q, settings.mode, semantic_weight(settings)) if request.q.strip() else None
+    query = Query(request.q, settings.mode, semantic_weight(state.snapshot, settings)) if request.q.strip() else None
     narrowing = Narrowing(query, request.filter)
     narrowed = _narrowed(scope, narrowing, None)
     if 2 * np.count_nonzero(narrowed.teachers) < min(

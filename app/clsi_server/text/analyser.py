@@ -3,20 +3,25 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
+from operator import not_
 
 import numpy as np
 
 from clsi_server.arrays import Mask
 from clsi_server.lazy import lazy
 from clsi_server.text.languages import stop_words_of
-from clsi_server.text.splitter import JOINED, split
-from clsi_server.text.stemming import stems
+from clsi_server.text.spelling import without_umlauts
+from clsi_server.text.splitter import JOINED, NUMBER, PART, Word, split
+from clsi_server.text.stemming import DOMAINS, stems
 
 # Starts the term of a stop word.
 STOP = "\x02"
 # Starts the term of a group of synonyms, which goes on with its members.
 CONCEPT = "\x03"
 _LONGEST_CONCEPT = 200
+_NOT_LATENT = frozenset(DOMAINS.values())
+_MARKERS = JOINED + PART
 
 Terms = tuple[str, ...]
 
@@ -30,7 +35,7 @@ class Analyser:
     synonyms: Sequence[Sequence[str]] = ()
 
     def terms(self, words: Sequence[str]) -> list[str]:
-        """One term for each word. A joined word has the term that it would have as a plain one."""
+        """One term for each word. A joined word or a part has the term that it would have as a plain word."""
         terms = self._stems(words)
         concepts = self._concept_of_stem
         return [concepts.get(term, term) for term in terms] if concepts else terms
@@ -51,17 +56,18 @@ class Analyser:
         ]
 
     def _stems(self, words: Sequence[str]) -> list[str]:
-        plain, stopped = [word.removeprefix(JOINED) for word in words], self._stopped
+        plain, stopped = [word.lstrip(_MARKERS) for word in words], self.stopped
         # A word that kept its capitals only tells IT from it. As a stop word, it adds to no length and no basis.
-        stops = [word in stopped or "A" <= word < "[" for word in plain]
-        stemmed = iter(stems([word for word, stop in zip(plain, stops, strict=True) if not stop], self.language))
+        # Nor does a JSON number, which also sorts before the small letters.
+        stops = [word in stopped or (word < "[" and (word >= "A" or word[:1] == NUMBER)) for word in plain]
+        stemmed = iter(stems(list(compress(plain, map(not_, stops))), self.language))
         return [STOP + word if stop else next(stemmed) for word, stop in zip(plain, stops, strict=True)]
 
     @lazy
-    def _stopped(self) -> frozenset[str]:
+    def stopped(self) -> frozenset[str]:
         if self.stop_words is None:
             return stop_words_of(self.language)
-        return frozenset(word for entry in self.stop_words for word in _words_of(entry))
+        return frozenset(word for entry in self.stop_words for word in _stop_words_in(entry))
 
     @lazy
     def _concepts_of_member(self) -> dict[Terms, list[str]]:
@@ -86,9 +92,9 @@ class Analyser:
 
 
 def latent(terms: Sequence[str]) -> Mask:
-    """Which terms may enter the basis: not stop words, URLs or e-mail addresses, which say nothing of a subject."""
+    """Which terms may enter the basis: not stop words, flags, URLs or e-mail addresses, which name no subject."""
     return np.array(
-        [not (term.startswith((STOP, "www.")) or "://" in term or "@" in term) for term in terms], dtype=np.bool_
+        [not (term.startswith((STOP, "-", "//")) or "@" in term or term in _NOT_LATENT) for term in terms], np.bool_
     )
 
 
@@ -101,6 +107,17 @@ def _concept(group: Sequence[str], number: int) -> str:
 def _words_of(entry: str) -> list[str]:
     """The words that an entry of a user's list stands for: one that covers it all (wi-fi), else its plain ones."""
     words = split(entry)
-    if words and words[-1].start <= words[0].start:
-        return [words[-1].text.removeprefix(JOINED)]
-    return [word.text for word in words if not word.text.startswith(JOINED)]
+    plain = [word for word in words if word.text[0] not in _MARKERS]
+    wholes = [word for word in words if word.text[0] == JOINED and _covers(word, plain)]
+    return [wholes[-1].text[1:]] if wholes else [word.text for word in plain]
+
+
+def _covers(word: Word, plain: list[Word]) -> bool:
+    """Whether a joined word stands for all the plain ones, and is more than another spelling of a single one."""
+    is_more = len(plain) > 1 or word.start < plain[0].start
+    return is_more and word.start <= plain[0].start and word.end >= plain[-1].end
+
+
+def _stop_words_in(entry: str) -> list[str]:
+    """The words that an entry stands for, and their spellings without umlauts."""
+    return _words_of(entry) if entry.isascii() else _words_of(entry) + _words_of(without_umlauts(entry))

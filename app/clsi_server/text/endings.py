@@ -9,6 +9,7 @@ from clsi_server.text.folding import fold
 # The other stemmers drop accents themselves, or their languages have next to none in endings. An ending is left out
 # where nouns share it unaccented: to read -io as the Spanish -ió would part precio from precios.
 _ENDINGS = {
+    "arabic": "ة",
     "catalan": "ació ició ció ització iació itació ança ances ància àncies ícia ícies ístic iós",
     "czech": "ím ých ích ého ího ým ám ách ům ými ími ému ímu ových ového ovým ovému ovými ěte ěti ětem inách",
     "french": "ée ées ité ités ière ières ère ères èrement ièrement èrent",

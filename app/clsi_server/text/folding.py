@@ -3,6 +3,8 @@
 import re
 from unicodedata import decimal, normalize
 
+from clsi_server.text.variants import unify
+
 APOSTROPHES = "'’‘ʼ´`＇"
 
 # Marks that writers use or omit at will. The vowel signs of Indic scripts and the voicing of kana are not among them.
@@ -20,6 +22,9 @@ _OPTIONAL = re.compile(
 _LETTERS = {
     **{"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ħ": "h", "ı": "i", "ŧ": "t"},
     **{normalize("NFD", letter): letter for letter in "йїў"},
+    # Arabic letters that writers and keyboards interchange, and the two seats of a hamza before waw.
+    **{"ى": "ي", "ی": "ي", "ة": "ه", "ٱ": "ا", "ک": "ك", normalize("NFD", "ئو"): "وو"},
+    "⁄": "/",
 }
 _LETTER = re.compile("|".join(_LETTERS))
 _APOSTROPHE = re.compile(f"[{APOSTROPHES}]")
@@ -27,11 +32,11 @@ _FOREIGN_DIGIT = re.compile(r"[^\D0-9]")
 
 
 def fold(text: str) -> str:
-    """Drop case, accents, width and apostrophes. Line breaks stay, so many words can be folded in one call."""
+    """Drop case, accents, width, variants and apostrophes. Line breaks stay, so one call can fold many words."""
     if text.isascii():
         return text.lower().replace("'", "").replace("`", "")
     # Decomposing can bring out capitals, and folding case can bring out accents.
     text = normalize("NFKD", normalize("NFKD", _APOSTROPHE.sub("", text)).casefold())
     text = _LETTER.sub(lambda letter: _LETTERS[letter[0]], text)
     text = _FOREIGN_DIGIT.sub(lambda digit: str(decimal(digit[0])), text)
-    return normalize("NFC", _OPTIONAL.sub("", text))
+    return unify(normalize("NFC", _OPTIONAL.sub("", text)))

@@ -4,42 +4,80 @@ import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Bytes, Ints
-from clsi_server.text.shapes import LEADING, MARK, PADDING, SPACE, SYLLABLE, SYMBOL, Points
+from clsi_server.text.numbers import (
+    add_mixed,
+    add_phone,
+    find_phone,
+    is_decimal_comma,
+    is_fraction_slash,
+    starts_fraction,
+)
+from clsi_server.text.shapes import (
+    FRACTION,
+    LEADING,
+    MARK,
+    PADDING,
+    SPACE,
+    SYLLABLE,
+    SYMBOL,
+    Points,
+    is_alphanumeric,
+    is_letter,
+)
+from clsi_server.text.spans import CAPITALS, FLAG, GLUED, PLAIN, POSSESSIVE, URL, VERBATIM, add_span
+from clsi_server.text.subwords import add_parts, add_umlaut
+from clsi_server.text.urls import find_url
 
-# The kinds of span. Only a plain word takes a position.
-PLAIN = 0
-GLUED = 1  # parts joined without their punctuation: AB-1234
-VERBATIM = 2  # parts joined as they were written: an e-mail address, .NET, two syllables
-CAPITALS = 3  # a short word once more, with its case, where it is all capitals: IT, WHO
-
-LONGEST_WORD = 128
 LONGEST_URL = 512
 LONGEST_CHAIN = 64
 SHORTEST_BLOB = 60  # Base64 is wrapped at 60, 64 or 76 columns.
 LONGEST_RUN = 10_000
 LONGEST_CAPITALS = 3
 
-_A, _Z, _DIGIT, _O, _S, _T, _V, _W = b"az0ostvw"
-_APOSTROPHE, _DOT, _COMMA, _COLON, _HYPHEN, _UNDERSCORE, _AT, _SLASH, _AMPERSAND, _PLUS, _HASH = b"'.,:-_@/&+#"
-_QUOTE, _LESS, _GREATER, _OPEN, _CLOSE, _OPEN_SQUARE, _CLOSE_SQUARE, _EQUALS = b'"<>()[]='
+_A, _Z, _DIGIT, _D, _E, _L, _M, _O, _R, _S, _T, _V = b"az0delmorstv"
+_APOSTROPHE, _DOT, _COMMA, _HYPHEN, _UNDERSCORE, _AT, _SLASH, _AMPERSAND, _PLUS, _HASH = b"'.,-_@/&+#"
+_QUOTE, _OPEN = b'"('
 
 
 @kernel
 def scan(points: Points, shapes: Bytes) -> Ints:
-    """The (start, end, kind) of each word, in order. A joined word comes right after its last part."""
+    """The (start, end, kind) of each word, in order.
+
+    After a plain word come its other spellings, then its parts, then the joined words that end with it.
+    """
     size = len(shapes) - PADDING
-    spans = np.empty((2 * size, 3), np.int32)
+    spans = np.empty((3 * size, 3), np.int32)
     count = at = run_start = not_blob_until = 0
-    while at < size:
+    # A URL or a telephone number under way. Its joined word waits for its last part.
+    whole_start = whole_end = national = 0
+    is_url = False
+    while True:
+        if whole_end and at >= whole_end:
+            end = _last_end(spans, count)
+            if end > max(whole_start, national):
+                if is_url:
+                    count = add_span(spans, count, whole_start, end, URL)
+                    spans[count - 1, 1] = min(end, whole_start + LONGEST_URL)
+                else:
+                    count = add_phone(points, whole_start, national, end, spans, count)
+            whole_end = national = 0
+        if at >= size:
+            return spans[:count]
         shape = shapes[at]
-        if _is_letter(shape) or shape == _DIGIT:
-            end = at + 1
-            while _is_letter(shapes[np.uint64(end)]):
+        if is_alphanumeric(shape):
+            end, is_simple = at + 1, points[at] < 128
+            while is_letter(shapes[np.uint64(end)]):
+                is_simple &= _A <= points[np.uint64(end)] <= _Z
                 end += 1
             space = end + (shapes[end] == _COMMA or shapes[end] == _DOT)
-            if at == run_start and shapes[space] == SPACE and end - at < SHORTEST_BLOB:  # Most words need no rules.
+            # Most words need no rules.
+            if at == run_start and shapes[space] == SPACE and shape != _DIGIT and end - at < SHORTEST_BLOB:
                 spans[count, 0], spans[count, 1], spans[count, 2] = at, end, PLAIN
-                count = _add_capitals(points, spans, count + 1)
+                count += 1
+                if not is_simple:
+                    count = _add_capitals(points, spans, count)
+                    count = add_umlaut(points, shapes, at, end, spans, count)
+                    count = add_parts(points, shapes, at, end, spans, count)
                 at = run_start = space + 1
                 continue
             if at >= not_blob_until:
@@ -47,39 +85,35 @@ def scan(points: Points, shapes: Bytes) -> Ints:
                 if is_blob:
                     at = run_start = not_blob_until
                     continue
-            if at - run_start < LONGEST_RUN:
-                before = count
-                at, count = _url_or_chain(shapes, at, run_start + LONGEST_RUN, spans, count)
-                if count == before + 1:
-                    count = _add_capitals(points, spans, count)
-            else:
+            if at - run_start >= LONGEST_RUN:
                 at = end
+                continue
+            if not whole_end and (shape == _DIGIT or shapes[end] != SPACE or shapes[at - 1] == _SLASH):
+                whole_start, whole_end = find_url(shapes, at)
+                is_url = whole_end > 0
+                at = whole_start = whole_start if is_url else at
+                if shape == _DIGIT and not is_url:
+                    national, whole_end = find_phone(points, shapes, at)
+            at, count = _chain(points, shapes, at, run_start, spans, count)
         elif shape in (SYLLABLE, LEADING):
             at, count = _syllables(shapes, at, spans, count)
             run_start = at
         else:
-            if shape == SYMBOL:
-                count = _add(spans, count, at, at + 1, PLAIN)
+            if shape in (SYMBOL, FRACTION):
+                count = add_span(spans, count, at, at + 1, PLAIN)
+                if shape == FRACTION:
+                    count = add_mixed(points, shapes, at, at + 1, spans, count)
             at += 1
             if shape == SPACE:
                 run_start = at
-    return spans[:count]
 
 
 @inlined
-def _is_letter(shape: int) -> bool:
-    return _A <= shape <= _Z
-
-
-@inlined
-def is_alphanumeric(shape: int) -> bool:
-    return _A <= shape <= _Z or shape == _DIGIT
-
-
-@inlined
-def _add(spans: Ints, count: int, start: int, end: int, kind: int) -> int:
-    spans[count, 0], spans[count, 1], spans[count, 2] = start, min(end, start + LONGEST_WORD), kind
-    return count + 1
+def _last_end(spans: Ints, count: int) -> int:
+    """Where the last plain word ends."""
+    while count and spans[count - 1, 2] != PLAIN:
+        count -= 1
+    return int(spans[count - 1, 1]) if count else 0
 
 
 @inlined
@@ -88,7 +122,7 @@ def _add_capitals(points: Points, spans: Ints, count: int) -> int:
     at = start
     while at < end and _A <= points[at] + 32 <= _Z:
         at += 1
-    return _add(spans, count, start, end, CAPITALS) if at == end and 1 < end - start <= LONGEST_CAPITALS else count
+    return add_span(spans, count, start, end, CAPITALS) if at == end and 1 < end - start <= LONGEST_CAPITALS else count
 
 
 @inlined
@@ -114,48 +148,40 @@ def _syllables(shapes: Bytes, at: int, spans: Ints, count: int) -> tuple[int, in
         end = at + 2 if shapes[at] == LEADING and shapes[at + 1] == SYLLABLE else at + 1
         while shapes[end] == MARK:
             end += 1
-        count = _add(spans, count, at, end, PLAIN)
+        count = add_span(spans, count, at, end, PLAIN)
         if previous >= 0:
-            count = _add(spans, count, previous, end, VERBATIM)
+            count = add_span(spans, count, previous, end, VERBATIM)
         previous, at = at, end
     return at, count
 
 
 @inlined
-def _url_end(shapes: Bytes, start: int) -> int:
-    """Where the URL that starts here ends, less any punctuation that follows it; `start` if there is none."""
-    at = start
-    while is_alphanumeric(shapes[at]):
-        at += 1
-    has_scheme = shapes[at] == _COLON and shapes[at + 1] == _SLASH and shapes[at + 2] == _SLASH
-    is_www = at == start + 3 and shapes[start] == shapes[start + 1] == shapes[start + 2] == _W and shapes[at] == _DOT
-    if not (has_scheme or (is_www and is_alphanumeric(shapes[at + 1]))):
-        return start
-    end, depth = at, 0
-    while shapes[at] == MARK or (shapes[at] > SPACE and shapes[at] not in (_QUOTE, _LESS, _GREATER)):
-        shape = shapes[at]
-        depth += (shape in (_OPEN, _OPEN_SQUARE)) - (shape in (_CLOSE, _CLOSE_SQUARE))
-        if depth < 0:
-            break
-        at += 1
-        if is_alphanumeric(shape) or shape in (MARK, _CLOSE, _EQUALS):
-            end = at
-    return end
+def _is_contraction(shapes: Bytes, at: int) -> bool:
+    """Whether the apostrophe is that of don't, I'd, I'm, you're, we've or they'll."""
+    first, second = shapes[at + 1], shapes[at + 2]
+    if not is_alphanumeric(second):
+        return first in (_T, _D, _M) and is_letter(shapes[at - 1])
+    is_ending = (first in (_R, _V) and second == _E) or first == second == _L
+    return bool(is_ending and is_letter(shapes[at - 1]) and not is_alphanumeric(shapes[at + 3]))
 
 
 @inlined
-def _part(shapes: Bytes, start: int) -> tuple[int, int, int]:
+def _part(points: Points, shapes: Bytes, start: int) -> tuple[int, int, int]:
     """One plain word: where it ends, its length less accents, and how many digits it has."""
     at, length, digits = start, 0, 0
     while True:
         shape = shapes[at]
         if is_alphanumeric(shape):
             length, digits = length + 1, digits + (shape == _DIGIT)
-        elif shape == _DOT and shapes[at - 1] == _DIGIT and shapes[at + 1] == _DIGIT:
-            if shapes[start] == _V and length == digits + 1:
+        elif shape in (_DOT, _COMMA, _SLASH) and shapes[at - 1] == _DIGIT and shapes[at + 1] == _DIGIT:
+            if shape == _DOT and shapes[start] == _V and length == digits + 1:
                 return start + 1, 1, 0  # v2.10 is v and 2.10, so that it is found with the v or without.
-        elif shape == _APOSTROPHE and shapes[at + 1] == _T and not is_alphanumeric(shapes[at + 2]):
-            pass  # don't
+            if shape == _COMMA and not is_decimal_comma(points, shapes, at):
+                break
+            if shape == _SLASH and not is_fraction_slash(points, shapes, at):
+                break
+        elif shape == _APOSTROPHE and _is_contraction(shapes, at):
+            pass
         elif shape != MARK:
             break
         at += 1
@@ -168,18 +194,20 @@ def _part(shapes: Bytes, start: int) -> tuple[int, int, int]:
 
 
 @inlined
-def _links(shapes: Bytes, start: int, at: int, length: int) -> bool:
+def _links(points: Points, shapes: Bytes, start: int, at: int, length: int) -> bool:
     """Whether the character at `at` ties the chain that began at `start`, of this length so far, to a next part."""
     shape = shapes[at]
     if not is_alphanumeric(shapes[at + 1]):
         return False
     if shape in (_SLASH, _AMPERSAND):  # TCP/IP and R&D, but not a path or a choice of words
-        return length <= 3 and _is_letter(shapes[start])
+        return length <= 3 and is_letter(shapes[start])
     if shape == _COMMA:  # 1,000
         thousands = shapes[at - 1] == shapes[at + 1] == shapes[at + 2] == shapes[at + 3] == _DIGIT
         return bool(thousands and shapes[at + 4] != _DIGIT)
     if shape == _APOSTROPHE:  # O'Brien
-        return bool(length == 1 and shapes[start] == _O and _is_letter(shapes[at + 2]))
+        return bool(length == 1 and shapes[start] == _O and is_letter(shapes[at + 2]))
+    if shape == _HYPHEN and shapes[at - 1] == _DIGIT and starts_fraction(points, shapes, at + 1):  # 1-1/2 is not 11/2
+        return False
     return shape in (_HYPHEN, _UNDERSCORE, _DOT, _AT)
 
 
@@ -187,38 +215,56 @@ def _links(shapes: Bytes, start: int, at: int, length: int) -> bool:
 def _has_leading_dot(shapes: Bytes, start: int) -> bool:
     """As .NET has. Before the first character, the index wraps round to the padding."""
     opens = shapes[start - 2] in (SPACE, _OPEN, _SLASH, _QUOTE, _HYPHEN, _COMMA, SYLLABLE)
-    return bool(shapes[start - 1] == _DOT and opens and _is_letter(shapes[start]))
+    return bool(shapes[start - 1] == _DOT and opens and is_letter(shapes[start]))
 
 
 @inlined
-def _url_or_chain(shapes: Bytes, start: int, limit: int, spans: Ints, count: int) -> tuple[int, int]:
-    """Add a URL, or parts tied by punctuation and then their joined word. Returns where to go on, and the count."""
-    end = _url_end(shapes, start)
-    if end > start:
-        spans[count, 0], spans[count, 1], spans[count, 2] = start, min(end, start + LONGEST_URL), PLAIN
-        return end, count + 1
+def _is_uuid(shapes: Bytes, start: int) -> bool:
+    if start + 36 > len(shapes):
+        return False
+    return bool(shapes[start + 8] == shapes[start + 13] == shapes[start + 18] == shapes[start + 23] == _HYPHEN)
+
+
+@inlined
+def _chain(points: Points, shapes: Bytes, start: int, run_start: int, spans: Ints, count: int) -> tuple[int, int]:
+    """Add plain words tied by punctuation, each with its extras, then their joined word. Returns the end and count."""
     at, parts, length, digits = start, 0, 0, 0
     is_address = has_thousands = False
+    has_dot, is_uuid = _has_leading_dot(shapes, start), _is_uuid(shapes, start)
     while True:
-        end, part_length, part_digits = _part(shapes, at)
+        end, part_length, part_digits = _part(points, shapes, at)
         # IL-2-induced and AB-1234.pdf also hold the codes IL-2 and AB-1234.
         after_code = parts > 1 and 0 < digits < length and shapes[at - 2] == _DIGIT and not is_address
         if after_code and part_digits == 0 and part_length >= 3 and length <= LONGEST_CHAIN:
-            count = _add(spans, count, start, at - 1, GLUED)
-        count = _add(spans, count, at, end, PLAIN)
+            count = add_span(spans, count, start, at - 1, GLUED)
+        count = add_span(spans, count, at, end, PLAIN)
         parts, length, digits = parts + 1, length + part_length, digits + part_digits
-        if parts == 1 and _has_leading_dot(shapes, start):
-            count = _add(spans, count, start - 1, end, VERBATIM)
-        if shapes[end] == _DIGIT and shapes[at] == _V and shapes[end - 1] == _V:
-            at = end
-        elif end < limit and _links(shapes, start, end, length):
-            is_address |= shapes[end] == _AT
-            has_thousands |= shapes[end] == _COMMA
-            at = end + 1
-        else:
+        is_version = shapes[end] == _DIGIT and shapes[at] == _V and shapes[end - 1] == _V
+        is_linked = not is_version and end - run_start < LONGEST_RUN and _links(points, shapes, start, end, length)
+        is_possessive = shapes[end] == _APOSTROPHE and shapes[end + 1] == _S and not is_alphanumeric(shapes[end + 2])
+        if parts == 1 and not (is_linked or has_dot):
+            count = _add_capitals(points, spans, count)
+        is_simple = points[at] < 128 and not part_digits
+        for inner in range(at + 1, end):
+            is_simple &= _A <= points[inner] <= _Z
+        if not is_simple:
+            count = add_umlaut(points, shapes, at, end, spans, count)
+        if is_possessive:
+            count = add_span(spans, count, at, end, POSSESSIVE)
+        if parts == 1 and shapes[start - 1] == _HYPHEN and shapes[start - 2] == SPACE:
+            count = add_span(spans, count, at, end, FLAG)
+        if not (is_simple or is_uuid) and at - run_start < LONGEST_URL:  # Further from a space, it is data.
+            count = add_parts(points, shapes, at, end, spans, count)
+        if parts == 1 and has_dot:
+            count = add_span(spans, count, start - 1, end, VERBATIM)
+        if parts == 1 and part_digits > 1 and starts_fraction(points, shapes, start):
+            count = add_mixed(points, shapes, start, end, spans, count)
+        if not (is_version or is_linked):
             break
+        is_address |= shapes[end] == _AT
+        has_thousands |= shapes[end] == _COMMA
+        at = end + is_linked
     # A range such as 2-3 is not the number 23, but a telephone number is the same with hyphens or without.
     if parts > 1 and length <= LONGEST_CHAIN and (digits < length or digits >= 5 or has_thousands):
-        count = _add(spans, count, start, end, VERBATIM if is_address else GLUED)
-    is_possessive = shapes[end] == _APOSTROPHE and shapes[end + 1] == _S and not is_alphanumeric(shapes[end + 2])
+        count = add_span(spans, count, start, end, VERBATIM if is_address else GLUED)
     return end + 2 if is_possessive else end, count

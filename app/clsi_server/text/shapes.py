@@ -9,7 +9,7 @@ from unicodedata import category, normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.kernels.compiled import kernel
+from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Bytes
 from clsi_server.text.folding import APOSTROPHES, fold
 
@@ -19,8 +19,9 @@ UNSEEN = 0
 MARK = 1  # belongs to the character before it
 SYLLABLE = 2  # of a script that is written with no spaces
 LEADING = 3  # a Thai or Lao vowel that is written before its consonant
-SYMBOL = 4  # a word on its own: an emoji, a fraction
-SPACE = ord(" ")
+SYMBOL = 4  # a word on its own: an emoji
+FRACTION = 5  # one character, such as ¾
+SPACE, DIGIT, _A, _Z = b" 0az"
 
 # The scanner looks this far past the end of a word, so the shapes end with as many spaces.
 PADDING = 8
@@ -44,6 +45,16 @@ _TRAILING = "ะาำๅະາຳﾞﾟ"
 
 # Filled as characters are met: classifying all of Unicode would add seconds to every start.
 _SHAPES = np.zeros(0x110000, np.uint8)
+
+
+@inlined
+def is_letter(shape: int) -> bool:
+    return _A <= shape <= _Z
+
+
+@inlined
+def is_alphanumeric(shape: int) -> bool:
+    return _A <= shape <= _Z or shape == DIGIT
 
 
 def points_of(text: str) -> Points:
@@ -81,13 +92,15 @@ def _shape(character: str) -> int:
     if character in _LEADING_VOWELS:
         return LEADING
     if kind[0] in "LN" and folded.isascii() and folded.isalnum():
-        return ord("0") if folded.isdigit() else ord(folded) if len(folded) == 1 and folded.isalpha() else ord("x")
+        return DIGIT if folded.isdigit() else ord(folded) if len(folded) == 1 and folded.isalpha() else ord("x")
     if (kind[0] == "L" or kind == "Nl" or 0x2F00 <= point < 0x2FE0) and any(point in block for block in _UNSPACED):
         return SYLLABLE
     if kind[0] == "L":
         return ord("x")
+    if kind[0] == "N" and "/" in folded:
+        return FRACTION
     # Unassigned counts too: emoji are added faster than Python's tables follow.
     if kind[0] == "N" or (kind in ("So", "Cn") and any(point in block for block in _PICTURES)):
         return SYMBOL
-    plain = "-" if character in "‐‑‒" else normalize("NFKC", character)
+    plain = "-" if character in "‐‑‒" else "/" if character == "⁄" else normalize("NFKC", character)
     return ord(plain) if len(plain) == 1 and "!" <= plain <= "~" and not plain.isalnum() else SPACE

@@ -11,17 +11,22 @@ import numpy as np
 from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Offsets, frozen, offsets_of, take_runs
 from clsi_server.strings import Strings
-from clsi_server.text.folding import fold
-from clsi_server.text.scanner import CAPITALS, GLUED, PLAIN, scan
+from clsi_server.text.markup import may_have_markup, restore_offsets, strip_markup
+from clsi_server.text.scanner import scan
 from clsi_server.text.shapes import Points, points_of, shapes_of
+from clsi_server.text.spans import CAPITALS, PLAIN, SUBWORD
+from clsi_server.text.spelling import spell
 
-# Starts a joined word: an extra word, such as ab1234 after ab and 1234, that takes no position.
-JOINED = "\x01"
+# Each of these starts an extra word, which takes no position and sorts before every plain word.
+JOINED = "\x01"  # the words before it as one (ab1234 after ab and 1234), or another spelling of the word before it
+PART = "\x04"  # a part of the plain word before it (timeout after connectiontimeout)
+NUMBER = "\x05"  # a whole JSON number, which is a text of its own
+EXTRAS = (JOINED, PART, NUMBER)
 
 _BREAK = "\n"
 _BREAK_POINT = ord(_BREAK)
-# A dot between digits stays, or v2.10.1 would be v21.0.1.
-_GLUE = re.compile(r"[-‐‒_,/&]|(?<!\d)\.|\.(?!\d)")
+# Without these, a text has no markup, and its plain words are spelled by putting it in small letters.
+_NEEDS_CARE = re.compile(r"[<&'`,\x80-\U0010ffff]")
 # With a known hash, words could be chosen to crowd one part of the table, in quadratic time. No result depends on it.
 _HASH_SEED = secrets.randbits(63)
 
@@ -43,8 +48,18 @@ class Split:
     offsets: Offsets
 
 
-def locate(text: str) -> tuple[Points, Bytes, Ints]:
-    """The text's code points, their shapes, and each word's (start, end, kind), without the cost of spelling it."""
+def locate(*texts: str) -> tuple[Points, Bytes, Ints]:
+    """The code points of texts joined by line breaks, their shapes, and each word's (start, end, kind), unspelled."""
+    text = _BREAK.join(texts)
+    if not may_have_markup(text) or (stripped := _BREAK.join(map(strip_markup, texts))) == text:
+        return locate_stripped(text)
+    points, spans = points_of(text), locate_stripped(stripped)[2]
+    restore_offsets(texts, spans)
+    return points, shapes_of(points), spans
+
+
+def locate_stripped(text: str) -> tuple[Points, Bytes, Ints]:
+    """As `locate`, for what `strip_markup` returned: the same words, with offsets into the stripped text."""
     points = points_of(text)
     shapes = shapes_of(points)
     return points, shapes, scan(points, shapes)
@@ -52,9 +67,22 @@ def locate(text: str) -> tuple[Points, Bytes, Ints]:
 
 def split(text: str) -> list[Word]:
     """The words of one text, in order."""
+    if not _NEEDS_CARE.search(text):
+        small = text.lower()
+        return [
+            Word(_spell(text[start:end], kind) if kind else small[start:end], start, end)
+            for start, end, kind in locate_stripped(text)[2].tolist()
+            if kind != CAPITALS
+        ]
+    stripped = strip_markup(text)
+    spans = locate_stripped(stripped)[2]
+    found = places = spans.tolist()
+    if stripped != text:
+        restore_offsets((text,), spans)
+        places = spans.tolist()
     return [
-        Word(JOINED + _spell(text[start:end], kind) if kind else fold(text[start:end]), start, end)
-        for start, end, kind in locate(text)[2].tolist()
+        Word(_spell(stripped[start:end], kind), place[0], place[1])
+        for (start, end, kind), place in zip(found, places, strict=True)
         if kind != CAPITALS
     ]
 
@@ -64,7 +92,12 @@ def split_texts(texts: Sequence[str]) -> Split:
 
     They are those that `split` gives, and after a short word in capitals a joined word that keeps them.
     """
-    points, _, found = locate(_BREAK.join(texts))
+    text = _BREAK.join(texts)
+    if may_have_markup(text):
+        texts = list(map(strip_markup, texts))
+        text = _BREAK.join(texts)
+    points, _, found = locate_stripped(text)
+    del text
     numbers, written, bounds, groups = _distinct(points, found, _HASH_SEED)
     order = np.argsort(groups, kind="stable")
     spelled = [
@@ -80,19 +113,21 @@ def split_texts(texts: Sequence[str]) -> Split:
 
 
 def _spell(written: str, kind: int) -> str:
-    if kind == CAPITALS:
-        return written
-    return _GLUE.sub("", fold(written)) if kind == GLUED else fold(written)
+    return _marker(kind) + spell(written, kind) if kind else spell(written, kind)
+
+
+def _marker(kind: int) -> str:
+    return PART if kind == SUBWORD else JOINED
 
 
 def _spell_all(written: Points, kind: int) -> Strings:
     """Spell words of one kind in one pass. Each of them comes after a line break."""
-    text = _spell(str(written.data, "utf-32-le"), kind)
+    text = spell(str(written.data, "utf-32-le"), kind)
     data = np.frombuffer(text.encode(), np.uint8)
     starts = np.append(np.flatnonzero(data == _BREAK_POINT), len(data))
     if kind == PLAIN:
         return Strings(data[data != _BREAK_POINT], starts - np.arange(len(starts)))
-    return Strings(np.where(data == _BREAK_POINT, np.uint8(ord(JOINED)), data), starts)
+    return Strings(np.where(data == _BREAK_POINT, np.uint8(ord(_marker(kind))), data), starts)
 
 
 @kernel

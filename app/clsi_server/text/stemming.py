@@ -3,40 +3,67 @@
 import re
 import threading
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
+from unicodedata import name
 
 import Stemmer
 
 from clsi_server.text.endings import respeller
 from clsi_server.text.folding import fold
-from clsi_server.text.languages import stemmer_of
+from clsi_server.text.languages import LATIN, language_of_script, stemmer_of
+from clsi_server.text.plurals import STEMMED_AS
 
 # Codes, addresses and URLs have no inflections: AB-12E is not AB-12.
 _CODE = re.compile(r"[!-@]")
+_FIRST_NOT_LATIN = "\u0370"
+_ENGLISH = ("english", "porter")
+# The ends of host names get terms that no stem shares (Spanish comer gives com), to keep them out of the basis.
+DOMAINS = {word: "." + word for word in ("com", "edu", "gov", "org")}
+_IN_ENGLISH = STEMMED_AS | DOMAINS
 
 
 class _Stemmers(threading.local):
     """A stemmer keeps state while it works, so each thread has its own."""
 
     def __init__(self) -> None:
-        self.by_algorithm: dict[str, Stemmer.Stemmer] = {}
+        self.by_algorithm: dict[str, Callable[[str], str]] = {}
 
 
 _STEMMERS = _Stemmers()
 
 
 def stems(words: Sequence[str], language: str) -> list[str]:
+    """Each word is stemmed by the language's rules if it is in the language's script, else by its own script's."""
+    of_latin = language_of_script(LATIN, language)
+    stem = _stem_function(of_latin)
+    replaced = _IN_ENGLISH if of_latin in _ENGLISH else DOMAINS
+    return [
+        ((stem(word) if word < _FIRST_NOT_LATIN else _stem_by_script(word, language)) or word)
+        if word.isalpha() or not _CODE.search(word)
+        else word
+        for word in map(replaced.get, words, words)
+    ]
+
+
+def _stem_by_script(word: str, language: str) -> str:
+    return _stem_function(language_of_script(_script(word[0]), language))(word)
+
+
+@cache
+def _script(character: str) -> str:
+    return name(character, "").partition(" ")[0]
+
+
+def _stem_function(language: str) -> Callable[[str], str]:
     algorithm = stemmer_of(language)
     if algorithm is None:
-        return list(words)
-    stemmer = _STEMMERS.by_algorithm.get(algorithm)
-    if stemmer is None:
+        return str
+    if algorithm not in _STEMMERS.by_algorithm:
         # Its cache only slows down a vocabulary, where no word comes twice.
-        stemmer = _STEMMERS.by_algorithm[algorithm] = Stemmer.Stemmer(algorithm, 0)
-    stem, respell = stemmer.stemWord, respeller(language)
-    if respell:
-        stem = partial(_shortest_stem, stemmer, respell)
-    return [(stem(word) or word) if word.isalpha() or not _CODE.search(word) else word for word in words]
+        stemmer = Stemmer.Stemmer(algorithm, 0)
+        respell = respeller(language)
+        _STEMMERS.by_algorithm[algorithm] = partial(_shortest_stem, stemmer, respell) if respell else stemmer.stemWord
+    return _STEMMERS.by_algorithm[algorithm]
 
 
 def _shortest_stem(stemmer: Stemmer.Stemmer, respell: Callable[[str], list[str]], word: str) -> str:

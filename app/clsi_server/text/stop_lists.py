@@ -7,7 +7,7 @@ other meaning is rare beside it, as dé (a die) is beside the French de. The cho
 
 from bm25s import stopwords
 
-from clsi_server.text.splitter import split
+from clsi_server.text.splitter import JOINED, split
 
 # By ISO 639-1 code: a published list, and the content words that it would stop, as they are or once folded.
 _PUBLISHED = {
@@ -29,7 +29,7 @@ _PUBLISHED = {
 # "and", "or", "is" and the commonest adpositions. Vietnamese has none: without tones, của (of) is cua (crab).
 _BASIC = {
     "af": "die en of van in op vir met na aan te is",
-    "ar": "و أو في من إلى على عن مع",
+    "ar": "و أو في من إلى عن مع",
     "bg": "и или в във на с със за от до е",
     "bn": "ও এবং বা থেকে জন্য",
     "ca": "el la els les l un una i o de d del dels a al als en amb per és",
@@ -60,10 +60,21 @@ _BASIC = {
     "ur": "اور یا کا کے کی کو میں سے پر ہے ہیں",
 }
 
+# Those whose spelling without the apostrophe is no other word, unlike we'll, I'll, I'd, she'd, she'll and he'll.
+_CONTRACTIONS = {
+    "en": "im ive hes hed shes itd itll weve theyd theyll theyre theyve thats theres heres whats whos wheres hows cant"
+    " couldve wouldve"
+}
+
 
 def stop_list(code: str) -> frozenset[str]:
     """The folded stop words of the language with this ISO 639-1 code."""
     entries, content_words = _PUBLISHED.get(code, (_BASIC.get(code, "").split(), ""))
-    # An entry such as "you're" is not one word to the splitter, and its parts may carry meaning.
-    listed = frozenset(words[0].text for words in map(split, entries) if len(words) == 1)
-    return listed - {word.text for word in split(content_words)}
+    content = {word.text for word in split(content_words)}
+    # An entry may have a second spelling, as für has. One of several words is left out, as they may carry meaning.
+    return frozenset(
+        word.text.removeprefix(JOINED)
+        for words in map(split, [*entries, *_CONTRACTIONS.get(code, "").split()])
+        if words and words[0].text not in content and all(word.start == words[0].start for word in words)
+        for word in words
+    )

@@ -42,16 +42,20 @@ def test_postings_hold_each_terms_count_weighted_by_field():
     rng = np.random.default_rng(0)
     weights = {"title": 2.5, "text": 1, "notes": 0}
     words = {(str(n), field): rng.integers(9000, size=30) ** 2 // 9000 for n in range(300) for field in weights}
-    documents = {str(n): {f: " ".join(f"w{w}" for w in words[str(n), f]) for f in weights} for n in range(300)}
+    documents = {str(n): {f: " ".join(str(w) for w in words[str(n), f]) for f in weights} for n in range(300)}
     expected = Counter()
     for (key, field), drawn in words.items():
         for word in drawn:
-            expected[key, f"w{word}"] += weights[field]
+            expected[key, str(word)] += weights[field]
 
     snapshot = snapshot_of(documents, searchable={"title": 2.5, "text": 1}, collocations=False)
 
     assert counts_of(snapshot) == +expected
     assert snapshot.total_length == expected.total()
+
+
+def test_two_spellings_of_one_word_count_once_for_their_term():
+    assert counts_of(snapshot_of({"a": {"t": "dog's"}})) == {("a", "dog"): 1}
 
 
 def test_a_synonym_phrase_counts_only_where_its_words_stand_together():
@@ -69,7 +73,7 @@ def test_a_synonym_phrase_counts_only_where_its_words_stand_together():
         ("red-7", {"ID": "red-7", "text": "shoe"}, ["shoe"]),
         ("red-7", {"sku": "red-7", "text": "shoe"}, ["shoe"]),
         ("cat", {"id": "cat", "title": "cat"}, ["cat"]),
-        ("b52", {"id": "b52", "title": "b52"}, ["b52"]),
+        ("b52", {"id": "b52", "title": "b52"}, ["\x0452", "\x04b", "b52"]),
         ("Moby Dick", {"title": "Moby Dick"}, ["dick", "moby"]),
     ],
 )

@@ -13,7 +13,7 @@ from clsi_server.index.flatten import flatten
 from clsi_server.search import search, suggest
 from clsi_server.search.request import SearchRequest
 from clsi_server.settings import Settings
-from clsi_server.text import JOINED, split
+from clsi_server.text import JOINED, PART, split
 from tests.indexes import snapshot_of
 from tests.odd_searches import SHAPES, document_of, has_fields, query_of, request_of, snapshot_shaped, text_of
 
@@ -58,23 +58,34 @@ def test_pages_total_and_sort_share_one_match_set_in_order_of_score_then_id(shap
 
 
 @pytest.mark.parametrize("shape", ["no generation", "phrases", "lists"])
-def test_a_phrase_or_its_exclusion_matches_as_lists_of_terms_do(shape):
+def test_a_phrase_or_its_exclusion_matches_as_lists_of_words_do(shape):
     snapshot, rng = snapshot_shaped(shape), random.Random(0)
     lexicon = snapshot.model.lexicon
 
-    def spelled(text):
-        return "|".join(["", *lexicon.analyser.terms([w.text for w in split(text) if w.text[0] != JOINED]), ""])
+    def positions(text):
+        """The spellings at each plain word. A joined one, such as ab1234 for AB-1234, stands at its last piece."""
+        spellings = []
+        for word in split(text):
+            if word.text[0] == JOINED:
+                spellings[-1].add(word.text[1:])
+            elif word.text[0] != PART:
+                spellings.append({word.text})
+        return spellings
+
+    def holds(text, words):
+        runs = zip(*(text[at:] for at in range(len(words))), strict=False)
+        return any(all(map(set.__contains__, run, words)) for run in runs)
 
     texts = {}
     for row in np.flatnonzero(snapshot.live).tolist():
         fields = flatten([json.loads(bytes(snapshot.body(row)))])
         values = [value for name in fields if lexicon.searchable.weight(name) for value in fields[name].values]
-        texts[snapshot.id(row)] = " ".join(spelled(value) for value in values if type(value) is str)
+        texts[snapshot.id(row)] = [each for v in values if type(v) is str for each in (*positions(v), set())]
 
     for phrase in (text_of(rng, rng.randint(2, 3)) for _ in range(100)):
-        if (wanted := spelled(phrase)).count("|") < 3:
-            continue  # a single word also matches a joined one
-        expected = {key for key, text in texts.items() if wanted in text}
+        if not (wanted := [word.text for word in split(phrase) if word.text[0] not in (JOINED, PART)]):
+            continue
+        expected = {key for key, text in texts.items() if holds(text, wanted)}
         found = ask(snapshot, f'"{phrase}"')
         assert ids(found) <= expected
         assert (found.total, ask(snapshot, f'-"{phrase}"').total) == (len(expected), len(texts) - len(expected))
@@ -95,12 +106,17 @@ def test_documents_outside_the_scope_might_never_have_been_there(how):
     else:
         among = snapshot_of(documents | kept, dict.fromkeys(documents.keys() - kept.keys()), **settings)
 
+    auto = {"mode": "keyword", "prefix": True}
     only = "kept = true" if how == "filtered out" else None
     for q in "runni", "runnimg", "d59", *(query_of(rng) for _ in range(150)):
-        for options in {"prefix": True}, {"match": "all"}:
+        for options in {"prefix": True, "match": "any"}, {"prefix": True, "match": "all"}, {"match": "all"}:
             found = ask(among, q, visible, mode="keyword", filter=only, **options)
             expected = ask(alone, q, mode="keyword", **options)
             assert (ids(found), found.total, found.corrections) == (ids(expected), expected.total, expected.corrections)
+        found, expected = ask(among, q, visible, filter=only, **auto), ask(alone, q, **auto)
+        assert found.corrections == expected.corrections
+        # `auto` cuts by score, and scores rest on the statistics of all live documents.
+        assert how != "deleted" or ids(found) == ids(expected)
         assert only or suggest(among, q, 10, visible) == suggest(alone, q, 10)
 
 

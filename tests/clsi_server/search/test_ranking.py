@@ -11,7 +11,7 @@ from clsi_server.evaluation.judgments import Judgments, evaluate_modes
 from clsi_server.search import search
 from clsi_server.search.request import SearchRequest
 from clsi_server.settings import Settings
-from tests.indexes import snapshot_of, topical_documents
+from tests.indexes import snapshot_of, topical_documents, unbuilt_snapshot_of
 from tests.shared_data import shared
 
 
@@ -98,13 +98,29 @@ KNOWN = {
 
 @pytest.mark.parametrize("title", KNOWN)
 @pytest.mark.parametrize("write", [str, str.lower])
-def test_a_title_puts_its_document_first(title, write):
+@pytest.mark.parametrize("index", [snapshot_of, unbuilt_snapshot_of])
+def test_a_title_puts_its_document_first(title, write, index):
     documents = topical_documents(200)
     for wanted, rivals in KNOWN.items():
         documents[f"is {wanted}"] = {"title": wanted, "text": "Some notes on this subject, in a few more words"}
         documents |= {f"not {rival}": {"title": rival, "text": rival} for rival in rivals}
 
-    assert ids(snapshot_of(documents), write(title))[0] == f"is {title}"
+    assert ids(index(documents), write(title))[0] == f"is {title}"
+
+
+def test_before_the_first_rebuild_titles_and_phrases_come_first_as_they_do_after_it():
+    documents = topical_documents(100) | {
+        "apart": {"title": "Notes", "text": "garden tools, weeds and one secret"},
+        "phrase": {"title": "Notes", "text": "tools, weeds and one old secret garden"},
+        "title": {"title": "Secret Garden", "text": " ".join(f"word{n}" for n in range(80))},
+    }
+    unbuilt = unbuilt_snapshot_of(documents)
+
+    before, after = ask(unbuilt, "secret garden"), ask(snapshot_of(documents), "secret garden")
+
+    assert (before.mode, after.mode) == ("keyword", "hybrid")
+    assert [hit.id for hit in before.hits] == [hit.id for hit in after.hits[:3]] == ["title", "phrase", "apart"]
+    assert ids(unbuilt, "secret garden", mode="keyword") == ["apart", "phrase", "title"]
 
 
 def test_a_stop_word_in_lower_case_still_tells_texts_apart():
@@ -204,3 +220,32 @@ def test_hybrid_beats_keywords_on_judged_collections_and_a_tail_costs_little(nam
 
     assert fresh["hybrid"]["ndcg@10"] >= least * fresh["keyword"]["ndcg@10"]
     assert folded["hybrid"]["ndcg@10"] >= 0.98 * fresh["hybrid"]["ndcg@10"]
+
+
+def test_the_addresses_of_pictures_are_not_searched_but_other_addresses_are():
+    documents = {
+        f"d{n}": {
+            "name": f"lamp {n}",
+            "image": f"https://cdn.example.com/shelf/{n}.JPG",
+            "page": f"https://example.com/sale/{n}",
+        }
+        for n in range(40)
+    }
+    snapshot = snapshot_of(documents)
+
+    assert ids(snapshot, "she", prefix=True) == []
+    assert ids(snapshot, "sale", limit=1) == ["d0"]
+    assert ids(snapshot_of(documents, searchable={"image": 1}), "shelf", limit=1) == ["d0"]
+
+
+@pytest.mark.parametrize(
+    ("q", "first"),
+    [("the r ing", "ring"), ("the st ar", "star"), ("rambo", "first"), ("rambo ", "sequel"), ("screenprot", "glass")],
+)
+def test_a_title_is_found_through_a_stray_or_missing_space(q, first):
+    titles = {
+        "ring": "The Ring", "two": "The Ring Two", "letters": "The R and the Ing", "star": "The Star",
+        "saint": "Arnold of St Ives", "first": "Rambo", "sequel": "Rambo Returns", "glass": "Glass screen protector",
+    }  # fmt: skip
+
+    assert ids(snapshot_of({key: {"title": title} for key, title in titles.items()}), q, prefix=True)[0] == first

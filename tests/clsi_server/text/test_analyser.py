@@ -3,11 +3,15 @@ import pickle
 import pytest
 import Stemmer
 
-from clsi_server.text import CONCEPT, LANGUAGES, STOP, Analyser, detect_language, latent, split
+from clsi_server.text import CONCEPT, EXTRAS, LANGUAGES, STOP, Analyser, detect_language, latent, split
 
 
 def terms(text, language="english", **options):
     return Analyser(language, **options).terms([word.text for word in split(text)])
+
+
+def plain_terms(text, language="english", **options):
+    return Analyser(language, **options).terms([word.text for word in split(text) if not word.text.startswith(EXTRAS)])
 
 
 def test_english_words_are_stemmed_and_stop_words_marked():
@@ -19,12 +23,12 @@ def test_words_that_long_stop_lists_drop_are_kept():
 
 
 def test_a_joined_word_has_the_term_of_its_plain_form():
-    assert terms("e-mails AB-1234")[2::3] == terms("email AB1234")
+    assert terms("e-mails AB-1234")[2::3] == plain_terms("email AB1234")
 
 
-@pytest.mark.parametrize("code", ["ab12es", "https://example.org/cats", "ann@example.cats"])
+@pytest.mark.parametrize("code", ["ab12es", "ann@example.cats", "//example.org/cats", "-cats"])
 def test_codes_and_addresses_are_not_stemmed(code):
-    assert terms(code)[-1] == code
+    assert code in terms(code)
 
 
 @pytest.mark.parametrize(
@@ -53,10 +57,42 @@ def test_codes_and_addresses_are_not_stemmed(code):
         ("turkish", "kitap kitapları KİTAPLARI"),
         ("turkish", "göz gözünde gözler"),
         ("japanese", "camera cameras"),
+        ("arabic", "مدرسة المدرسة مدرسه المدرسه"),
+        ("english", "الكتاب كتاب"),
+        ("english", "книга книги"),
+        ("english", "άνθρωπος ανθρώπου"),
+        ("english", "लड़का लड़के"),
+        ("russian", "camera cameras"),
     ],
 )
 def test_inflections_share_a_term_though_their_accents_are_folded(language, forms):
-    assert len(set(terms(forms, language))) == 1
+    assert len(set(plain_terms(forms, language))) == 1
+
+
+@pytest.mark.parametrize(
+    "pair",
+    ["mouse mice", "shelf shelves", "knife knives", "bus buses", "lens lenses", "child childrens", "foot feet"],
+)
+def test_an_irregular_plural_has_its_singulars_term(pair):
+    assert len(set(terms(pair))) == 1
+
+
+@pytest.mark.parametrize("pair", ["lens Len", "people personal", "lives life", "ramen raman", "bases basis"])
+def test_irregular_plurals_leave_other_words_apart(pair):
+    assert len(set(terms(pair))) == 2
+
+
+def test_a_part_has_the_term_of_its_plain_form():
+    assert terms("getTheErrors")[1:] == terms("get the errors")
+
+
+def test_a_contraction_is_a_stop_word_unless_it_spells_a_content_word():
+    assert all(term.startswith(STOP) for term in terms("you're we've I'm they'll what's he's can't"))
+    assert terms("we'll I'll she'd I'd") == ["well", "ill", "shed", "id"]
+
+
+def test_both_spellings_of_a_stop_word_are_stopped():
+    assert terms("für", "german") == terms("für", stop_words=["für"]) == [STOP + "fur", STOP + "fuer"]
 
 
 def test_every_snowball_language_is_known():
@@ -86,7 +122,7 @@ def test_own_stop_words_replace_those_of_the_language():
 
 
 def test_synonyms_share_a_term_in_all_their_inflections():
-    found = terms("k8s Kubernetes cars automobile bus", synonyms=[["k8s", "kubernetes"], ["car", "automobiles"]])
+    found = plain_terms("k8s Kubernetes cars automobile bus", synonyms=[["k8s", "kubernetes"], ["car", "automobiles"]])
 
     assert found == [CONCEPT + "k8s, kubernetes"] * 2 + [CONCEPT + "car, automobiles"] * 2 + ["bus"]
 
@@ -127,7 +163,16 @@ def test_a_used_analyser_can_be_sent_to_another_process():
 
 
 def test_stop_words_and_urls_stay_out_of_the_basis():
-    assert latent(terms("the cat https://example.org www.example.org 42")).tolist() == [False, True, False, False, True]
+    found = terms("the cat https://www.example.com/dogs -rf 42")
+
+    assert [term for term, kept in zip(found, latent(found), strict=True) if kept] == [
+        "cat",
+        "exampl",
+        "examplecom",
+        "dog",
+        "rf",
+        "42",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -162,7 +207,7 @@ def test_the_language_of_a_sample_is_detected(language, sample):
 def test_the_terms_of_large_synonym_groups_are_short_and_distinct():
     shared = [f"shared{number}" for number in range(2000)]
 
-    one, other = terms("one9 other9", synonyms=[[*shared, "one9"], [*shared, "other9"]])
+    one, other = plain_terms("one9 other9", synonyms=[[*shared, "one9"], [*shared, "other9"]])
 
     assert one != other
     assert one.startswith(CONCEPT)

@@ -3,7 +3,7 @@ import pytest
 from clsi_server.search import search
 from clsi_server.search.request import SearchRequest
 from clsi_server.settings import Settings
-from clsi_server.text import LANGUAGES, STOP, Analyser, split
+from clsi_server.text import JOINED, LANGUAGES, STOP, Analyser, split
 from clsi_server.text.languages import stop_words_of
 from tests.indexes import snapshot_of
 
@@ -48,7 +48,7 @@ def test_content_words_are_no_stop_words(language, content_words):
         ("czech", "byt v Praze", ["v"]),
         ("indonesian", "ibu dan anak", ["dan"]),
         ("ukrainian", "чай і кава в офісі", ["і", "в"]),
-        ("swedish", "schampo för hår", ["for"]),
+        ("swedish", "schampo för hår", ["for", JOINED + "foer"]),
     ],
 )
 def test_function_words_are_stop_words(language, text, function_words):

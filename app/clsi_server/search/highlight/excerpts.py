@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,9 +25,8 @@ from clsi_server.search.highlight.matches import (
     related_patterns,
 )
 from clsi_server.search.query.graph import Query
-from clsi_server.text import locate
-from clsi_server.text.scanner import is_alphanumeric
-from clsi_server.text.shapes import LEADING, MARK, Points
+from clsi_server.text import locate, locate_stripped, strip_markup
+from clsi_server.text.shapes import LEADING, MARK, Points, is_alphanumeric
 
 # The columns of a window. Its offsets are into the code points of all the sources together.
 SOURCE, ORIGIN, LOW, HIGH, SCORE = range(5)
@@ -59,19 +59,28 @@ class Excerpts:
     windows: Ints  # source by source, the best first
 
 
-def find_excerpts(query: Query, rows: Ints, width: int, count: int, *, always_longest: bool) -> Iterator[Excerpts]:
-    """Up to `count` windows of about `width` characters in each source of the rows, a few hits at a time."""
-    patterns = query_patterns(query)
+class _Shape(NamedTuple):
+    width: int
+    most: int
+    with_markup: bool
+
+
+def find_excerpts(query: Query, rows: Ints, width: int, count: int, *, passages: bool) -> Iterator[Excerpts]:
+    """Up to `count` windows of about `width` characters in each source of the rows, a few hits at a time.
+
+    Passages keep their markup, since their offsets are into the stored text, and each hit's longest text has one.
+    """
+    patterns, shape = query_patterns(query), _Shape(width, count, passages)
     for segment, local, hits in _groups(query.terms.snapshot, rows):
-        table, matches = find_marks(patterns, segment, local, always_longest=always_longest)
+        table, matches = find_marks(patterns, segment, local, always_longest=passages)
         unmatched = _long_and_unmatched(segment, table, matches) if query.vector is not None else []
         for source in unmatched:
             hit, text = table[source, HIT], table[source, TEXT]
             row = local[hit : hit + 1]
             sources, near = find_marks(related_patterns(query, segment, text), segment, row, always_longest=True)
-            yield _excerpts(segment, row.tolist(), [hits[hit]], sources[sources[:, TEXT] == text], near, width, count)
+            yield _excerpts(segment, row.tolist(), [hits[hit]], sources[sources[:, TEXT] == text], near, shape)
         table = np.delete(table, unmatched, axis=0) if unmatched else table
-        yield _excerpts(segment, local.tolist(), hits, table, matches, width, count)
+        yield _excerpts(segment, local.tolist(), hits, table, matches, shape)
 
 
 def _groups(snapshot: Snapshot, rows: Ints) -> Iterator[tuple[Segment, Ints, list[int]]]:
@@ -94,8 +103,9 @@ def _long_and_unmatched(segment: Segment, table: Ints, matches: Ints) -> list[in
 
 
 def _excerpts(
-    segment: Segment, rows: list[int], hits: list[int], table: Ints, matches: Ints, width: int, count: int
+    segment: Segment, rows: list[int], hits: list[int], table: Ints, matches: Ints, shape: _Shape
 ) -> Excerpts:
+    width, count, with_markup = shape
     sources, lengths, names, read, field_read = [], [], {}, -1, -1
     for hit, _, field, item, items, _, _ in table.tolist():
         if hit != read:
@@ -104,10 +114,12 @@ def _excerpts(
             if field not in names:
                 names[field] = segment.batch.fields[field]
             texts, field_read = document.texts(names[field], items), field
-        sources.append(Source(hits[hit], names[field], item if items > 1 else None, texts[item]))
-        lengths.append(len(texts[item]))
+        text = texts[item] if with_markup else strip_markup(texts[item])
+        sources.append(Source(hits[hit], names[field], item if items > 1 else None, text))
+        lengths.append(len(text))
     spend((40 + 5 * count) * sum(lengths) + 5000 * count * len(sources))
-    points, shapes, spans = locate("\n".join([source.text for source in sources]))
+    shown = [source.text for source in sources]
+    points, shapes, spans = locate(*shown) if with_markup else locate_stripped("\n".join(shown))
     windows = _windows(points, shapes, spans, np.array(lengths, np.int32), table, matches, width, count)
     return Excerpts(sources, table, matches, points, windows)
 

@@ -23,7 +23,7 @@ def highlights_of(query: Query, rows: Ints) -> list[dict[str, str]]:
     """Of each row. One that has no match gets an unmarked snippet of its longest text."""
     highlights: list[dict[str, str]] = [{} for _ in range(len(rows))]
     scores: dict[tuple[int, str], int] = {}
-    for found in find_excerpts(query, rows, _WIDTH, 1, always_longest=False):
+    for found in find_excerpts(query, rows, _WIDTH, 1, passages=False):
         marked = html.escape(str(_mark(found.points, found.table, found.matches, found.windows).data, "utf-32-le"))
         add_to_answer(len(marked))
         snippets = marked.replace(chr(_OPEN), "<mark>").replace(chr(_CLOSE), "</mark>").split(chr(_NEXT))

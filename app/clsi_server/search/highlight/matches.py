@@ -1,22 +1,22 @@
 """Which tokens of a hit answer the query. They are read from the forward list, so they are what was matched."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
-from clsi_server.arrays import Ints, Offsets
+from clsi_server.arrays import Ints
 from clsi_server.budget import spend
 from clsi_server.index import Segment
 from clsi_server.index.counts import Lexicon
-from clsi_server.search.query.graph import Query
-from clsi_server.search.retrieve.phrases import borders_of, follow
-from clsi_server.search.retrieve.sizes import tokens_in
+from clsi_server.index.packed import Part, part_of
+from clsi_server.search.query.graph import Column, Query
+from clsi_server.search.retrieve.merging import A_TERM, is_stop
+from clsi_server.search.retrieve.phrases import Phrase, compile_phrase, find_phrase
 from clsi_server.strings import Strings
-from clsi_server.text import STOP
 
 # How a match is shown. A weak one, such as a lone syllable of a longer word, is marked only where no strong one is.
 UNMARKED, WEAK, STRONG = 0, 1, 2
@@ -35,40 +35,44 @@ _SPELLINGS: WeakKeyDictionary[Lexicon, dict[str, list[tuple[str, ...]]]] = WeakK
 
 @dataclass(slots=True)
 class Patterns:
-    """Runs of terms to look for."""
+    """Runs of terms to look for, and ranges of single words."""
 
-    terms: Strings  # those of every pattern, end to end
-    table: Ints  # of each pattern: where it starts and ends in `terms`, its weight and its strength
+    terms: Strings  # those of every run, end to end
+    table: Ints  # of each run: where it starts and ends in `terms`, its weight and its strength
+    words: list[tuple[str, str, int]]  # the least word, the first past them, and their weight
 
     @staticmethod
-    def of(patterns: list[tuple[tuple[str, ...], int, int]]) -> "Patterns":
+    def of(runs: list[tuple[tuple[str, ...], int, int]], words: Sequence[tuple[str, str, int]] = ()) -> "Patterns":
         terms: list[str] = []
         table: list[int] = []
-        for parts, weight, strength in patterns:
+        for parts, weight, strength in runs:
             table += len(terms), len(terms) + len(parts), weight, strength
             terms += parts
-        return Patterns(Strings.of(terms), np.array(table, np.int32).reshape(-1, 4))
+        return Patterns(Strings.of(terms), np.array(table, np.int32).reshape(-1, 4), list(words))
 
 
 def query_patterns(query: Query) -> Patterns:
-    """The terms that score, the required phrases, and the phrases that are synonyms of either."""
-    snapshot, texts, frequencies = query.terms.snapshot, query.terms.texts, query.terms.frequencies
+    """The columns that score with their alternatives, the required phrases, and the synonyms of several words."""
+    snapshot, texts, frequencies = query.terms.snapshot, query.terms.texts, query.terms.frequencies.tolist()
     weights = [int(_UNIT * math.log1p(snapshot.documents / held)) if held else 0 for held in frequencies]
-    weak = {term for phrase in query.phrases if len(phrase) > 1 for term in phrase if texts[term][0] == STOP}
-    known = set(texts)
-    for pair in pairwise(query.sequence):
-        if not texts[pair[0]].isascii() and texts[pair[0]] + texts[pair[1]] in known:
-            weak.update(pair)
-    spellings = _spellings(snapshot.model.lexicon)
-    patterns = [
-        (parts, weights[term], WEAK if term in weak else STRONG)
-        for term, text in enumerate(texts)
-        if query.counts[term] and weights[term]
-        for parts in ((text,), *spellings.get(text, ()))
-    ]
+    weak = {span.column for phrase in query.phrases if len(phrase) > 1 for span in phrase if not span.counts}
+    weak.update(span.column for span in query.spans if span.syllable)
+    spellings, runs, words = _spellings(snapshot.model.lexicon), [], []
+    for column, (text, count, weight) in enumerate(zip(texts, query.counts, weights, strict=True)):
+        if not (count and weight):
+            continue
+        own = query.columns.get(column) or Column()
+        terms = [] if own.optional else [text]
+        for each in own.alternatives:
+            if each.kind == A_TERM:
+                terms.append(each.low)
+            else:
+                words.append((each.low, each.high, weight))
+        found = [run for term in terms for run in ((term,), *spellings.get(term, ()))] + own.splits
+        runs += [(run, weight, WEAK if column in weak else STRONG) for run in found]
     for phrase in query.phrases:
-        patterns.append((tuple(texts[term] for term in phrase), sum(weights[term] for term in phrase), STRONG))
-    return Patterns.of(patterns)
+        runs.append((tuple(span.term for span in phrase), sum(weights[span.column] for span in phrase), STRONG))
+    return Patterns.of(runs, words)
 
 
 def related_patterns(query: Query, segment: Segment, text: int) -> Patterns:
@@ -91,9 +95,17 @@ def find_marks(patterns: Patterns, segment: Segment, rows: Ints, *, always_longe
     A row with no match still has a source: its longest text, with one empty match of weight 0 at its start.
     With `always_longest`, so has every row whose longest text has no match.
     """
+    batch = segment.batch
+    tokens = int((batch.text_offsets[batch.row_offsets[rows + 1]] - batch.text_offsets[batch.row_offsets[rows]]).sum())
     # A token is compared with every pattern that starts with its term.
-    spend(tokens_in(segment.batch, rows) * (20 + 10 * len(patterns.table)) + 500 * len(patterns.terms))
-    return _find(*segment.forward, rows, segment.terms.find(patterns.terms), patterns.table, always_longest)
+    spend(
+        (tokens + 4 * len(rows)) * (20 + 10 * (len(patterns.table) + len(patterns.words))) + 500 * len(patterns.terms)
+    )
+    ranges = [
+        (batch.words.lower_bound(low), batch.words.lower_bound(high), weight) for low, high, weight in patterns.words
+    ]
+    words = np.array(ranges, np.int32).reshape(-1, 3)
+    return _find(part_of(segment), rows, segment.terms.find(patterns.terms), patterns.table, words, always_longest)
 
 
 def _spellings(lexicon: Lexicon) -> dict[str, list[tuple[str, ...]]]:
@@ -109,28 +121,24 @@ def _spellings(lexicon: Lexicon) -> dict[str, list[tuple[str, ...]]]:
 
 
 @kernel
-def _find(
-    row_offsets: Offsets,
-    text_fields: Ints,
-    field_weights: Ints,
-    text_offsets: Offsets,
-    tokens: Ints,
-    word_terms: Ints,
-    joined: int,
-    rows: Ints,
-    terms: Ints,
-    table: Ints,
-    always_longest: bool,
-) -> tuple[Ints, Ints]:
+def _find(part: Part, rows: Ints, terms: Ints, table: Ints, words: Ints, always_longest: bool) -> tuple[Ints, Ints]:
+    row_offsets, text_fields, text_offsets, tokens = part.row_offsets, part.text_fields, part.text_offsets, part.tokens
+    field_weights, word_terms = part.field_weights, part.word_terms
     # Patterns are chained in buckets by their first term. A link is a pattern's number plus 1.
     buckets, links = np.zeros(512, np.int32), np.empty(len(table), np.int32)
-    borders = np.empty(len(terms), np.int32)
-    # Of each pattern of several terms: where its latest occurrence starts, or -1, and the last token read for it.
+    # Of each pattern of several terms: its phrase, where its next occurrence starts, and the last token read for it.
+    phrases: list[Phrase] = []
+    numbers = np.zeros(len(table), np.int32)
     begins, read_to = np.empty(len(table), np.int64), np.empty(len(table), np.int64)
     for pattern in range(len(table)):
-        for at, border in enumerate(borders_of(terms[table[pattern, 0] : table[pattern, 1]])):
-            borders[table[pattern, 0] + at] = border
-        bucket = terms[table[pattern, 0]] & 511
+        low, high = table[pattern, 0], table[pattern, 1]
+        if high - low > 1:
+            choices = np.empty((high - low, 1), np.int64)
+            for i in range(high - low):
+                choices[i, 0] = terms[low + i]
+            numbers[pattern] = len(phrases)
+            phrases.append(compile_phrase(choices, True))
+        bucket = terms[low] & 511
         links[pattern], buckets[bucket] = buckets[bucket], pattern + 1
     most_sources = most_matches = 0
     for row in rows:
@@ -154,19 +162,24 @@ def _find(
                     last = at if word_terms[tokens[at]] == terms[low] else -1
                     if last >= 0 and high - low > 1:
                         if at > read_to[pattern]:
-                            begins[pattern], read_to[pattern] = _next_run(
-                                tokens, at, end, word_terms, joined, terms[low:high], borders[low:high]
-                            )
+                            begins[pattern], read_to[pattern] = _next_run(part, phrases[numbers[pattern]], at, end)
                         last = read_to[pattern] if begins[pattern] == at else -1
                     if last >= 0 and table[pattern, 2] > weight:
                         weight = table[pattern, 2]
                         matches[filled, START], matches[filled, END] = at - start, last - start
                         matches[filled, PATTERN], matches[filled, WEIGHT] = pattern, weight
                         matches[filled, STRENGTH] = table[pattern, 3]
+                for i in range(len(words)):
+                    within = words[i, 0] <= tokens[at] < words[i, 1] and not is_stop(part, word_terms[tokens[at]])
+                    if within and words[i, 2] > weight:
+                        weight = words[i, 2]
+                        matches[filled, START], matches[filled, END] = at - start, at - start
+                        matches[filled, PATTERN], matches[filled, WEIGHT] = len(table) + i, weight
+                        matches[filled, STRENGTH] = STRONG
                 filled += weight > 0
             if filled > before:
                 count = _add_source(sources, count, hit, text, before, filled)
-            if end - start > most:
+            if end - start > most and tokens[start] >= part.joined:  # A JSON number is no text to show.
                 longest, most, is_matched = text, end - start, filled > before
         if most and not is_matched and (always_longest or count == first_source):
             count = _add_source(sources, count, hit, longest, filled, filled + 1)
@@ -182,16 +195,17 @@ def _find(
 
 
 @inlined
-def _next_run(
-    tokens: Ints, at: int, end: int, word_terms: Ints, joined: int, pattern: Ints, borders: Ints
-) -> tuple[int, int]:
-    """The first token of the occurrence that `follow` finds, or -1, and the last token that it read."""
-    found, last = follow(tokens, at, end, word_terms, joined, pattern, borders)
-    first, missing = last, len(pattern) - 1
-    while found and missing:
+def _next_run(part: Part, phrase: Phrase, at: int, end: int) -> tuple[int, int]:
+    """The first and the last token of the phrase's next occurrence; -1 and the text's last token if there is none."""
+    last = find_phrase(part, phrase, at, end)
+    if last < 0:
+        return -1, end - 1
+    first, missing = last, len(phrase.choices) - 1
+    # Its words are the nearest tokens before the last that have their terms.
+    while missing and first > at:
         first -= 1
-        missing -= tokens[first] >= joined
-    return first if found else -1, last
+        missing -= part.word_terms[part.tokens[first]] == phrase.choices[missing - 1, 0]
+    return first, last
 
 
 @inlined

@@ -14,7 +14,7 @@ _TELLING = 200
 def passages_of(query: Query, rows: Ints, count: int) -> list[list[Passage]]:
     """Of each row, best first. If its longest text has no match, the part of it nearest in meaning comes last."""
     ranked: list[list[tuple[bool, float, Passage]]] = [[] for _ in range(len(rows))]
-    for found in find_excerpts(query, rows, _WIDTH, count, always_longest=True):
+    for found in find_excerpts(query, rows, _WIDTH, count, passages=True):
         matched = (found.matches[found.table[:, FIRST_MATCH], STRENGTH] != UNMARKED).tolist()
         for number, origin, low, high, score in found.windows.tolist():
             source, start, end = found.sources[number], low - origin, high - origin

@@ -1,277 +1,192 @@
-"""Parsing: from a query's pieces to the terms that it asks for."""
+"""The query graph: a column for each word of the query, with the alternatives that may stand for it.
 
-import re
+Matching, scoring, highlighting and suggesting all read this one structure.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from clsi.kernels.ordering import top
-from clsi_server.arrays import Floats, Ints, Mask
-from clsi_server.budget import spend
+from clsi_server.arrays import Floats, Ints, Mask, Offsets
 from clsi_server.index import Snapshot
-from clsi_server.index.counts import Lexicon
-from clsi_server.search.query.syntax import Piece
-from clsi_server.search.query.terms import Terms
-from clsi_server.search.query.typos import correct
-from clsi_server.search.query.words import beginning_with, has_form
-from clsi_server.search.retrieve.asked import Asked
-from clsi_server.search.retrieve.postings import count_in, flattened
+from clsi_server.search.query.spans import Run, Span, Whole
+from clsi_server.search.query.terms import NO_RUNS, Alternative, Runs, Terms
+from clsi_server.search.retrieve.lists import FORMS, Asked
+from clsi_server.search.retrieve.masks import rows_of
+from clsi_server.search.retrieve.merging import A_PREFIX, FULL
 from clsi_server.search.retrieve.vectors import project
-from clsi_server.text import CONCEPT, JOINED, STOP, Word
+from clsi_server.text import CONCEPT, JOINED
 
-# A prefix stands for its commonest completions, and only the first few unknown words are corrected.
-_COMPLETIONS = 50
-_CORRECTIONS = 8
-
-# What a term counts for that only says again what its words, which count too, have said.
-_RESTATED = 0.3
-
-# People type these between words, as other engines' operators.
-_CONNECTIVES = ("AND", "OR", "NOT")
-_NOT_SPACE = re.compile(r"\S")
-_NS_A_WORD = 10_000
+# A longer query is taken as it was typed, with no alternatives but its words' inflections.
+MOST_WORDS = 64
+# Fewer documents than this that hold every word are few.
+FEW = 25
 
 NO_VECTOR = np.empty(0, np.float32)
-_NO_TERMS = np.empty(0, np.int32)
+NO_ROWS = np.empty(0, np.int32)
+_NO_ALTERNATIVES = np.empty((0, 0, 5), np.int64)
+
+
+class Titles(NamedTuple):
+    """The titles that stand for the whole query, or for some of its words in a row."""
+
+    rows: Ints  # ascending
+    gains: Floats
+    within: Offsets  # from `titles_within`
+
+
+NO_TITLES = Titles(NO_ROWS, NO_VECTOR, np.empty((0, 3), np.int64))
+
+
+@dataclass(slots=True)
+class Column:
+    """What a column has beside its own term."""
+
+    alternatives: list[Alternative] = field(default_factory=list)
+    splits: list[tuple[str, ...]] = field(default_factory=list)  # terms that stand for it when side by side
+    runs: Runs = NO_RUNS  # the rows that have such a split
+    unknown: bool = False  # no document holds its own term
+    optional: bool = False  # it is an unfinished stop word, which scores only by what it may become
+    resolved: Offsets | None = None
+
+    def is_unfinished(self) -> bool:
+        return any(each.kind == A_PREFIX for each in self.alternatives)
 
 
 @dataclass(slots=True)
 class Query:
-    """A term is named by its index in `terms`."""
-
     terms: Terms
-    counts: Floats  # of each term in q; 0 for one that does not score, such as a stop word
-    words: list[str]  # the plain words in order, stop words too
-    sequence: list[int]  # the term of each of those words
-    clauses: list[list[int]]  # what "every word" asks for: one term of each
-    phrases: list[list[int]]
-    excluded: list[list[int]]  # phrases, of one word or more
-    completions: list[int]  # of the last word, which together count as that word
-    basis_rows: Ints = field(init=False)  # of each term, or -1 if it is not part of q
+    scope: Mask  # the documents that alternatives may come from
+    spans: list[Span]  # the plain words in order, stop words too, but not excluded ones
+    wholes: list[tuple[int, Whole]]  # with their columns
+    counts: list[float]  # of each column; 0 for one that does not score, such as a stop word
+    required: list[int]  # the columns that "every word" asks for
+    phrases: list[list[Span]]
+    excluded: list[list[Span]]  # phrases, of one word or more
+    columns: dict[int, Column] = field(default_factory=dict)
+    held: list[int] = field(init=False)  # of each column, 0 if no document in scope holds it
+    full: Ints = field(init=False)  # the rows in scope that hold every required column that any of them holds
     corrections: dict[str, str] = field(default_factory=dict)
+    settled: bool = False
+    doubtful: bool = False  # a word that the collection has was read as another too
+    warnings: Sequence[str] = ()
+    titles: Titles = NO_TITLES
+    basis_rows: Ints = field(init=False)  # of each column, or -1 if it is not part of q
     vector: Floats | None = None  # Q_Uᵀq at unit length
     everything: bool = False  # the text was blank, or only excluded
     named: int = -1  # the row whose id is the whole text
 
-    def asked(self) -> Asked:
-        terms = self.terms
-        added = _NO_TERMS
-        if terms.snapshot.model.lexicon.phrases:
-            added = np.array([at for at, text in enumerate(terms.texts) if text[0] == CONCEPT or " " in text], np.int32)
+    def add(self, column: int, alternatives: Sequence[Alternative] = (), runs: Runs = NO_RUNS) -> None:
+        """Let these stand for the column too. They apply from the next `settle`."""
+        own = self.columns.setdefault(column, Column(unknown=not self.terms.frequencies[column]))
+        own.alternatives += alternatives
+        own.resolved, self.settled = None, False
+        if len(runs.rows):
+            rows, firsts = np.unique(np.concatenate([own.runs.rows, runs.rows]), return_index=True)
+            own.runs = Runs(rows, np.concatenate([own.runs.counts, runs.counts])[firsts])
+
+    def settle(self) -> bool:
+        """Merge new alternatives, and find the documents in scope that hold the whole query. True if none was new."""
+        if self.settled:
+            return True
+        self.settled = True
+        terms, scope = self.terms, self.scope
+        if self.columns:
+            # The unfinished word comes last, since what completes it depends on the others.
+            for column, own in sorted(self.columns.items(), key=lambda item: item[1].is_unfinished()):
+                if own.resolved is None:
+                    self._merge(column, own)
+        unfiltered = scope is terms.snapshot.live and not (self.columns and any(terms.snapshot.shadowed))
+        self.held = held = (terms.frequencies if unfiltered else terms.count(scope, 1)).tolist()
+        wanted = [column for column in self.required if held[column]]
+        self.full = terms.rows_with_all(wanted, scope) if wanted else NO_ROWS
+        return False
+
+    def _holding_others(self, column: int) -> Ints:
+        held = self.terms.count(self.scope, 1).tolist()
+        others = [each for each in self.required if each != column and held[each]]
+        return self.terms.rows_with_all(others, self.scope) if others else rows_of(self.scope, len(self.scope))
+
+    def _merge(self, column: int, own: Column) -> None:
+        terms, typed = self.terms, [Alternative.term(self.terms.texts[column], FULL - 1)]
+        if word := next((span.word for span in self.spans if span.column == column), None):
+            typed += Alternative.word(word, FULL), Alternative.word(JOINED + word, FULL)
+        before, typed = int(terms.frequencies[column]), [] if own.optional else typed
+        # A JSON number is kept as a stop word, so that it stays out of the basis.
+        is_start = word is not None and (word.isdigit() or terms.snapshot.model.lexicon.begins_stop_word(word))
+        could_stop = own.is_unfinished() and not own.optional and is_start
+        context = self._holding_others(column) if could_stop else NO_ROWS
+        own.resolved = terms.merge(column, typed + own.alternatives, own.runs, context)[:, len(typed) :]
+        if own.optional:
+            terms.lists.table[:, column, FORMS] = 0
+        # A word is as rare as it is, whatever may stand for it. An unfinished one is as common as its completions.
+        if not own.unknown and not own.is_unfinished():
+            terms.frequencies[column] = before
+
+    def project(self, further: dict[str, float] | None = None) -> None:
+        """Find Q_Uᵀq. `further` has the counts of more terms, such as those that an unfinished word may become."""
+        terms, counts = self.terms, self.counts
+        if further:
+            terms = Terms.look_up(terms.snapshot, [*terms.texts, *further], visible=terms.visible)
+            counts = [*counts, *further.values()]
+        given = np.array(counts, np.float32)
+        local = terms.snapshot.model.space.weighting.local(given)
+        rows, vector = project(terms.snapshot.packed, terms.lists.table, terms.frequencies, given, local)
+        self.basis_rows, self.vector = rows[: len(self.counts)], vector if len(vector) else None
+
+    def asked(self, inflected: float) -> Asked:
+        alternatives, listed = _NO_ALTERNATIVES, []
+        if self.columns:
+            alternatives = np.concatenate(
+                [own.resolved for own in self.columns.values() if own.resolved is not None], 1
+            )
+            listed = [column for column, own in self.columns.items() if len(own.runs.rows)]
+        if self.terms.snapshot.model.lexicon.phrases:
+            listed += [column for column, text in enumerate(self.terms.texts) if text[0] == CONCEPT or " " in text]
         return Asked(
-            terms.places,
-            terms.kin,
-            terms.frequencies,
-            self.counts,
-            np.array(self.sequence, np.int32),
-            flattened(self.clauses),
-            np.array(self.completions, np.int32) if self.completions else _NO_TERMS,
-            added,
+            self.terms.frequencies,
+            np.array(self.counts, np.float32),
+            np.array([span.column for span in self.spans], np.int32),
+            alternatives,
+            np.array(listed, np.int32) if listed else NO_ROWS,
+            inflected,
             self.basis_rows,
             NO_VECTOR if self.vector is None else self.vector,
+            *self.titles,
         )
 
 
-@dataclass(slots=True)
-class _Position:
-    """A plain word of the query."""
+def build(snapshot: Snapshot, runs: list[Run], scope: Mask, visible: Mask | None) -> Query:
+    """The graph of the words as they were typed, with no alternatives yet."""
+    kept = [run for run in runs if not run.piece.excluded]
+    spans = kept[0].spans if len(kept) == 1 else [span for run in kept for span in run.spans]
+    columns: dict[str, int] = {}
+    words: list[str] = []
+    for span in spans:
+        span.column = columns.setdefault(span.term, len(columns))
+        if span.column == len(words):
+            words.append(span.word)
+    wholes = [(columns.setdefault(whole.term, len(columns)), whole) for run in kept for whole in run.wholes]
+    terms = Terms.look_up(snapshot, list(columns), words, visible)
+    frequencies = terms.frequencies
 
-    word: str
-    start: int
-    end: int
-    terms: list[str]  # its own, then those that stand for it together with its neighbours
-    counts: bool
-
-
-@dataclass(slots=True)
-class _Run:
-    """A piece, analysed."""
-
-    piece: Piece
-    positions: list[_Position]
-    spanning: list[str]  # the terms of joined words, capitals, synonym phrases and collocations
-    identifiers: set[str]  # those that were written as in snake_case
-    pairs: list[str]  # those that a script without spaces has in place of words
-
-
-def parse(
-    snapshot: Snapshot,
-    pieces: list[Piece],
-    visible: Mask | None = None,
-    *,
-    scope: Mask | None = None,
-    typos: bool = False,
-    prefix: bool = False,
-) -> Query:
-    """Read a query. Corrections and, with `prefix`, completions of the last word come from the documents in scope."""
-    lexicon = snapshot.model.lexicon
-    scope = snapshot.live if scope is None else scope
-    runs = [_analyse(piece, lexicon) for piece in pieces]
-    completions = []
-    if prefix and runs and not (pieces[-1].required or pieces[-1].excluded):
-        completions = _complete(snapshot, runs[-1].positions[-1].word, scope)
-    query = _number(snapshot, runs, completions, visible)
-    if typos and (corrections := _correct(query, runs, scope)):
-        runs = [_analyse(_corrected(piece, corrections), lexicon) for piece in pieces]
-        query = _number(snapshot, runs, completions, visible)
-        query.corrections = corrections
-    project_query(query)
-    return query
-
-
-def _analyse(piece: Piece, lexicon: Lexicon) -> _Run:
-    spend(_NS_A_WORD * len(piece.words))
-    run, all_capitals = _Run(piece, [], [], set(), []), piece.text.isupper()
-    positions = run.positions
-    for word, term in zip(piece.words, lexicon.analyser.terms([word.text for word in piece.words]), strict=True):
-        if word.text[0] != JOINED:
-            counts = term[0] != STOP
-            if not counts and _is_stressed(piece.text, word.start, word.end, all_capitals):
-                counts = True
-                run.spanning.append(STOP + piece.text[word.start : word.end])
-            positions.append(_Position(word.text, word.start, word.end, [term], counts))
-            continue
-        run.spanning.append(term)
-        if "_" in piece.text[word.start : word.end]:
-            run.identifiers.add(term)
-        if len(positions) > 1 and positions[-2].end == positions[-1].start and not word.text.isascii():
-            run.pairs.append(term)
-            continue
-        for position in reversed(positions):
-            if position.start < word.start:
-                break
-            position.terms.append(term)
-    if lexicon.phrases:
-        for span, concept in lexicon.phrases_in([position.terms[0] for position in positions]):
-            run.spanning.append(concept)
-            for at in span:
-                positions[at].terms.append(concept)
-    return run
-
-
-def _is_stressed(text: str, start: int, end: int, all_capitals: bool) -> bool:
-    """Whether capitals mark a stop word as a name, as in `IT support` and `vitamin A`."""
-    written = text[start:end]
-    if not written.isupper():
-        return False
-    before = start
-    while before and text[before - 1].isspace():
-        before -= 1
-    is_last = _NOT_SPACE.search(text, end) is None
-    if (all_capitals and (before or not is_last)) or (written in _CONNECTIVES and not is_last):
-        return False
-    return len(written) > 1 or (written != "I" and text[before - 1 : before].isalnum())
-
-
-def _restates(term: str) -> bool:
-    """Whether a spanning term is a collocation or hyphenated prose, and not a code, a concept or two syllables."""
-    return term[0] != CONCEPT and (" " in term or (term.isascii() and term.isalpha()))
-
-
-def _number(snapshot: Snapshot, runs: list[_Run], completions: list[str], visible: Mask | None) -> Query:
-    numbers: dict[str, int] = {}
-
-    def number(terms: list[str]) -> list[int]:
-        return [numbers.setdefault(term, len(numbers)) for term in terms]
-
-    words, sequence, counted, spanning, clauses, phrases, excluded = [], [], [], [], [], [], []
-    only_stop_words = not any(position.counts for run in runs if not run.piece.excluded for position in run.positions)
-    for run in runs:
-        own = number([position.terms[0] for position in run.positions])
-        if run.piece.excluded:
-            excluded.append(own)
-            continue
-        if run.piece.required:
-            phrases.append(own)
+    counts = [0.0] * len(columns)
+    required: dict[int, None] = {}
+    only_stop_words = not any(span.counts for span in spans)
+    for run in kept:
         # Stop words are left out, but not where the query or a phrase has nothing else.
-        keep_all = only_stop_words or (run.piece.required and not any(position.counts for position in run.positions))
-        clauses += [[pair] for pair in number(run.pairs)]
-        for position, term in zip(run.positions, own, strict=True):
-            words.append(position.word)
-            if position.counts or keep_all:
-                counted.append(term)
-                clauses.append([term] if len(position.terms) == 1 else number(position.terms))
-        sequence += own
-        spanning += number(run.spanning)
-    earlier = set(sequence[:-1]) if completions else ()
-    completing = [term for term in number(completions) if term not in earlier]
-    terms = Terms.look_up(snapshot, list(numbers), visible)
-    counts = [0.0] * len(numbers)
-    for term in counted:
-        counts[term] += 1
-    identifiers = {term for run in runs for term in run.identifiers} if spanning else ()
-    for term in spanning:
-        if terms.frequencies[term]:
-            text = terms.texts[term]
-            counts[term] += _RESTATED if _restates(text) and text not in identifiers else 1
-    if completing and (only_stop_words or runs[-1].positions[-1].counts):
-        clauses[-1] += completing
-    if len(clauses) > len(numbers):  # each repeat would cost another pass over its postings
-        clauses = [list(clause) for clause in dict.fromkeys(map(tuple, clauses))]
-    # An unfinished word that happens to be a stop word ("the" on its way to "theory") helps, and is not required.
-    completing = [term for term in completing if not counts[term]]
-    for term in completing:
-        counts[term] = 1
-    return Query(terms, np.array(counts, np.float32), words, sequence, clauses, phrases, excluded, completing)
-
-
-def _complete(snapshot: Snapshot, prefix: str, allowed: Mask) -> list[str]:
-    """The terms of the commonest words that begin so, among the allowed documents.
-
-    Holding the term is not enough: `runni` must not find `run` because a hidden or deleted document has `running`.
-    """
-    masked = allowed is not snapshot.live
-    frequencies: dict[str, int] = {}
-    for segment, start, shadowed in zip(snapshot.segments, snapshot.starts, snapshot.shadowed, strict=True):
-        spans = beginning_with(segment, prefix)
-        spend(50 * sum(map(len, spans)))
-        terms = np.sort(np.concatenate([segment.word_terms[span.start : span.stop] for span in spans]))
-        terms = terms[np.diff(terms, prepend=np.int32(-1)) > 0]  # np.unique takes ten times as long
-        totals = np.zeros(len(terms), np.int64)
-        mask = allowed[start : start + len(segment)]
-        if masked or shadowed:
-            spend(2 * int((segment.postings.offsets[terms + 1] - segment.postings.offsets[terms]).sum()))
-        count_in(segment.postings.offsets, segment.postings.rows, terms, mask, masked or shadowed > 0, totals)
-        leaders = top(terms, totals.astype(np.float32), _COMPLETIONS)
-        for term, total in zip(terms[leaders].tolist(), totals[leaders].tolist(), strict=True):
-            if not total or (text := segment.terms[term])[0] == STOP:
-                continue
-            doubtful = masked or (shadowed and not text.startswith(prefix))
-            if not doubtful or has_form(segment, term, spans, mask):
-                frequencies[text] = frequencies.get(text, 0) + total
-    return sorted(frequencies, key=lambda text: (-frequencies[text], text))[:_COMPLETIONS]
-
-
-def _correct(query: Query, runs: list[_Run], scope: Mask) -> dict[str, str]:
-    """Corrections of loose words that no document in scope holds in any form."""
-    terms = query.terms
-    held = (terms.frequencies if scope is terms.snapshot.live else terms.are_held(scope)).tolist()
-    if all(held):
-        return {}
-    known = set(compress(terms.texts, held))
-    loose = [position for run in runs if not (run.piece.required or run.piece.excluded) for position in run.positions]
-    if query.completions:
-        loose.pop()
-    unknown = {position.word: None for position in loose if position.counts and known.isdisjoint(position.terms)}
-    found = {word: correct(terms.snapshot, word, scope) for word in list(unknown)[:_CORRECTIONS]}
-    return {word: correction for word, correction in found.items() if correction is not None}
-
-
-def _corrected(piece: Piece, corrections: dict[str, str]) -> Piece:
-    if piece.required or piece.excluded:
-        return piece
-    return Piece(
-        piece.text, [Word(corrections.get(word.text, word.text), word.start, word.end) for word in piece.words]
-    )
-
-
-def project_query(query: Query) -> None:
-    terms, counts = query.terms, query.counts
-    if query.completions:
-        # Completions share one word's count, by how common each is.
-        counts, frequencies = counts.copy(), terms.frequencies[query.completions]
-        counts[query.completions] = frequencies / max(frequencies.sum(), 1)
-    local = terms.snapshot.model.space.weighting.local(counts)
-    query.basis_rows, vector = project(terms.snapshot.packed, terms.places, terms.frequencies, counts, local)
-    query.vector = vector if len(vector) else None
+        keep_all = only_stop_words or (run.piece.required and not any(span.counts for span in run.spans))
+        for span in run.spans:
+            if span.counts or keep_all:
+                counts[span.column] += 1
+                required[span.column] = None
+    for column, whole in wholes:
+        counts[column] += whole.weight if frequencies[column] else 0
+        # `AT&T` is a word, though its pieces are stop words.
+        if whole.is_pair or (whole.written and frequencies[column] and not any(span.counts for span in whole.spans)):
+            required[column] = None
+    phrases = [run.spans for run in kept if run.piece.required]
+    excluded = [run.spans for run in runs if run.piece.excluded]
+    return Query(terms, scope, spans, wholes, counts, list(required), phrases, excluded)

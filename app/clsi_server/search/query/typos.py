@@ -1,143 +1,155 @@
-"""Correcting a word that the collection lacks."""
+"""Corrections: the words in scope that a typed one may be a slip for, judged with the query's other words in view."""
 
 import re
+from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined, kernel
-from clsi_server.arrays import Bytes, Mask, Offsets
-from clsi_server.budget import OverBudget, spend, steps_left
+from clsi_server.arrays import Ints, Mask
 from clsi_server.index import Snapshot
-from clsi_server.search.query.terms import Terms
-from clsi_server.search.query.words import find_use
+from clsi_server.search.query.graph import Query
+from clsi_server.search.query.spans import Span
+from clsi_server.search.query.terms import Alternative, Terms
+from clsi_server.search.query.words import count_in_ranges
+from clsi_server.search.retrieve.edits import near
+from clsi_server.search.retrieve.masks import mask_of
 
-# Tried in turn until one finds a word: (least length, edits, how many leading letters are taken to be right).
-# A short word is a slip away from many others, and people seldom get the first letter wrong.
-_ATTEMPTS = ((5, 1, 1), (7, 1, 0), (9, 2, 1))
+
+class _Attempt(NamedTuple):
+    shortest: int  # letters typed
+    shortest_in_context: int  # where the other words can vouch for the correction
+    edits: int
+    trusted: int  # leading letters that are taken to be right
+
+
+# Tried in turn until one finds a word. A short word is a slip away from many others, and people seldom get the first
+# letter wrong.
+_ATTEMPTS = _Attempt(4, 3, 1, 1), _Attempt(5, 4, 1, 0), _Attempt(8, 6, 2, 1)
+_SHORTEST_NEW_INITIAL = 6
 _LONGEST = 40
-_NS_A_STATE = 300
-
 _CODE = re.compile(r"[\0-`{-\x7f]")
-_FIRST_LETTER, _LAST_ASCII_LETTER = b"az"
+# Leaving a letter out and swapping two are the commonest slips.
+_LIKELY = 3
+_MOST_CORRECTED = 8
+_RUNNERS_UP = 4
+_RUNNER_UP = 70  # hundredths of the weight
+
+# A word that the collection has is doubted where no document holds a short query, or if it is this rare and long.
+_SHORT, _RARE, _SHORTEST_RARE = 5, 2, 5
+_FAR_COMMONER = 6
 
 
-def correct(snapshot: Snapshot, word: str, scope: Mask) -> str | None:
-    """The commonest near word that a document in scope holds. Codes, such as ab1235, are left alone."""
+def candidates(snapshot: Snapshot, word: str, among: Mask, *, vouched: bool, unfinished: bool) -> list[tuple[str, int]]:
+    """Near words with how many of these documents hold each, the likeliest first. Codes are never corrected."""
     if len(word) > _LONGEST or _CODE.search(word):
-        return None
-    typed = np.frombuffer(word.encode(), np.uint8)
-    for least, edits, trusted in _ATTEMPTS:
-        if len(word) < least:
+        return []
+    for attempt in _ATTEMPTS:
+        if len(word) < (attempt.shortest_in_context if vouched else attempt.shortest):
             break
-        near: set[str] = set()
-        for segment in snapshot.segments:
-            words = segment.batch.words
-            known = len(word[:trusted].encode())
-            places, finished = _near(words.data, words.offsets, typed, known, edits, steps_left(_NS_A_STATE))
-            if not finished:
-                raise OverBudget
-            spend(5000 * len(places))
-            near.update(map(words.__getitem__, places))
-        if near and (best := _commonest(snapshot, sorted(near), scope)):
-            return best
-    return None
+        found = _near_words(snapshot, word, among, attempt, unfinished=False)
+        if unfinished and attempt.trusted and len(word) >= attempt.shortest:
+            found |= _near_words(snapshot, word, among, attempt, unfinished=True)
+        if not vouched and len(word) < _SHORTEST_NEW_INITIAL:
+            found = Counter({each: count for each, count in found.items() if each[1:] != word[1:]})
+        found.pop(word, None)
+        if found:
+            return sorted(found.items(), key=lambda pair: (-pair[1] * _likelihood(word, pair[0]), pair[0]))
+    return []
 
 
-def _commonest(snapshot: Snapshot, words: list[str], scope: Mask) -> str | None:
-    """Postings count a term's documents. The share of them that hold this very word is estimated from the first few."""
-    terms = Terms.look_up(snapshot, snapshot.model.lexicon.analyser.terms(words))
-    frequencies = (terms.frequencies if scope is snapshot.live else terms.count_holders(scope)).tolist()
-    best, most = None, 0.0
-    for frequency, word in sorted(zip(frequencies, words, strict=True), key=lambda pair: -pair[0]):
-        if frequency <= most:
-            break
-        use = find_use(snapshot, word, scope)
-        if use and frequency * use.share > most:
-            best, most = word, frequency * use.share
-    return best
+def _near_words(snapshot: Snapshot, word: str, among: Mask, attempt: _Attempt, *, unfinished: bool) -> Counter[str]:
+    how = {"edits": attempt.edits, "trusted": attempt.trusted}
+    ranges = [near(segment.batch.words, word, **how, unfinished=unfinished) for segment in snapshot.segments]
+    found = count_in_ranges(snapshot, ranges, among)
+    lexicon = snapshot.model.lexicon
+    if len(table := lexicon.synonym_words):
+        # A synonym stands for its group even where no document spells it.
+        words = [table[at] for span in near(table, word, **how, unfinished=unfinished) for at in range(*span)[:10]]
+        counts = Terms.look_up(snapshot, lexicon.analyser.terms(words)).count(among).tolist()
+        found |= Counter(dict(zip(words, counts, strict=True)))
+    return found
 
 
-@kernel
-def _near(data: Bytes, offsets: Offsets, typed: Bytes, trusted: int, edits: int, most: int) -> tuple[list[int], bool]:
-    """The places of the sorted words that start with the trusted bytes and are within so many edits of the typed one.
+def _likelihood(typed: str, word: str) -> int:
+    return _LIKELY if len(word) == len(typed) + 1 or sorted(word) == sorted(typed) else 1
 
-    An edit inserts, deletes or replaces a letter, or swaps two. The words are walked as a trie: a state is the range
-    of those that share `depth` bytes, how many typed bytes these account for, and the edits left. Places may repeat.
-    Also returns whether the walk ended within `most` states.
-    """
-    found = []
-    low, high = _narrow(data, offsets, 0, len(offsets) - 1, 0, typed, 0, trusted)
-    states = [(low, high, trusted, trusted, edits)]
-    while 0 < len(states) <= most:
-        low, high, depth, at, left = states.pop()
-        most -= 1
-        if low == high:
+
+def correct_unknown(query: Query, unknown: list[Span], unfinished: Span | None) -> dict[str, list[str]]:
+    """For each word that no document in scope holds, the words to read it as, the best first."""
+    snapshot, found = query.terms.snapshot, {}
+    columns = {span.column for span in unknown}
+    context = _context(query, [column for column in query.required if column not in columns])
+    for span in list({span.word: span for span in unknown}.values())[:_MOST_CORRECTED]:
+        best: list[tuple[str, int]] = []
+        among = query.scope if context is None else context
+        if context is not None:
+            best = candidates(snapshot, span.word, context, vouched=True, unfinished=span is unfinished)
+        # A split, a completion or a longer word may explain it better.
+        explained = query.terms.count(among)[span.column] if query.held[span.column] else 0
+        if not best and not (explained and context is not None) and (len(span.word) > 4 or len(query.spans) <= _SHORT):
+            best = candidates(snapshot, span.word, query.scope, vouched=False, unfinished=span is unfinished)
+        if best and best[0][1] > explained:
+            found[span.word] = [word for word, _ in best[: 1 + _RUNNERS_UP]]
+    return found
+
+
+def add_runners_up(query: Query, corrected: dict[str, list[str]], *, unfinished: bool) -> None:
+    """The word that an unfinished one was corrected to is only the likeliest of several."""
+    last = query.spans[-1]
+    for words in corrected.values():
+        if unfinished and last.word == words[0]:
+            _add_words(query, last, words[1:])
+
+
+def doubt_known(query: Query, unfinished: Span | None) -> None:
+    """Add corrections for a word that the collection has: `chocolate desert`, or a slip that a document has too."""
+    snapshot, frequencies = query.terms.snapshot, query.terms.frequencies.tolist()
+    if len(query.spans) > _SHORT or len(query.full) > _RARE:
+        return
+    loose = [span for span in query.spans if span.loose and span.counts and query.held[span.column]]
+    answered = len(query.full) > 0
+    if answered:
+        loose = [span for span in loose if len(span.word) >= _SHORTEST_RARE and span is not unfinished]
+        # Any word is rare under a narrow filter, so this looks at all that the caller may see.
+        if loose and query.terms.visible is not None:
+            frequencies = query.terms.count(query.terms.visible, _RARE + 1).tolist()
+        loose = [span for span in loose if frequencies[span.column] <= _RARE]
+    else:
+        # Documents outside the scope must not decide which word is the rarest.
+        frequencies = query.terms.count(query.scope).tolist()
+    for span in sorted(loose, key=lambda span: frequencies[span.column])[:3]:
+        others = [column for column in query.required if column != span.column]
+        context = _context(query, others)
+        if context is None and not answered:
             continue
-        if left == 0 or at == len(typed):
-            place = _bound(data, offsets, low, high, depth, typed, at, len(typed), 0)
-            fits = place < high and offsets[place + 1] - offsets[place] == depth + len(typed) - at
-            if fits and _compare(data, offsets, place, depth, typed, at, len(typed)) == 0:
-                found.append(place)
-            if left == 0:
-                continue
-        after = at + _width(typed[at]) if at < len(typed) else at
-        if after > at:
-            states.append((low, high, depth, after, left - 1))
-        if after < len(typed):
-            end = after + _width(typed[after])
-            first, last = _narrow(data, offsets, low, high, depth, typed, after, end)
-            first, last = _narrow(data, offsets, first, last, depth + end - after, typed, at, after)
-            states.append((first, last, depth + end - at, end, left - 1))
-        low += offsets[low + 1] - offsets[low] == depth
-        while low < high:
-            letter = offsets[low] + depth
-            width = _width(data[letter])
-            last = _bound(data, offsets, low, high, depth, data, letter, letter + width, 1)
-            if width > 1 or _FIRST_LETTER <= data[letter] <= _LAST_ASCII_LETTER:
-                states.append((low, last, depth + width, at, left - 1))
-                if after > at:
-                    differs = _compare(data, offsets, low, depth, typed, at, after) != 0
-                    states.append((low, last, depth + width, after, left - differs))
-            low = last
-    return found, len(states) == 0
+        among = query.scope if context is None else context
+        best = candidates(snapshot, span.word, among, vouched=False, unfinished=span is unfinished)
+        words = [word for word, _ in best if _is_one_slip(span, word, unfinished)]
+        if answered:
+            # Any rare word has commoner neighbours, so the slip must be a likely one, or they far commoner.
+            counts, own = dict(best), len(query.full)
+            words = [word for word in words if len(word) > _SHORTEST_RARE]
+            words = [word for word in words if counts[word] * _likelihood(span.word, word) >= _FAR_COMMONER * own]
+        if words:
+            _add_words(query, span, words[: 1 + _RUNNERS_UP] if span is unfinished else words[:1])
+            if not answered:
+                query.corrections[span.word], query.doubtful = words[0], True
+            return
 
 
-@inlined
-def _width(byte: int) -> int:
-    """How many bytes the UTF-8 character that starts with this one has."""
-    return 1 + (byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0)
+def _is_one_slip(span: Span, word: str, unfinished: Span | None) -> bool:
+    """A real word is only taken for a close neighbour, and not for one that merely rhymes with it."""
+    return word[0] == span.word[0] and (span is unfinished or abs(len(word) - len(span.word)) <= 1)
 
 
-@inlined
-def _compare(data: Bytes, offsets: Offsets, place: int, depth: int, piece: Bytes, start: int, end: int) -> int:
-    """0 if the word has piece[start:end] at this depth; else -1 or 1, as it sorts before or after those that do."""
-    at, stop = np.uint64(offsets[np.uint64(place)] + depth), np.uint64(offsets[np.uint64(place + 1)])
-    for step in range(start, end):
-        if at == stop:
-            return -1
-        if data[at] != piece[np.uint64(step)]:
-            return -1 if data[at] < piece[np.uint64(step)] else 1
-        at += np.uint64(1)
-    return 0
+def _add_words(query: Query, span: Span, words: list[str]) -> None:
+    if terms := query.terms.snapshot.model.lexicon.analyser.terms(words):
+        query.add(span.column, [Alternative.term(term, _RUNNER_UP) for term in terms])
 
 
-@inlined
-def _bound(
-    data: Bytes, offsets: Offsets, low: int, high: int, depth: int, piece: Bytes, start: int, end: int, least: int
-) -> int:
-    """The first of the words from low to high whose comparison gives at least `least`."""
-    while low < high:
-        middle = (low + high) >> 1
-        if _compare(data, offsets, middle, depth, piece, start, end) < least:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@inlined
-def _narrow(
-    data: Bytes, offsets: Offsets, low: int, high: int, depth: int, piece: Bytes, start: int, end: int
-) -> tuple[int, int]:
-    low = _bound(data, offsets, low, high, depth, piece, start, end, 0)
-    return low, _bound(data, offsets, low, high, depth, piece, start, end, 1)
+def _context(query: Query, columns: list[int]) -> Mask | None:
+    """The documents in scope that hold these other words, if there are any."""
+    held = [column for column in columns if query.held[column]]
+    rows: Ints = query.terms.rows_with_all(held, query.scope) if held else np.empty(0, np.int32)
+    return mask_of(rows, len(query.scope)) if len(rows) else None

@@ -1,102 +1,103 @@
-"""Words, as against terms: which begin in some way, where one is used, and how it was written there."""
+"""Words, as against terms: how many documents hold them, which end in some way, and how one was written."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from clsi.kernels.compiled import kernel
+from clsi.kernels.ordering import top
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
-from clsi_server.budget import OverBudget, steps_left
+from clsi_server.budget import OverBudget, spend, steps_left
 from clsi_server.index import Segment, Snapshot
 from clsi_server.index.originals import Original
+from clsi_server.index.packed import Part, part_of
+from clsi_server.search.retrieve.merging import count_words
 from clsi_server.search.retrieve.sizes import tokens_of
-from clsi_server.text import JOINED
 
-# How many uses of a word are enough to estimate its share of a term's documents.
-_USES = 4
-
-
-@dataclass(slots=True)
-class Use:
-    """Where an allowed document uses a word."""
-
-    segment: Segment
-    row: int  # in the segment
-    text: int
-    token: int  # in the text
-    share: float  # roughly, of the segment's allowed holders of the word's term, how many have the word itself
-
-    def written(self) -> str:
-        """The word as this document has it, before folding."""
-        return Original(self.segment, self.row).written(self.text, self.token, self.token)
+_ENDING_BYTES = 3
+_SHORTEST_MODIFIER = 3  # letters before the word, in a compound that ends with it
+_MOST_COMPOUNDS = 200
+# Of each segment, its terms in the order of their last bytes, and those bytes. Most segments are never asked.
+_BY_ENDING: WeakKeyDictionary[Segment, tuple[Offsets, Ints]] = WeakKeyDictionary()
 
 
-def beginning_with(segment: Segment, prefix: str) -> tuple[range, range]:
-    """The places of the plain words, and of the joined ones, that begin so."""
-    words = segment.batch.words
-    return words.starting_with(prefix), words.starting_with(JOINED + prefix)
+def count_in_ranges(
+    snapshot: Snapshot, ranges: Sequence[Sequence[tuple[int, int]]], allowed: Mask, most: int = 50
+) -> Counter[str]:
+    """The commonest words in these ranges of each segment's, with how many allowed documents hold each."""
+    totals: Counter[str] = Counter()
+    for at, (segment, own) in enumerate(zip(snapshot.segments, ranges, strict=True)):
+        if not own:
+            continue
+        spend(100 * sum(high - low for low, high in own))
+        words = np.unique(np.concatenate([np.arange(low, high, dtype=np.int32) for low, high in own]))
+        counts, finished = count_words(snapshot.packed, at, words, frozen(allowed), steps_left(2))
+        if not finished:
+            raise OverBudget
+        best = top(words, counts.astype(np.float32), most)
+        pairs = zip(words[best].tolist(), counts[best].tolist(), strict=True)
+        totals.update({segment.batch.words[word]: count for word, count in pairs if count})
+    return totals
 
 
-def has_form(segment: Segment, term: int, spans: Sequence[range], allowed: Mask) -> bool:
-    """Whether one of the segment's allowed rows has the term as a word from these spans."""
-    return any(
-        _use_in(segment, span.start + at, allowed)
-        for span in spans
-        for at in np.flatnonzero(segment.word_terms[span.start : span.stop] == term).tolist()
-    )
+def completions(snapshot: Snapshot, start: str, allowed: Mask, most: int) -> Counter[str]:
+    """The commonest words that begin so, with how many allowed documents hold each."""
+    found = [segment.batch.words.starting_with(start) for segment in snapshot.segments]
+    return count_in_ranges(snapshot, [[(each.start, each.stop)] for each in found], allowed, most)
 
 
-def find_use(snapshot: Snapshot, word: str, allowed: Mask) -> Use | None:
-    """A use of the word in a searched field. Its term will not do: only hidden documents may have this form of it."""
+def terms_ending_with(snapshot: Snapshot, term: str) -> list[str]:
+    """The terms that are a few letters and then this one; of very many, the shortest."""
+    ending = term.encode()[-_ENDING_BYTES:]
+    found: set[str] = set()
+    for segment in snapshot.segments if len(ending) == _ENDING_BYTES else ():
+        order, endings = _by_ending(segment)
+        low, high = endings.searchsorted(np.array([0, 1], np.int32) + int.from_bytes(ending))
+        spend(300 * (high - low))
+        found.update(each for each in segment.terms.take(order[low:high]).tolist() if each.endswith(term))
+    longer = [each for each in found if len(each) >= len(term) + _SHORTEST_MODIFIER and each.isalpha()]
+    return sorted(longer, key=lambda each: (len(each), each))[:_MOST_COMPOUNDS]
+
+
+def _by_ending(segment: Segment) -> tuple[Offsets, Ints]:
+    if segment not in _BY_ENDING:
+        terms, endings = segment.terms, np.zeros(len(segment.terms), np.int32)
+        spend(200 * len(terms))
+        for back in range(_ENDING_BYTES if len(terms) else 0):
+            endings |= terms.data.take(terms.offsets[1:] - 1 - back, mode="clip").astype(np.int32) << 8 * back
+        order = endings.argsort()
+        _BY_ENDING[segment] = order, endings[order]
+    return _BY_ENDING[segment]
+
+
+def as_written(snapshot: Snapshot, word: str, allowed: Mask) -> str | None:
+    """The word as an allowed document has it in a searched field, before folding; None if none has it."""
     allowed = frozen(allowed)
     for segment, start in zip(snapshot.segments, snapshot.starts, strict=True):
-        place = segment.batch.words.index(word)
-        if place >= 0 and (use := _use_in(segment, place, allowed[start : start + len(segment)])):
-            return use
+        if (id := segment.batch.words.index(word)) >= 0:
+            row, text, token = _find_use(part_of(segment), id, allowed[start:], steps_left(2))
+            if token < 0:
+                raise OverBudget
+            if row >= 0:
+                return Original(segment, row).written(text, token, token)
     return None
 
 
-def _use_in(segment: Segment, word: int, allowed: Mask) -> Use | None:
-    postings = segment.postings
-    row, text, token, share = _find_use(*segment.forward, postings.offsets, postings.rows, word, allowed, steps_left(2))
-    if share < 0:
-        raise OverBudget
-    return Use(segment, row, text, token, share) if share else None
-
-
 @kernel
-def _find_use(
-    row_offsets: Offsets,
-    text_fields: Ints,
-    field_weights: Ints,
-    text_offsets: Offsets,
-    tokens: Ints,
-    word_terms: Ints,
-    joined: int,
-    offsets: Offsets,
-    rows: Ints,
-    word: int,
-    allowed: Mask,
-    most: int,
-) -> tuple[int, int, int, float]:
-    """The row, text and token of a use, and the share of the rows looked at that had one; -1 past `most` steps."""
-    use, used, seen = (0, 0, 0), 0, 0
-    for posting in range(offsets[word_terms[word]], offsets[word_terms[word] + 1]):
-        row = np.int64(rows[posting])
-        most -= 50 + tokens_of(row_offsets, text_offsets, int(row)) if allowed[row] else 1
+def _find_use(part: Part, word: int, allowed: Mask, most: int) -> tuple[int, int, int]:
+    """The row, text and token of a use. The row is -1 if there is none, and the token -1 past `most` steps."""
+    term, tokens = part.word_terms[word], part.tokens
+    for posting in range(part.offsets[term], part.offsets[term + 1]):
+        row = int(np.int64(part.rows[posting]))
+        likely = allowed[row] and part.forms[posting] & part.form_bits[word] != 0
+        most -= 50 + tokens_of(part, row) if likely else 1
         if most < 0:
-            return 0, 0, 0, -1.0
-        if not allowed[row]:
-            continue
-        seen += 1
-        for text in range(row_offsets[row], row_offsets[row + 1]):
-            at, end = np.uint64(text_offsets[text]), np.uint64(text_offsets[text + 1])
-            while at < end and tokens[at] != word:
-                at += np.uint64(1)
-            if at < end and field_weights[text_fields[text]]:
-                use, used = (int(row), text, int(np.int64(at) - text_offsets[text])), used + 1
-                break
-        if used == _USES:
-            break
-    return use[0], use[1], use[2], used / max(seen, 1)
+            return -1, 0, -1
+        for text in range(part.row_offsets[row], part.row_offsets[row + 1] if likely else 0):
+            start, end = part.text_offsets[text], part.text_offsets[text + 1]
+            for at in range(start, end if part.field_weights[part.text_fields[text]] else 0):
+                if tokens[np.uint64(at)] == word:
+                    return row, text, at - start
+    return -1, 0, 0

@@ -1,4 +1,4 @@
-"""The pipeline's middle: the match set and its scores. They depend on query, filter and snapshot, never on the page."""
+"""The match set and its scores. They depend on the query, the filter and the snapshot, and never on the page."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,26 +6,33 @@ from itertools import compress
 
 import numpy as np
 
-from clsi_server.arrays import Floats, Ints, Mask, frozen, joined
+from clsi_server.arrays import Floats, Ints, Mask, joined
 from clsi_server.budget import OverBudget, spend, steps_left
-from clsi_server.search.query.graph import Query
-from clsi_server.search.ranking.candidates import ALL, ANY, AUTO, GIVEN, rank_keywords
+from clsi_server.search.query.alternatives import rows_with_terms
+from clsi_server.search.query.graph import FEW, NO_ROWS, Query
+from clsi_server.search.query.operators import within_operators
+from clsi_server.search.query.terms import Alternative, Terms
+from clsi_server.search.ranking.hybrid import ALL, ANY, AUTO, Wanted, rank
 from clsi_server.search.rerank.constants import RECIPE, Recipe
 from clsi_server.search.rerank.reranker import reading_time
+from clsi_server.search.retrieve.keywords import LEAST_SHARE
+from clsi_server.search.retrieve.lists import Asked
 from clsi_server.search.retrieve.masks import mask_of, rows_of
+from clsi_server.search.retrieve.merging import FULL
 from clsi_server.search.retrieve.vectors import scan, scan_time
 
 # Vector lists read in each mode. Hybrid needs only the few closest neighbours, and has keywords besides.
 _SEMANTIC_PROBES = 160
 _HYBRID_PROBES = 10
 _EVERY_LIST = 2**31
-
 # Below this a float32 cosine is rounding error.
 _POSITIVE = 1e-6
-
 _MATCH = {"any": ANY, "auto": AUTO, "all": ALL}
-_NO_ROWS = np.empty(0, np.int32)
-_NO_SCORES = np.empty(0, np.float32)
+# A query that names a thing is narrowed by each word. A document that lacks one must pass the best score of those with
+# every word, or this share of it if they are less than a page. A query that describes or asks has only `LEAST_SHARE`.
+NAMING_SHARE, PAGE = 0.65, 10
+# A query names a thing if it has at most so many words, or so many with no stop word among them.
+_SHORT, _LONG_NAME = 3, 6
 
 
 @dataclass(slots=True)
@@ -37,8 +44,8 @@ class Plan:
     semantic_weight: float
     exact: bool
     depth: int | None  # only this many of the best matches will be looked at; None for all
-    allowed: Mask  # the scope: the documents that the caller may know of, and that pass the filter
     recipe: Recipe = RECIPE
+    neighbours: bool = True  # false where the caller asked for words alone
     warnings: Sequence[str] = ()  # about the filter
 
 
@@ -52,8 +59,8 @@ class Matches:
 
 
 def find_matches(query: Query, plan: Plan) -> Matches:
-    spend(len(plan.allowed) // 2)
-    allowed = _within_operators(query, plan.allowed)
+    spend(len(query.scope) // 2)
+    allowed = within_operators(query)
     if query.everything:
         return _everything(query, allowed, plan.depth)
     if plan.mode == "semantic":
@@ -63,17 +70,9 @@ def find_matches(query: Query, plan: Plan) -> Matches:
     return _by_keywords(query, plan, allowed)
 
 
-def _within_operators(query: Query, allowed: Mask) -> Mask:
-    """Phrases and exclusions bind every hit, however it was found, so they narrow the filter."""
-    if query.phrases:
-        for phrase in dict.fromkeys(map(tuple, query.phrases)):
-            allowed = mask_of(query.terms.holders_of_phrase(phrase, allowed), len(allowed))
-    if query.excluded:
-        remaining = allowed.copy()
-        allowed = frozen(remaining)
-        for phrase in dict.fromkeys(map(tuple, query.excluded)):
-            remaining[query.terms.holders_of_phrase(phrase, allowed)] = False
-    return allowed
+def asked_of(query: Query, plan: Plan) -> Asked:
+    """The fewer the words, the more each one's exact form is meant. `keyword` is plain BM25, and has no preference."""
+    return query.asked(1 - plan.recipe.exact / max(len(query.required), 1) if plan.mode == "hybrid" else 1.0)
 
 
 def _everything(query: Query, allowed: Mask, depth: int | None) -> Matches:
@@ -86,12 +85,18 @@ def _everything(query: Query, allowed: Mask, depth: int | None) -> Matches:
     return Matches(rows, np.ones(len(rows), np.float32), total)
 
 
+def _with_every_word(query: Query, allowed: Mask, *, even_unknown: bool) -> Ints:
+    if even_unknown and not all(query.held[column] for column in query.required):
+        return NO_ROWS
+    return query.full if allowed is query.scope else query.full[allowed[query.full]]
+
+
 def _by_cosine(query: Query, plan: Plan, allowed: Mask) -> Matches:
     if query.vector is None:
-        return Matches(_NO_ROWS, _NO_SCORES, 0)
+        return Matches(NO_ROWS, np.empty(0, np.float32), 0)
     snapshot = query.terms.snapshot
-    if plan.match == "all" and query.clauses:
-        allowed = mask_of(query.terms.holders_of_all(query.clauses, allowed), len(allowed))
+    if plan.match == "all" and query.required:
+        allowed = mask_of(_with_every_word(query, allowed, even_unknown=True), len(allowed))
     probes = _EVERY_LIST if plan.exact else _SEMANTIC_PROBES
     spend(scan_time(snapshot, probes))
     rows, cosines, complete = scan(snapshot.packed, query.vector, allowed, _POSITIVE, probes)
@@ -102,31 +107,72 @@ def _by_cosine(query: Query, plan: Plan, allowed: Mask) -> Matches:
 
 
 def _by_keywords(query: Query, plan: Plan, allowed: Mask) -> Matches:
-    match, hybrid = _MATCH[plan.match], plan.mode == "hybrid"
-    if query.phrases and sum(map(len, query.phrases)) == len(query.sequence):
-        match = GIVEN
-    elif len(query.clauses) < (2 if match == AUTO else 1):
-        match = ANY
+    snapshot, match, hybrid = query.terms.snapshot, _MATCH[plan.match], plan.mode == "hybrid"
+    sizes = list(compress(query.terms.sizes, query.counts))
+    share = _share(query) if match == AUTO else LEAST_SHARE
+    eligible = _with_a_pair(query, allowed) if query.wholes else allowed
     probes = _EVERY_LIST if plan.exact else _HYBRID_PROBES
-    if not hybrid or not plan.semantic_weight or plan.match == "all" or match == GIVEN:
+    if query.phrases and not any(span.loose for span in query.spans):
+        match, full = ALL, rows_of(allowed, len(allowed))
+    else:
+        full = _with_every_word(query, eligible, even_unknown=match == ALL)
+        if match == AUTO and len(sizes) == len(query.required) == 1:
+            match = ANY
+    # A code has no meaning for a neighbour to share.
+    is_code = share > LEAST_SHARE and len(full) < FEW and any(not span.word.isalpha() for span in query.spans)
+    # A latent space that is not trusted to rank only helps a word that finds little, or words that nothing has all of.
+    trusted = plan.semantic_weight or len(full) < (FEW if len(query.required) == 1 else 1)
+    if not (hybrid and plan.neighbours and trusted) or match == ALL or is_code:
         probes = 0
     named = query.named if query.named >= 0 and allowed[query.named] else -1
-    depth = len(allowed) if plan.depth is None else plan.depth
-    snapshot, terms = query.terms.snapshot, len(query.counts)
-    postings = sum(compress(query.terms.postings, query.counts.tolist()))
-    spend(6 * postings + terms * (5000 + len(allowed) // 1000) + (scan_time(snapshot, probes) if probes else 0))
-    wanted = plan.allowed, allowed, match, named, depth, hybrid, probes, float(plan.semantic_weight), plan.recipe
-    rows, scores, total, pool = rank_keywords(snapshot.packed, query.asked(), *wanted, steps_left(reading_time(terms)))
-    if total < 0:
+    depth, asked = len(allowed) if plan.depth is None else plan.depth, asked_of(query, plan)
+    spend(6 * sum(sizes) + len(query.counts) * (5000 + len(allowed) // 1000) + (probes and scan_time(snapshot, probes)))
+    weight, most_tokens = float(plan.semantic_weight), steps_left(reading_time(asked))
+    wanted = Wanted(match, share, depth, named, hybrid, probes, weight, most_tokens)
+    ranked = rank(snapshot.packed, query.terms.lists, asked, allowed, eligible, full, wanted, plan.recipe)
+    if ranked.total < 0:
         raise OverBudget
-    return Matches(rows, scores, total, True, pool if hybrid else None)
+    return Matches(ranked.rows, ranked.scores, ranked.total, True, ranked.pool if hybrid else None)
+
+
+def _share(query: Query) -> float:
+    length = _length(query)
+    is_name = length <= _SHORT or (length <= _LONG_NAME and all(query.counts[span.column] for span in query.spans))
+    if query.doubtful or not is_name:
+        return LEAST_SHARE
+    if length < _SHORT or len(query.full) >= PAGE:
+        return 1.0
+    # In a small collection, a tenth of it is as good as a page.
+    return 1.0 if PAGE * len(query.full) >= query.terms.snapshot.documents else NAMING_SHARE
+
+
+def _length(query: Query) -> int:
+    """In words as a person counts them: a hyphenated word or a code is one, and so are two syllables."""
+    if not query.wholes:
+        return len(query.spans)
+    syllables = sum(span.syllable for span in query.spans)
+    inner = {id(span) for _, whole in query.wholes if whole.written for span in whole.spans[1:]}
+    return len(query.spans) - len(inner) - syllables // 2
+
+
+def _with_a_pair(query: Query, allowed: Mask) -> Mask:
+    """In a script with no spaces, one syllable of a word is no match: `手机` does not find `洗衣机`."""
+    pairs = [column for column, whole in query.wholes if whole.is_pair]
+    if not pairs or (len(pairs) > 2 and not any(query.held[column] for column in pairs)):
+        return allowed
+    columns = {*pairs, *(span.column for span in query.spans if span.counts and not span.syllable)}
+    alternatives = [Alternative.term(query.terms.texts[column], FULL) for column in columns]
+    alternatives += [each for column in columns & query.columns.keys() for each in query.columns[column].alternatives]
+    union = Terms.look_up(query.terms.snapshot, [""])
+    union.merge(0, alternatives)
+    return mask_of(union.rows_with_all([0], allowed), len(allowed))
 
 
 def _with_numeric_id(query: Query, plan: Plan, allowed: Mask) -> Matches:
     """A number is an id by chance, and in a title by choice. So the document that has it as its id comes right after
     the last of those that have it in their titles.
     """
-    titled = query.terms.holders_of_phrase(query.sequence, allowed, in_title=True)
+    titled = rows_with_terms(query, [span.term for span in query.spans], in_title=True).rows
     if not (titled != query.named).any():
         return _by_keywords(query, plan, allowed)
     if query.named in titled:

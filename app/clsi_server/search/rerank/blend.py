@@ -1,16 +1,16 @@
 """The kernels that make the pool's scores from what its documents hold and where they lie in the latent space."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from clsi.kernels.compiled import inlined, kernel
-from clsi.kernels.primitives import dot, prefetch
+from clsi.kernels.primitives import dot
 from clsi.neighbours import NEGLIGIBLE
-from clsi_server.arrays import Floats, Ints
+from clsi_server.arrays import Floats, Mask
 from clsi_server.search.rerank.constants import SEMANTIC_WEIGHT, Recipe
+from clsi_server.search.retrieve.lists import Asked
 
 # The columns that `blend` fills. A score is their sum.
 PARTS = ("keyword", "pairs", "verbatim", "related", "cosine", "feedback", "neighbours")
@@ -22,42 +22,31 @@ COVERING_TEMPERATURE = 0.15
 ISOLATED = 1e-4
 # Where only the cosine counts and there is none, a match keeps this much of its BM25, and so its place in the order.
 _LEAST_RATIO = 1e-6
+_CLEAR = 1.02
+# Even where the cosine has no share, it orders the close neighbours, after the matches.
+_LEAST_WEIGHT = 0.01
 
-# Products of unit vectors on this grid are exact in float32, so equal documents tie in whatever order BLAS sums.
-_GRID = np.float32(2048)
+
+class Pool(NamedTuple):
+    """The documents to rank, and what is known of each."""
+
+    bm25: Floats  # by which they were chosen
+    fits: Floats  # (rows, columns + 2) from `read_features`
+    leads: Mask  # its title answers the query, and it comes before all that do not lead
+    vectors: Floats  # (rows, k) at unit length, or zero
+
+
+class Blended(NamedTuple):
+    scores: Floats
+    least_ratio: float  # of a score to its BM25. Matches outside the pool are scaled by it.
+    parts: Floats  # (rows, PARTS)
+    weights: Floats  # the columns' final weights
 
 
 @kernel
-def gather_vectors(values: NDArray[Any], scales: Floats, slots: Ints, rows: Ints, vectors: Floats) -> None:
-    """Fill in (rows, k) the rows' unit vectors, rounded to the grid."""
-    rank = values.shape[1]
-    for row in rows:
-        prefetch(values, slots[row] * rank, rank)
-        prefetch(scales, slots[row], 1)
-    for i in range(len(rows)):
-        stored, scale = values[slots[rows[i]]], scales[slots[rows[i]]] * _GRID
-        for j in range(rank):
-            vectors[i, j] = np.rint(stored[j] * scale) / _GRID
-
-
-@kernel
-def blend(
-    bm25: Floats,
-    fits: Floats,
-    weights: Floats,
-    basis: Floats,
-    basis_rows: Ints,
-    query: Floats,
-    vectors: Floats,
-    gram: Floats,
-    semantic_weight: float,
-    recipe: Recipe,
-) -> tuple[Floats, float, Floats, Floats]:
-    """The pool's scores; the least ratio of a score to its BM25; the PARTS of each score; the terms' final weights.
-
-    bm25: (n,) by which the pool was chosen. fits: (n, terms + 2) from `read_rows`. basis_rows: (terms,) each term's
-    row of the basis, or -1. query: (k,) and vectors: (n, k), at unit length or zero. gram: vectors · vectorsᵀ.
-    """
+def blend(pool: Pool, weights: Floats, basis: Floats, asked: Asked, semantic_weight: float, recipe: Recipe) -> Blended:
+    bm25, fits, leads, vectors = pool
+    basis_rows, query = asked.basis_rows, asked.vector
     size, terms = len(fits), len(weights)
     # Every use of the latent space fades out with the cosine's share.
     latent = min(semantic_weight / SEMANTIC_WEIGHT, 1.0)
@@ -77,14 +66,16 @@ def blend(
     for i in range(size):
         for part in range(_COSINE):
             parts[i, part] *= (1 - semantic_weight) / best_words if best_words else 0.0
-        parts[i, _COSINE] *= semantic_weight
+        parts[i, _COSINE] *= semantic_weight if bm25[i] > 0 else max(semantic_weight, _LEAST_WEIGHT)
         own[i] = _total(parts, i)
-    _lend(parts, own, gram, latent, recipe)
+    if latent:
+        _lend(parts, own, np.dot(vectors, vectors.T), latent, recipe)
+    _lift(parts, leads)
 
     # So far scores are relative. The best hit gets one that says how well it fits, and the others keep their ratios.
     level = (1 - semantic_weight) * math.tanh(2 * best_words) + semantic_weight * min(best_cosine * known, 1.0)
-    scores, least = _scale(parts, bm25, level)
-    return scores, least, parts, final
+    scores, least = _scale(parts, bm25, max(level, _LEAST_WEIGHT * best_cosine))
+    return Blended(scores, least, parts, final)
 
 
 @inlined
@@ -134,7 +125,7 @@ def _add_term(
     length = math.sqrt(dot(basis, row, basis[row])) if row >= 0 else 0.0
     for i in range(len(parts)):
         parts[i, _KEYWORD] += weight * fits[i, t]
-    if length > NEGLIGIBLE:
+    if related and length > NEGLIGIBLE:
         direction, share = basis[row], weight * related / length
         for i in range(len(parts)):
             parts[i, _RELATED] += share * (1 - fits[i, t]) * max(dot(vectors, i, direction), 0.0)
@@ -157,6 +148,16 @@ def _lend(parts: Floats, own: Floats, gram: Floats, latent: float, recipe: Recip
         itself = _closeness(gram[i, i])
         mean = (max(lent - itself * own[i], 0.0) + ISOLATED * own[i]) / (total - itself + ISOLATED)
         parts[i, _NEIGHBOURS] = latent * recipe.smoothing * mean
+
+
+@inlined
+def _lift(parts: Floats, leads: Mask) -> None:
+    """Raise all the rows that lead by one amount, just enough to put the last of them first among the others."""
+    last, rival = np.inf, 0.0
+    for i in range(len(parts)):
+        last, rival = (min(last, _total(parts, i)), rival) if leads[i] else (last, max(rival, _total(parts, i)))
+    for i in range(len(parts)):
+        parts[i, _VERBATIM] += max(_CLEAR * rival - last, 0.0) if leads[i] else 0.0
 
 
 @inlined

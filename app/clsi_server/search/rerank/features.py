@@ -1,187 +1,248 @@
-"""The kernel that reads the pool's documents, word by word, for what postings cannot tell."""
+"""Reading the pool's documents word by word, for what postings cannot tell: position, closeness and passages."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.primitives import prefetch
-from clsi_server.arrays import Bytes, Floats, Ints
+from clsi_server.arrays import Bytes, Floats, Ints, Offsets
 from clsi_server.index.counts import COUNT_UNIT
-from clsi_server.index.packed import Part
-from clsi_server.search.rerank.constants import Recipe
+from clsi_server.index.packed import Packed, Part
+from clsi_server.search.rerank.constants import LONG, Recipe
 from clsi_server.search.retrieve.bm25 import K1
-from clsi_server.search.retrieve.phrases import borders_of, follow
+from clsi_server.search.retrieve.lists import (
+    ANY_FORM,
+    FORMS,
+    JOINED_WORD,
+    PREFIX_HIGH,
+    PREFIX_LOW,
+    TERM,
+    WORD,
+    Asked,
+    Lists,
+)
+from clsi_server.search.retrieve.merging import A_PREFIX, A_TERM, COLUMN, FULL, HIGH, KIND, LOW, WEIGHT, is_stop
+from clsi_server.search.retrieve.phrases import compile_phrase, find_phrase
 
-# A document of more tokens than this is scored by its best passage: two blocks in a row.
-LONG = 1000
+# A long document's passage is two blocks of this many tokens in a row.
 BLOCK = 60
 # How much of what that passage lacks the rest of the document can make up.
 REST = 0.5
-
 # The gain of an early word has fallen to a quarter at this position.
 OPENING = 12
-
-# A query that ends in a stop word means it, as `vitamin a` does, and only the phrase's gain can honour that.
+# A query that starts or ends with a stop word means it, as `vitamin a` does, and only its phrase can honour that.
 TRAILING = 3
-
-# The terms that count mark their place modulo this, so that most tokens are passed over with one look.
+# What a completion counts for that is a stop word.
+_STOP_COMPLETION = 0.2
+# What a stop word counts for in the length of a title.
+_STOP_IN_TITLE = 0.3
+# The terms that count mark their id modulo this, so that most tokens are passed over with one look.
 _MARKS = 8192
+# The rows of a tally. Each has the counts of the columns, and then those of the pairs that each column ends.
+_BLOCK, _PREVIOUS, _PASSAGE, _WHOLE = range(4)
+
+
+class Features(NamedTuple):
+    fits: Floats  # (rows, columns + 2): each column's fit, the score for pairs, and that for the whole query
+    passage_ends: Offsets  # the token after a long document's best passage; 0 for any other document
+
+
+class _Pairs(NamedTuple):
+    """Each column pairs with the scoring one that first stands before it, at no more than their distance there."""
+
+    firsts: Ints
+    gaps: Ints  # 0 for none
+    values: Floats  # of each entry of a tally
+    words: int  # how many of the query's words score
 
 
 @kernel
-def read_rows(
-    part: Part,
-    rows: Ints,
-    places: Ints,
-    kin: Ints,
-    weights: Floats,
-    sequence: Ints,
-    completions: Ints,
-    mean_length: float,
-    heaviest: float,
-    recipe: Recipe,
-    fits: Floats,
+def read_features(
+    packed: Packed, at: int, lists: Lists, asked: Asked, weights: Floats, rows: Ints, recipe: Recipe, found: Features
 ) -> None:
-    """Fill in (rows, terms + 2) zeros: each term's saturated count, the score for pairs, and that for the whole query.
-
-    Term t is at places[t] in the segment, and its kin are from kin[2t] up to kin[2t + 1]. `sequence` is the query's
-    terms in order, `completions` those that may stand for its last, and `heaviest` the largest weight of a field.
-    A tally holds the counts of the terms, and then those of the pairs that each of them ends.
-    """
+    """Fill in zeros for rows of one segment."""
+    fits, passage_ends = found
+    part, first_row, table, sequence = packed.parts[at], packed.starts[at], lists.table[at], asked.sequence
     row_offsets, text_fields, text_offsets, tokens = part.row_offsets, part.text_fields, part.text_offsets, part.tokens
     field_weights, word_terms, joined, lengths = part.field_weights, part.word_terms, part.joined, part.lengths
-    size = len(places)
-    sought, marks = _sought(places, kin, weights)
-    firsts, gaps, values, needed = _pairs(sequence, completions, weights, recipe.pairs)
-    phrase = np.empty(len(sequence), np.int32)
-    for i in range(len(sequence)):
-        phrase[i] = places[sequence[i]]
-    borders = borders_of(phrase)
+    title_fields = part.title_fields
+    alternatives = asked.alternatives[at] if asked.alternatives.shape[1] else np.empty((0, 5), np.int64)
+    size, inflected = len(weights), np.float32(asked.inflected)
+    sought, marks = _sought(part, table, alternatives, weights)
+    firsts, gaps, values, needed = _pairs(sequence, weights, recipe.pairs)
+    has_no_pair = not gaps.any()
     # The rows lie far apart, and waiting for each in turn would take longer than reading them.
+    for row in rows:
+        prefetch(lengths, row - first_row, 1)
+        prefetch(text_fields, row_offsets[row - first_row], 1)
+        prefetch(text_offsets, row_offsets[row - first_row], 3)
+    for row in rows:
+        prefetch(tokens, text_offsets[row_offsets[row - first_row]], 96)
+    choices = np.empty((len(sequence), 1), np.int64)
+    for i, column in enumerate(sequence):
+        choices[i, 0] = table[column, TERM]
+    phrase = compile_phrase(choices, True)
+    edges = 1 if len(sequence) and weights[sequence[0]] and weights[sequence[-1]] else TRAILING
+    tallies, position = np.zeros((4, 2 * size), np.float32), 0
+    # Of each column: the best form of it that the document has, and where it last stood.
+    quality, seen_at, hits = np.zeros(size, np.float32), np.zeros(size, np.int64), np.empty((LONG, 2), np.int64)
     for j in range(len(rows)):
-        prefetch(lengths, rows[j], 1)
-        prefetch(text_fields, row_offsets[rows[j]], 1)
-        prefetch(text_offsets, row_offsets[rows[j]], 3)
-    for j in range(len(rows)):
-        prefetch(tokens, text_offsets[row_offsets[rows[j]]], 96)
-
-    tallies = np.zeros((4, 2 * size), np.float32)
-    block, previous, passage, whole = tallies[0], tallies[1], tallies[2], tallies[3]
-    seen_at, hits = np.zeros(size, np.int64), np.empty((LONG, 2), np.int64)
-    position = 0
-    for j in range(len(rows)):
-        first_text, end_text = row_offsets[rows[j]], row_offsets[rows[j] + 1]
+        first_text, end_text = row_offsets[rows[j] - first_row], row_offsets[rows[j] - first_row + 1]
         is_long = text_offsets[end_text] - text_offsets[first_text] > LONG
-        best, filled = 0.0, 0
+        best, filled, in_title = 0.0, 0, 0.0
         for text in range(first_text, end_text):
             weight = field_weights[text_fields[text]] / COUNT_UNIT
             start, end = text_offsets[text], text_offsets[text + 1]
             position += len(sequence)  # so that no pair spans two texts
-            origin, held, low = position, 0, start
+            origin, held, low, covered, paired = position, 0, start, 0.0, has_no_pair
+            is_title = title_fields[text_fields[text]]
             while weight and low < end:
                 high = min(low + (BLOCK - filled if is_long else LONG), end)
                 # The marked tokens are set aside first, with no branch, so that their look-ups overlap.
                 marked = 0
-                for at in range(low, high):
-                    word = np.uint32(tokens[np.uint64(at)])
+                for token in range(low, high):
+                    word = np.uint32(tokens[np.uint64(token)])
                     position += int(word >= joined)
                     hits[np.uint64(marked), 0], hits[np.uint64(marked), 1] = word, position
                     marked += marks[np.uint32(word_terms[word]) % _MARKS]
                 for hit in range(marked):
-                    word, place = hits[hit, 0], hits[hit, 1]
-                    term, t = word_terms[word], -1
+                    id, place = hits[hit, 0], hits[hit, 1]
+                    term, own = word_terms[id], -1
                     for k in range(len(sought)):
                         other = np.uint32(sought[k])
-                        is_same, is_kin = term == places[other], (kin[2 * other] <= term) & (term < kin[2 * other + 1])
-                        block[other] += weight * recipe.kin * (is_kin > is_same)
-                        t = int(sought[k]) if is_same else t
-                    if t >= 0:
-                        block[t] += weight * (1 + recipe.opening / (1 + (place - origin - 1) / OPENING) ** 2)
-                        if word >= joined:
-                            block[size + t] += weight * (place - seen_at[firsts[t]] <= gaps[t])
-                            seen_at[t], held = place, held + 1
+                        is_same = term == table[other, TERM]
+                        shares_start = (table[other, PREFIX_LOW] <= term) & (term < table[other, PREFIX_HIGH])
+                        tallies[_BLOCK, other] += weight * recipe.shared_start * (shares_start > is_same)
+                        own = int(sought[k]) if is_same else own
+                    own = own if own >= 0 and table[own, FORMS] else -1
+                    # The column's own term comes first, and then each alternative that the token is.
+                    for k in range(0 if own < 0 else -1, len(alternatives)):
+                        if k < 0:
+                            typed = (id == table[own, WORD]) | (id == table[own, JOINED_WORD])
+                            t, worth, adds = own, 1.0, True
+                        else:
+                            t, kind = alternatives[k, COLUMN], alternatives[k, KIND]
+                            if not (
+                                weights[t]
+                                and alternatives[k, LOW] <= (term if kind == A_TERM else id) < alternatives[k, HIGH]
+                            ):
+                                continue
+                            typed, worth = alternatives[k, WEIGHT] == FULL, alternatives[k, WEIGHT] / FULL
+                            # Many completions in one document count as one word.
+                            adds = kind != A_PREFIX and t != own
+                            worth *= _STOP_COMPLETION if kind == A_PREFIX and is_stop(part, term) else 1.0
+                        quality[t] = max(
+                            quality[t], worth if typed or table[t, FORMS] == ANY_FORM else worth * inflected
+                        )
+                        gain = weight * (1 + recipe.opening / (1 + max(place - origin - 1, 0) / OPENING) ** 2)
+                        tallies[_BLOCK, t] = tallies[_BLOCK, t] + gain if adds else max(tallies[_BLOCK, t], gain)
+                        if id >= joined and seen_at[t] != place:
+                            is_pair = 0 < gaps[t] >= place - seen_at[firsts[t]]
+                            tallies[_BLOCK, size + t] += weight * is_pair
+                            if is_title and seen_at[t] <= origin:
+                                covered += weights[t] * quality[t] ** recipe.strictness
+                            seen_at[t], held, paired = place, held + 1, paired | is_pair
                 filled, low = filled + high - low, high
                 if is_long and filled == BLOCK:
-                    best, filled = _close_block(sought, block, previous, passage, whole, values, best), 0
-            is_all = position - origin == len(phrase)
-            could = held >= needed > 0 and (is_all or len(phrase) > 1)
-            if could and _has_phrase(tokens, start, end, word_terms, joined, phrase, borders):
-                gain = recipe.phrase * min(weight, 1.0) * (len(phrase) > 1) * (1 if weights[sequence[-1]] else TRAILING)
-                gain += recipe.title * is_all * min(weight / heaviest, 1.0) ** 2
+                    score, filled = _close_block(sought, tallies, values, best), 0
+                    if score > best:
+                        best, passage_ends[j] = score, high
+            if held and is_title:
+                tightness = _tightness(part, table, start, end, held)
+                in_title = max(in_title, covered**recipe.coverage * tightness**recipe.tightness)
+            is_all = position - origin == len(sequence)
+            could = held >= needed > 0 and paired and (is_all or len(sequence) > 1)
+            if could and find_phrase(part, phrase, start, end) >= 0:
+                gain = recipe.phrase * min(weight, 1.0) * (len(sequence) > 1) * edges
+                gain += recipe.title * is_all * min(weight / packed.heaviest, 1.0) ** 2
                 fits[j, size + 1] = max(fits[j, size + 1], gain)
-        if is_long:
-            _close_block(sought, block, previous, passage, whole, values, best)
+        if is_long and _close_block(sought, tallies, values, best) > best:
+            passage_ends[j] = text_offsets[end_text]
+        halfway = K1 * (1 - recipe.length + recipe.length * lengths[rows[j] - first_row] / packed.mean_length)
+        least = 1.0
+        for t in sought:
+            worth = float(quality[t] if quality[t] else inflected)
+            fits[j, t] = worth * _fit(tallies, t, halfway, is_long)
+            fits[j, size] += values[size + t] * _fit(tallies, size + t, halfway, is_long)
+            least, quality[t] = min(least, worth), 0
+        fits[j, size + 1] = fits[j, size + 1] * least**recipe.strictness + recipe.in_title * in_title
 
-        halfway = K1 * (1 - recipe.length + recipe.length * lengths[rows[j]] / mean_length)
-        for slot in range(2 * size):
-            count = whole[slot] + block[slot]
-            fit = count / (count + halfway)
-            if is_long:
-                near = passage[slot] / (passage[slot] + K1)
-                fit = near + (1 - near) * REST * fit
-            fits[j, min(slot, size)] += fit if slot < size else fit * values[slot]
-            block[slot] = previous[slot] = passage[slot] = whole[slot] = 0
+
+@kernel
+def _tightness(part: Part, table: Offsets, start: int, end: int, held: int) -> float:
+    """The share of a title's words that the query has. `held` of them score."""
+    words, asked = 0.0, float(held)
+    for word in part.tokens[start:end]:
+        term, is_asked = part.word_terms[word], False
+        if word >= part.joined and is_stop(part, term):
+            for column in range(len(table)):
+                is_asked |= table[column, TERM] == term
+            words, asked = words + _STOP_IN_TITLE, asked + _STOP_IN_TITLE * is_asked
+        else:
+            words += word >= part.joined
+    return min(asked / words, 1.0)
 
 
 @inlined
-def _sought(places: Ints, kin: Ints, weights: Floats) -> tuple[Ints, Bytes]:
-    """The terms that score, and the marks of those terms and their kin."""
-    sought, marks, count = np.empty(len(places), np.int32), np.zeros(_MARKS, np.uint8), 0
-    for t in range(len(places)):
+def _fit(tallies: Floats, entry: int, halfway: float, is_long: bool) -> float:
+    """An entry's saturated count. This clears it."""
+    count, in_passage = tallies[_WHOLE, entry] + tallies[_BLOCK, entry], tallies[_PASSAGE, entry]
+    for row in range(4):
+        tallies[row, entry] = 0
+    near = in_passage / (in_passage + K1)
+    return float(near + (1 - near) * (REST if is_long else 1.0) * count / (count + halfway))
+
+
+@inlined
+def _sought(part: Part, table: Offsets, alternatives: Offsets, weights: Floats) -> tuple[Ints, Bytes]:
+    """The columns that score, and the marks of every term that may count for one."""
+    sought, marks, count = np.empty(len(weights), np.int32), np.zeros(_MARKS, np.uint8), 0
+    for t in range(len(weights)):
         if weights[t] > 0:
             sought[count], count = t, count + 1
-            marks[places[t] % _MARKS] = 1
-            for term in range(kin[2 * t], min(kin[2 * t + 1], kin[2 * t] + _MARKS)):
+            marks[table[t, TERM] % _MARKS] = 1
+            for term in range(table[t, PREFIX_LOW], min(table[t, PREFIX_HIGH], table[t, PREFIX_LOW] + _MARKS)):
                 marks[term % _MARKS] = 1
+    word_terms = part.word_terms
+    for entry in alternatives:
+        if entry[HIGH] - entry[LOW] > _MARKS:
+            marks[:] = 1
+            break
+        for id in range(entry[LOW], entry[HIGH]):
+            marks[(id if entry[KIND] == A_TERM else word_terms[id]) % _MARKS] = 1
     return sought[:count], marks
 
 
 @inlined
-def _pairs(sequence: Ints, completions: Ints, weights: Floats, pair_weight: float) -> tuple[Ints, Ints, Floats, int]:
-    """Each term pairs with the scoring term that first stands before it, at no more than their distance there.
-
-    Returns that term and that distance (0 for none), the value of each slot of a tally, and how many words score.
-    """
+def _pairs(sequence: Ints, weights: Floats, pair_weight: float) -> _Pairs:
     size = len(weights)
     firsts, gaps, values = np.zeros(size, np.int32), np.zeros(size, np.int32), np.zeros(2 * size, np.float32)
     for t in range(size):
         values[t] = weights[t]
-    last, scoring = -1, 0
-    for i in range(len(sequence)):
-        for k in range(-1, len(completions) if i == len(sequence) - 1 else 0):
-            t = sequence[i] if k < 0 else completions[k]
-            if last >= 0 and weights[t] > 0 and not gaps[t] and sequence[last] != t:
+    last, words = -1, 0
+    for i, t in enumerate(sequence):
+        if weights[t] > 0:
+            if last >= 0 and not gaps[t] and sequence[last] != t:
                 firsts[t], gaps[t] = sequence[last], i - last
                 values[size + t] = pair_weight * (weights[t] + weights[sequence[last]]) / 2
-        if weights[sequence[i]] > 0:
-            last, scoring = i, scoring + 1
-    return firsts, gaps, values, scoring
+            last, words = i, words + 1
+    return _Pairs(firsts, gaps, values, words)
 
 
 @inlined
-def _has_phrase(tokens: Ints, start: int, end: int, word_terms: Ints, joined: int, phrase: Ints, borders: Ints) -> bool:
-    at, found = start, False
-    while at < end and not found:
-        if word_terms[np.uint32(tokens[np.uint64(at)])] == phrase[0]:
-            found, at = follow(tokens, at, end, word_terms, joined, phrase, borders)
-        at += 1
-    return found
-
-
-@inlined
-def _close_block(
-    sought: Ints, block: Floats, previous: Floats, passage: Floats, whole: Floats, values: Floats, best: float
-) -> float:
-    """Keep the last two blocks as the passage if they score above `best`, and start another. Returns the new best."""
-    score, size = 0.0, len(block) // 2
+def _close_block(sought: Ints, tallies: Floats, values: Floats, best: float) -> float:
+    """Keep the last two blocks as the passage if they score above `best`, and start another. Returns their score."""
+    score, size = 0.0, len(values) // 2
     for first in (0, size):
         for t in sought:
-            count = previous[first + t] + block[first + t]
+            count = tallies[_PREVIOUS, first + t] + tallies[_BLOCK, first + t]
             score += values[first + t] * count / (count + K1)
     for first in (0, size):
         for t in sought:
-            slot = first + t
+            entry = first + t
             if score > best:
-                passage[slot] = previous[slot] + block[slot]
-            whole[slot] += block[slot]
-            previous[slot], block[slot] = block[slot], 0
-    return max(score, best)
+                tallies[_PASSAGE, entry] = tallies[_PREVIOUS, entry] + tallies[_BLOCK, entry]
+            tallies[_WHOLE, entry] += tallies[_BLOCK, entry]
+            tallies[_PREVIOUS, entry], tallies[_BLOCK, entry] = tallies[_BLOCK, entry], 0
+    return score

@@ -9,7 +9,7 @@ from clsi_server.arrays import Floats, Ints, Mask
 from clsi_server.budget import spend
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search.filter.fields import lowest_by_group
-from clsi_server.search.results.sorting import Indices, read_sort, standings, value_ranks
+from clsi_server.search.results.sorting import Indices, read_sort, standings, value_groups
 
 
 def distinct_rows(snapshot: Snapshot, rows: Ints, scores: Floats, field: str, sort: Sequence[str]) -> Indices:
@@ -18,7 +18,7 @@ def distinct_rows(snapshot: Snapshot, rows: Ints, scores: Floats, field: str, so
     An array counts as its lowest item.
     """
     keys = read_sort(sort)
-    groups = value_ranks(snapshot, rows, field, highest=False)
+    groups = value_groups(snapshot, rows, field)
     spend(10 * len(rows))
     kept = groups < 0
     rivals = np.flatnonzero(~kept)

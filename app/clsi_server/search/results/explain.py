@@ -6,11 +6,12 @@ from clsi_server.arrays import Floats, Ints, Offsets
 from clsi_server.budget import spend
 from clsi_server.search.answer import Explanation, Hit
 from clsi_server.search.query.graph import Query
-from clsi_server.search.ranking.match_set import Matches, Plan
+from clsi_server.search.ranking.match_set import Matches, Plan, asked_of
 from clsi_server.search.rerank.blend import PARTS
 from clsi_server.search.rerank.constants import LONGEST
-from clsi_server.search.rerank.reranker import reading_time, rerank, term_weights
-from clsi_server.search.retrieve.bm25 import UNCAPPED, score_rows
+from clsi_server.search.rerank.reranker import reading_time, rerank
+from clsi_server.search.rerank.weights import column_weights
+from clsi_server.search.retrieve.bm25 import UNCAPPED, Scoring, score_rows
 from clsi_server.search.retrieve.sizes import tokens_in
 from clsi_server.text import CONCEPT, STOP
 
@@ -19,21 +20,18 @@ _LINKS = 5
 
 def explain(hits: list[Hit], rows: Ints, query: Query, matches: Matches, plan: Plan) -> None:
     """Give each hit, of which `rows` are the rows, its explanation."""
-    snapshot = query.terms.snapshot
-    names, packed, asked = _names(query), snapshot.packed, query.asked()
-    weights = term_weights(packed, asked, plan.mode == "hybrid", plan.recipe)
-    longest = LONGEST if plan.mode == "hybrid" else UNCAPPED
-    scoring = np.flatnonzero(weights)
-    shares = _bm25_shares(query, scoring, weights, longest, rows)
+    packed, lists, hybrid = query.terms.snapshot.packed, query.terms.lists, plan.mode == "hybrid"
+    names, asked = _names(query), asked_of(query, plan)
+    weights = column_weights(packed, lists, asked, hybrid, plan.recipe)
+    scoring, columns = Scoring(LONGEST if hybrid else UNCAPPED, asked.inflected), np.flatnonzero(weights)
+    shares = _bm25_shares(query, columns, weights, scoring, rows)
     pool = {}
     if matches.pool is not None and len(matches.pool):
-        tokens = sum(tokens_in(segment.batch, local) for segment, local, _ in snapshot.by_segment(matches.pool))
-        spend(tokens * reading_time(len(weights)) + 5000 * len(weights))
-        bm25, weight = query.terms.score_rows(weights, matches.pool, longest), float(plan.semantic_weight)
-        _, _, all_parts, final, fits = rerank(packed, asked, weights, matches.pool, bm25, weight, plan.recipe)
-        pool = dict(
-            zip(matches.pool.tolist(), zip(all_parts, final[scoring] * fits[:, scoring], strict=True), strict=True)
-        )
+        spend(tokens_in(packed, matches.pool) * reading_time(asked) + 5000 * len(weights))
+        bm25, weight = score_rows(packed, lists, weights, scoring, matches.pool), float(plan.semantic_weight)
+        blended, fits = rerank(packed, lists, asked, weights, matches.pool, bm25, weight, plan.recipe)
+        by_column = blended.weights[columns] * fits[:, columns]
+        pool = dict(zip(matches.pool.tolist(), zip(blended.parts, by_column, strict=True), strict=True))
     for hit, row, share in zip(hits, rows.tolist(), shares, strict=True):
         if query.everything:
             parts = {"everything": hit.score}
@@ -46,8 +44,8 @@ def explain(hits: list[Hit], rows: Ints, query: Query, matches: Matches, plan: P
             parts = dict(zip(PARTS, _scaled(values, hit.score), strict=True))
         else:
             parts = {"keyword": hit.score}
-        spend(500 * len(scoring))
-        held = [names[term] for term in scoring[share != 0].tolist()]
+        spend(500 * len(columns))
+        held = [names[column] for column in columns[share != 0].tolist()]
         scores = _scaled(share[share != 0], parts.get("keyword", 0))
         terms = sorted(zip(held, scores, strict=True), key=lambda pair: -pair[1])
         hit.explain = Explanation(parts, {name: score for name, score in terms if score}, _links(query, row))
@@ -61,17 +59,17 @@ def _scaled(values: Floats, total: float) -> list[float]:
 
 def _names(query: Query) -> list[str]:
     """Each term as the query wrote it, where it stands for one word."""
-    written = dict(zip(query.sequence[::-1], query.words[::-1], strict=True))
+    written = {span.column: span.word for span in reversed(query.spans)}
     return [written.get(term, text.lstrip(STOP + CONCEPT)) for term, text in enumerate(query.terms.texts)]
 
 
-def _bm25_shares(query: Query, terms: Offsets, weights: Floats, longest: float, rows: Ints) -> Floats:
-    """(rows, terms) what each of these terms adds to each row's BM25."""
-    shares, order = np.zeros((len(rows), len(terms)), np.float32), rows.argsort()
-    for column, term in enumerate(terms.tolist()):
+def _bm25_shares(query: Query, columns: Offsets, weights: Floats, scoring: Scoring, rows: Ints) -> Floats:
+    """(rows, columns) what each of these columns adds to each row's BM25."""
+    shares, order, lists = np.zeros((len(rows), len(columns)), np.float32), rows.argsort(), query.terms.lists
+    for at, column in enumerate(columns.tolist()):
         spend(200 * len(rows))
-        places = query.terms.places[:, term : term + 1].copy()
-        shares[order, column] = score_rows(query.terms.snapshot.packed, places, weights[[term]], longest, rows[order])
+        alone = lists._replace(table=lists.table[:, column : column + 1].copy())
+        shares[order, at] = score_rows(query.terms.snapshot.packed, alone, weights[[column]], scoring, rows[order])
     return shares
 
 

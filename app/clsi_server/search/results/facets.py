@@ -14,6 +14,7 @@ from clsi_server.index.columns import Column, Tally
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.responses import Facet, FacetValue
 from clsi_server.search.filter.fields import common_ranks, cut_texts, lowest_by_group
+from clsi_server.search.results.collation import collated, needs_collating
 
 _Counted = tuple[Batch, Column, Tally]
 
@@ -21,18 +22,21 @@ _Counted = tuple[Batch, Column, Tally]
 def count_facets(snapshot: Snapshot, rows: Ints, fields: Sequence[str], limit: int) -> dict[str, Facet]:
     """For each field: its `limit` commonest values among the rows, ties in sort order, and its range of numbers."""
     spend(len(rows))
+    language = snapshot.model.lexicon.analyser.language
     parts = [(segment.batch, local) for segment, local, _ in snapshot.by_segment(rows)]
     facets = {}
     for name in dict.fromkeys(fields):
         spend(30_000 * len(parts))
         columns = [(batch, batch.columns.get(name), local) for batch, local in parts]
         counted = [(batch, column, column.tally(local)) for batch, column, local in columns if column is not None]
-        facets[name] = _facet(name, counted, limit) if counted else Facet([], False)
+        facets[name] = _facet(name, counted, limit, language) if counted else Facet([], False)
     return facets
 
 
-def _facet(name: str, counted: list[_Counted], limit: int) -> Facet:
+def _facet(name: str, counted: list[_Counted], limit: int, language: str) -> Facet:
     ranks, counts, indices = _totals(counted)
+    if needs_collating([column for _, column, _ in counted], language):
+        ranks = _collated_ranks(counted, language)[indices]
     spend(30 * len(ranks) + 300 * min(limit, len(ranks)))
     # One number that orders by count, descending, and then by rank.
     standing = ranks - (counts.astype(np.int64) << 32)
@@ -58,6 +62,12 @@ def _totals(counted: list[_Counted]) -> tuple[Ints, Ints, Ints]:
     totals = np.bincount(firsts[ranks], counts).astype(np.int32)
     indices = np.flatnonzero(totals).astype(np.int32)
     return ranks[indices], totals[indices], indices
+
+
+def _collated_ranks(counted: list[_Counted], language: str) -> Ints:
+    """The rank in the language's order of each value of the concatenated tallies."""
+    parts = [(collated(column, language), tally) for _, column, tally in counted]
+    return np.concatenate(common_ranks([(each.column, each.recode(tally.codes, tally.spelt)) for each, tally in parts]))
 
 
 def _values(name: str, counted: list[_Counted], indices: Ints) -> list[Any]:

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from clsi_server.arrays import Floats, Ints
 from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput
+from clsi_server.index.columns import Column
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.index.sort_keys import read_number
 from clsi_server.search.filter import geo
 from clsi_server.search.filter.fields import common_ranks
+from clsi_server.search.results.collation import collated, needs_collating
 
 # A segment with fewer matches than this is not worth narrowing before the final sort.
 _FEW = 64
@@ -27,6 +29,14 @@ class SortKey(NamedTuple):
     field: str
     descending: bool
     origin: geo.Point | None = None  # where distances are measured from
+
+
+class _Part(NamedTuple):
+    """Those of some rows that lie in one segment, with its column of a field."""
+
+    column: Column
+    rows: Ints  # numbered within the segment
+    where: slice  # among all the rows
 
 
 def first_sorted(snapshot: Snapshot, rows: Ints, scores: Floats, sort: Sequence[str], count: int) -> Indices:
@@ -51,22 +61,52 @@ def standings(snapshot: Snapshot, rows: Ints, key: SortKey) -> NDArray[np.number
         parts = [(geo.points_of(segment.batch.columns), local) for segment, local, _ in snapshot.by_segment(rows)]
         remoteness = np.concatenate([points.remoteness(local, key.origin) for points, local in parts])
         return np.asarray(np.fmin(-remoteness if key.descending else remoteness, np.inf))  # NaN becomes infinity
-    ranks = value_ranks(snapshot, rows, key.field, highest=key.descending)
+    ranks = _value_ranks(snapshot, rows, key.field, highest=key.descending)
     return -ranks if key.descending else ranks.view(np.uint32)  # either way, -1 becomes the largest
 
 
-def value_ranks(snapshot: Snapshot, rows: Ints, name: str, highest: bool) -> Ints:
-    """The rank of each of the ascending rows' lowest or highest value; -1 for a row that has none."""
-    parts, slices = [], []
-    for segment, local, where in snapshot.by_segment(rows):
-        if (column := segment.batch.columns.get(name)) is not None:
-            parts.append((column, column.extreme_codes(local, highest)))
-            slices.append(where)
-    if len(parts) == 1 and len(parts[0][1]) == len(rows):
-        return parts[0][1]
-    ranks = np.full(len(rows), -1, np.int32)
-    for where, part in zip(slices, common_ranks(parts) if parts else [], strict=True):
-        ranks[where] = part
+def value_groups(snapshot: Snapshot, rows: Ints, name: str) -> Ints:
+    """A number for each of the ascending rows, equal where a filter finds their lowest values equal; -1 for none."""
+    language = snapshot.model.lexicon.analyser.language
+    parts = _parts(snapshot, rows, name)
+    coded = []
+    for column, local, _ in parts:
+        if column.is_multivalued and needs_collating([column], language):
+            ordered = collated(column, language)
+            codes = ordered.column.extreme_codes(local, highest=False)
+            spend(10 * len(codes))
+            coded.append((column, np.where(codes < 0, codes, ordered.originals[codes])))
+        else:
+            coded.append((column, column.extreme_codes(local, highest=False)))
+    return _ranks(coded, parts, len(rows))
+
+
+def _value_ranks(snapshot: Snapshot, rows: Ints, name: str, highest: bool) -> Ints:
+    """The rank in sort order of each of the ascending rows' lowest or highest value; -1 for a row that has none."""
+    language = snapshot.model.lexicon.analyser.language
+    parts = _parts(snapshot, rows, name)
+    columns = [part.column for part in parts]
+    if needs_collating(columns, language):
+        columns = [collated(column, language).column for column in columns]
+    coded = [(column, column.extreme_codes(part.rows, highest)) for column, part in zip(columns, parts, strict=True)]
+    return _ranks(coded, parts, len(rows))
+
+
+def _parts(snapshot: Snapshot, rows: Ints, name: str) -> list[_Part]:
+    return [
+        _Part(column, local, where)
+        for segment, local, where in snapshot.by_segment(rows)
+        if (column := segment.batch.columns.get(name)) is not None
+    ]
+
+
+def _ranks(coded: list[tuple[Column, Ints]], parts: list[_Part], size: int) -> Ints:
+    """Each part's codes as ranks that compare across the parts, in one array. Rows outside every part get -1."""
+    if len(coded) == 1 and len(coded[0][1]) == size:
+        return coded[0][1]
+    ranks = np.full(size, -1, np.int32)
+    for part, own in zip(parts, common_ranks(coded) if coded else [], strict=True):
+        ranks[part.where] = own
     return ranks
 
 

@@ -9,6 +9,7 @@ from clsi.neighbours import NEGLIGIBLE, cosines_at, nearness, scan_lists
 from clsi_server.arrays import Floats, Ints, Mask, Offsets
 from clsi_server.index import Snapshot
 from clsi_server.index.packed import Packed, Part
+from clsi_server.search.retrieve.lists import TERM
 from clsi_server.search.retrieve.masks import count_true, rows_of
 
 # With this few documents to choose from, scanning them all costs no more than choosing lists.
@@ -16,7 +17,7 @@ _FEW = 2000
 
 
 @kernel
-def project(packed: Packed, places: Ints, frequencies: Offsets, counts: Floats, local: Floats) -> tuple[Ints, Floats]:
+def project(packed: Packed, table: Offsets, frequencies: Offsets, counts: Floats, local: Floats) -> tuple[Ints, Floats]:
     """Each term's row of the basis, or -1 if it is not part of q; and Q_Uᵀq at unit length, empty if it has none.
 
     q holds the terms that count, that the space has, and that a live document still holds.
@@ -25,7 +26,8 @@ def project(packed: Packed, places: Ints, frequencies: Offsets, counts: Floats, 
     basis_rows, vector = np.empty(len(counts), np.int32), np.zeros(basis.shape[1], np.float32)
     energy, captured = 0.0, 0.0
     for i in range(len(counts)):
-        row = packed.parts[0].basis_rows[places[0, i]] if counts[i] and frequencies[i] and places[0, i] >= 0 else -1
+        term = table[0, i, TERM]
+        row = packed.parts[0].basis_rows[term] if counts[i] and frequencies[i] and term >= 0 else -1
         basis_rows[i] = row
         if row >= 0:
             weight = local[i] * packed.global_weights[row]

@@ -39,13 +39,22 @@ def first_hit(client, documents, q, settings=None, **options):
         ('"bank of england"', "Of the <mark>Bank of England</mark> of old"),
         ('"to be or not"', "<mark>To be, or not</mark> to go"),
         ("cat -bird", "A <mark>cat</mark>"),
-        ("alert", "&lt;script&gt;<mark>alert</mark>(&quot;&amp;&#x27;)&lt;/script&gt;&lt;mark&gt;"),
+        ("alert", "&lt;script&gt;<mark>alert</mark>(&quot;&amp;&#x27;)&lt;mark&gt;"),
     ],
 )
 def test_marks_sit_on_the_matching_characters_and_all_else_is_escaped(client, q, expected):
     text = html.unescape(re.sub("</?mark>", "", expected))
 
     assert first_hit(client, [{"text": text}], q, highlight=True)["highlights"] == {"text": expected}
+
+
+def test_a_script_is_not_searched_and_never_reaches_a_snippet_as_markup(client):
+    documents = [{"text": '<script>alert("x")</script><img src=x onerror=alert(1)>An alert <b>cat</b> <x-y>'}]
+
+    hit = first_hit(client, documents, "alert", highlight=True)
+
+    assert hit["highlights"] == {"text": "An <mark>alert</mark> cat &lt;x-y&gt;"}
+    assert client.get("/search", params={"q": "onerror"}).json()["total"] == 0
 
 
 def test_control_characters_cannot_forge_marks(client):

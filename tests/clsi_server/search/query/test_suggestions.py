@@ -54,6 +54,21 @@ def test_the_last_word_is_completed_as_documents_write_it(filled, q, expected):
     assert suggestions(filled, q) == expected
 
 
+@pytest.mark.parametrize(
+    ("q", "expected"),
+    [
+        ("minsiter pri", [("minister prime", 2)]),
+        ("prime minsit", [("prime minister", 2)]),
+        ("thoer", [("theory", 1)]),
+        ("pirme ", [("prime minister", 2), ("prime numbers", 1)]),
+        ("strsase caf", [("straße café", 1)]),
+        ("part ab-13", []),
+    ],
+)
+def test_a_slip_is_corrected_in_the_last_word_and_before_it(filled, q, expected):
+    assert suggestions(filled, q) == expected
+
+
 def test_suggestions_follow_writes_and_keep_to_the_limit(filled):
     filled.post("/admin/reindex", params={"wait": True})
     filled.post("/documents/delete", json={"ids": [0, 1, 3]})

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from rapidfuzz.distance import OSA
 
-from clsi_server.search.query.typos import correct
+from clsi_server.search import search
+from clsi_server.search.request import SearchRequest
+from clsi_server.settings import Settings
 from tests.indexes import snapshot_of
 
 DOCUMENTS = [
@@ -14,6 +16,11 @@ DOCUMENTS = [
     {"id": "lumber", "text": "Lumber yards"},
     {"id": "russian", "text": "Красивая кошка"},
 ]
+
+
+def correct(snapshot, word, visible=None):
+    corrections = search(snapshot, SearchRequest(q=word), Settings(), visible=visible).corrections
+    return corrections and corrections[word]
 
 
 def answer(client, q, documents=DOCUMENTS, **options):
@@ -29,6 +36,7 @@ def answer(client, q, documents=DOCUMENTS, **options):
         ("nubmer", "number", "prime"),
         ("numberr", "number", "prime"),
         ("nimber", "number", "prime"),
+        ("prme", "prime", "prime"),
         ("ivisors", "divisors", "prime"),
         ("restarent", "restaurant", "house"),
         ("кршка", "кошка", "russian"),
@@ -39,10 +47,14 @@ def test_a_slip_is_corrected_and_reported(client, typed, meant, first):
 
 
 @pytest.mark.parametrize(
-    "q", ["1235", "AB1235", "xr2001", "numb3r", "alpha", "mouse", "hous3", "prme", "kartoffel", '"nmber"', "x" * 5000]
+    "q", ["1235", "AB1235", "xr2001", "numb3r", "mouse", "hous3", "prm", "kartoffel", '"nmber"', "x" * 5000]
 )
 def test_digits_short_words_phrases_and_other_words_are_not_corrected(client, q):
     assert answer(client, q) == ([], None)
+
+
+def test_the_letters_of_a_code_find_it_with_no_correction(client):
+    assert answer(client, "alpha") == (["part"], None)
 
 
 def test_a_code_with_another_number_is_not_taken_for_the_known_one(client):
@@ -55,6 +67,23 @@ def test_a_word_that_the_collection_has_in_any_form_is_left_alone(client):
     assert answer(client, "nimber", documents) == (["rare"], None)
 
 
+@pytest.mark.parametrize(
+    ("q", "meant"), [("wooden lable", "table"), ("shipping lable", "label"), ("wooden bxo", "box")]
+)
+def test_the_other_words_choose_the_correction(client, q, meant):
+    texts = ["wooden table", "shipping label", "wooden box", "table cloth", "table lamp"]
+    documents = [{"id": text, "text": text} for text in texts]
+    first, typed = q.split()
+
+    ids, corrections = answer(client, q, documents)
+
+    assert (ids[0], corrections) == (f"{first} {meant}", {typed: meant})
+
+
+def test_an_unfinished_word_is_corrected(client):
+    assert answer(client, "retsau", prefix=True) == (["house"], {"retsau": "restaurant"})
+
+
 def test_correction_can_be_turned_off(client):
     assert answer(client, "nmber", typos=False) == ([], None)
 
@@ -63,7 +92,7 @@ def test_the_commonest_near_word_wins():
     texts = ["plant", "plant", "plank", "compute", "computer", "computer"]
     snapshot = snapshot_of({str(n): {"text": text} for n, text in enumerate(texts)})
 
-    assert [correct(snapshot, word, snapshot.live) for word in ("planx", "computr")] == ["plant", "computer"]
+    assert [correct(snapshot, word) for word in ("planx", "computr")] == ["plant", "computer"]
 
 
 def test_only_words_of_live_visible_and_searched_texts_are_offered():
@@ -72,10 +101,10 @@ def test_only_words_of_live_visible_and_searched_texts_are_offered():
     searchable = {"text": 1.0}
     whole = snapshot_of(documents, searchable=searchable)
 
-    assert correct(whole, "mrgers", whole.live) == "mergers"
+    assert correct(whole, "mrgers") == "mergers"
     assert correct(whole, "mrgers", np.array([True, False, True])) is None
     deleted = snapshot_of(documents, {"b": None}, searchable=searchable)
-    assert correct(deleted, "mrgers", deleted.live) is None
+    assert correct(deleted, "mrgers") is None
 
 
 def test_corrections_agree_with_a_plain_edit_distance():
@@ -92,11 +121,14 @@ def test_corrections_agree_with_a_plain_edit_distance():
         close = [word for word in vocabulary if OSA.distance(typed, word, score_cutoff=2) <= 2]
         one = [word for word in close if OSA.distance(typed, word) == 1]
         attempts = {
-            5: [word for word in one if word[0] == typed[0]],
-            7: one,
-            9: [word for word in close if word[0] == typed[0] and OSA.distance(typed[1:], word[1:]) <= 2],
+            4: [word for word in one if word[0] == typed[0]],
+            5: [word for word in one if len(typed) > 5 or word[1:] != typed[1:]],
+            8: [word for word in close if word[0] == typed[0] and OSA.distance(typed[1:], word[1:]) <= 2],
         }
-        expected = next((near[0] for least, near in attempts.items() if near and len(typed) >= least), None)
-        assert correct(snapshot, typed, snapshot.live) == expected, typed
+        near = next((near for least, near in attempts.items() if near and len(typed) >= least), [])
+        # All are equally common, so a dropped letter or a swap is the likeliest slip.
+        likely = [word for word in near if len(word) == len(typed) + 1 or sorted(word) == sorted(typed)]
+        expected = min(likely or near, default=None)
+        assert correct(snapshot, typed) == expected, typed
         corrected += expected is not None
     assert corrected > 200

@@ -1,0 +1,162 @@
+"""The query as kernels take it: one column for each of its terms, and one posting list for each column.
+
+A column with no alternatives reads its term's postings where they lie. Any other reads a list that was merged for this
+query, so that retrievers and the reranker need not know which kinds of alternative there are.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.primitives import read_only
+from clsi_server.arrays import Bytes, Floats, Ints, Mask, Offsets
+from clsi_server.index.packed import Packed, Part
+from clsi_server.index.postings import Counts
+from clsi_server.strings import prefix_bound
+
+# What `Lists.table` says of a column in a segment. Ids are -1 where the segment has none.
+TERM = 0
+WORD, JOINED_WORD = 1, 2  # the spelling that was typed, as a plain word and as a joined one
+FORMS = 3  # their bits in the postings
+START, END, MERGED = 4, 5, 6  # the column's postings, and whether they are in `Lists` or in the segment
+PREFIX_LOW, PREFIX_HIGH = 7, 8  # the terms that begin with the same letters
+# As FORMS, this makes every posting count as the typed spelling.
+ANY_FORM = 256
+# Terms of letters are related if they start with this many in common: a stemmer misses derivations and compounds.
+_SHARED_LETTERS = 5
+_JOINED_MARK, _SEPARATOR = 1, 0xFF  # no UTF-8 holds the second
+
+
+class Lists(NamedTuple):
+    table: Offsets  # (segments, columns, 9)
+    # The merged postings, column after column and segment after segment.
+    rows: Ints
+    counts: Counts
+    forms: Bytes
+
+
+class Asked(NamedTuple):
+    """The rest of a `Query`, beside its `Lists`."""
+
+    frequencies: Offsets  # of each column: the live documents that hold it
+    counts: Floats  # of each column in the query; 0 where it does not score
+    sequence: Ints  # the column of each plain word, in order
+    alternatives: Offsets  # from `merging.resolve`
+    listed: Ints  # the columns that a document can hold without any one token of it showing that
+    inflected: float  # what a document gets for holding a column in another form than was typed
+    basis_rows: Ints
+    vector: Floats  # empty where there is no projection
+    title_rows: Ints  # ascending: the documents whose titles answer the whole query
+    title_gains: Floats
+    titles_within: Offsets  # from `titles.titles_within`
+
+
+@inlined
+def postings_of(part: Part, lists: Lists, merged: int) -> tuple[Ints, Counts, Bytes]:
+    return (lists.rows, lists.counts, lists.forms) if merged else (part.rows, part.counts, part.forms)
+
+
+def pack_strings(texts: list[str]) -> bytes:
+    """Strings as one argument, which is far quicker to pass than a table. `unpack_strings` reads it."""
+    return b"\xff".join(map(str.encode, texts))
+
+
+@kernel
+def unpack_strings(packed: bytes, size: int) -> tuple[Bytes, Offsets]:
+    data, offsets = np.empty(len(packed), np.uint8), np.zeros(size + 1, np.int64)
+    string, filled = 1, 0
+    for byte in packed:
+        if byte == _SEPARATOR:
+            offsets[string], string = filled, string + 1
+        else:
+            data[filled], filled = byte, filled + 1
+    offsets[size] = filled
+    return read_only(data), read_only(offsets)
+
+
+@kernel
+def look_up(packed: Packed, strings: bytes, columns: int, spelled: int) -> tuple[Offsets, Offsets]:
+    """`Lists.table`, and each column's number of postings.
+
+    `strings` has the columns' terms, and then the typed words of the first `spelled` columns.
+    """
+    data, offsets = unpack_strings(strings, columns + spelled)
+    table, sizes = np.zeros((len(packed.parts), columns, 9), np.int64), np.zeros(columns, np.int64)
+    for column in range(columns):
+        start, end, forms = offsets[column], offsets[column + 1], 0
+        shared = _shared_bytes(data, start, end) if column < spelled else 0
+        for at, part in enumerate(packed.parts):
+            entry, terms, term_offsets = table[at, column], part.terms, part.term_offsets
+            low, high = 0, len(term_offsets) - 1
+            if shared:
+                low = prefix_bound(terms, term_offsets, low, high, 0, data, start, start + shared, False)
+                high = _end_of_prefix(terms, term_offsets, low, data, start, start + shared)
+                entry[PREFIX_LOW], entry[PREFIX_HIGH] = low, high
+            term = prefix_bound(terms, term_offsets, low, high, 0, data, start, end, False)
+            entry[TERM] = entry[WORD] = entry[JOINED_WORD] = -1
+            if term == high or not _equal(terms, term_offsets[term], term_offsets[term + 1], data, start, end):
+                continue
+            entry[TERM], entry[START], entry[END] = term, part.offsets[term], part.offsets[term + 1]
+            sizes[column] += entry[END] - entry[START]
+            if column < spelled:
+                _find_spelling(part, entry, data, offsets[columns + column], offsets[columns + column + 1])
+                forms |= entry[FORMS]
+        for at in range(0 if forms else len(packed.parts)):
+            table[at, column, FORMS] = ANY_FORM
+    return table, sizes
+
+
+@inlined
+def _equal(left: Bytes, left_start: int, left_end: int, right: Bytes, start: int, end: int) -> bool:
+    same = left_end - left_start == end - start
+    for step in range(end - start if same else 0):
+        same &= left[np.uint64(left_start + step)] == right[np.uint64(start + step)]
+    return same
+
+
+@inlined
+def _shared_bytes(data: Bytes, start: int, end: int) -> int:
+    """The length of a term's first letters; 0 for a code, or for a term that is too short."""
+    letters, size, plain = 0, 0, True
+    for at in range(start, end):
+        letters += data[at] & 0xC0 != 0x80  # not the rest of a character's bytes
+        size += letters <= _SHARED_LETTERS
+        plain &= data[at] >= ord("a")
+    return size if plain and letters >= _SHARED_LETTERS else 0
+
+
+@inlined
+def _end_of_prefix(terms: Bytes, offsets: Offsets, low: int, data: Bytes, start: int, end: int) -> int:
+    """Few terms share a prefix, so the end of their run is first sought near its start."""
+    near = min(low + 32, len(offsets) - 1)
+    high = prefix_bound(terms, offsets, low, near, 0, data, start, end, True)
+    return high if high < near else prefix_bound(terms, offsets, near, len(offsets) - 1, 0, data, start, end, True)
+
+
+@inlined
+def _find_spelling(part: Part, entry: Offsets, data: Bytes, start: int, end: int) -> None:
+    words, word_offsets = part.words, part.word_offsets
+    for at in range(part.form_offsets[entry[TERM]], part.form_offsets[entry[TERM] + 1]):
+        word = part.form_words[at]
+        joined = int(word < part.joined and words[word_offsets[word]] == _JOINED_MARK)
+        if _equal(words, word_offsets[word] + joined, word_offsets[word + 1], data, start, end):
+            entry[WORD + joined] = word
+            entry[FORMS] |= part.form_bits[word]
+
+
+@kernel
+def count_rows(packed: Packed, lists: Lists, allowed: Mask, filtered: bool, most: int) -> Offsets:
+    """How many allowed rows hold each column, up to `most`. Unless `filtered`, the mask is the snapshot's own."""
+    totals = np.zeros(lists.table.shape[1], np.int64)
+    for at, part in enumerate(packed.parts):
+        first = packed.starts[at]
+        for column in range(len(totals)):
+            posting, end = lists.table[at, column, START], lists.table[at, column, END]
+            count, rows = totals[column], postings_of(part, lists, lists.table[at, column, MERGED])[0]
+            if not (filtered or packed.shadowed[at]):
+                count, posting = count + end - posting, end
+            while posting < end and count < most:
+                count, posting = count + allowed[np.uint64(first + rows[np.uint64(posting)])], posting + 1
+            totals[column] = min(count, most)
+    return totals
