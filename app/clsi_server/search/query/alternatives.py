@@ -5,6 +5,7 @@ from itertools import combinations, compress, pairwise
 
 import numpy as np
 
+from clsi_server.arrays import Mask, frozen
 from clsi_server.index import Snapshot
 from clsi_server.index.counts import COUNT_UNIT
 from clsi_server.search.query.graph import FEW, Query
@@ -26,12 +27,13 @@ _SHORT = 3  # words in a query
 _SHORTEST_SPLIT, _LONGEST_SPLIT = 4, 32
 _MOST_BEGUN, _MOST_SPLITS = 200, 6
 _SHORTEST_HEAD, _SHORTEST_IN_COMPOUND = 3, 4
-_MOST_IN_COMPOUNDS = 6  # words of the query
+_MOST_WORDS = 6  # of a query whose known words are also sought by their parts, and in compounds
 
 
 def add_evident(query: Query) -> None:
     """The alternatives that need no search: what the splitter made of the words, and numbers as JSON has them."""
     analyser = query.terms.snapshot.model.lexicon.analyser
+    is_short = len(query.required) <= _MOST_WORDS
     for span in query.spans:
         if span.spellings:
             _add(query, [span], [Alternative.term(term, FULL - 1) for _, term in span.spellings])
@@ -40,7 +42,8 @@ def add_evident(query: Query) -> None:
                 [span],
                 [Alternative.word(mark + word, FULL) for word, _ in span.spellings for mark in ("", JOINED)],
             )
-        if span.parts and span.loose:
+        # Finding parts in a row means reading documents, which a known word of a long query is not worth.
+        if span.parts and span.loose and (is_short or not query.terms.frequencies[span.column]):
             _add_parts(query, span)
     for column, whole in query.wholes:
         if whole.is_pair or not whole.spans:
@@ -53,7 +56,7 @@ def add_evident(query: Query) -> None:
         texts = [STOP + NUMBER + span.word for span in numbers]
         for span, text in compress(zip(numbers, texts, strict=True), _known(query, texts)):
             _add(query, [span], [Alternative.term(text, _JSON_NUMBER)])
-    if analyser.language in COMPOUNDING and len(query.required) <= _MOST_IN_COMPOUNDS:
+    if analyser.language in COMPOUNDING and is_short:
         for span in query.spans:
             add_compounds(query, span)
 
@@ -208,16 +211,21 @@ def _splits(snapshot: Snapshot, word: str, most: int) -> list[list[str]]:
 
 def _add_split(query: Query, column: int, texts: list[str]) -> bool:
     """Let these terms in a row stand for the column. Says whether a document in scope has them so."""
-    runs = rows_with_terms(query, texts)
+    # A document that has the word itself matches already, and need not be read.
+    scope = query.scope
+    if query.terms.sizes[column] > FEW:
+        scope = scope.copy()
+        scope[query.terms.rows_with_all([column], query.scope)] = False
+    runs = rows_with_terms(query, texts, frozen(scope))
     if len(runs.rows):
         query.add(column, runs=runs)
         query.columns[column].splits.append(tuple(texts))
     return len(runs.rows) > 0
 
 
-def rows_with_terms(query: Query, texts: list[str], *, in_title: bool = False) -> Runs:
+def rows_with_terms(query: Query, texts: list[str], among: Mask, *, in_title: bool = False) -> Runs:
     terms = Terms.look_up(query.terms.snapshot, texts)
-    rows = terms.rows_with_all(range(len(texts)), query.scope)
+    rows = terms.rows_with_all(range(len(texts)), among)
     return terms.runs_among(rows, terms.lists.table[:, :, TERM, np.newaxis], by_term=True, in_title=in_title)
 
 

@@ -172,7 +172,7 @@ def _with_numeric_id(query: Query, plan: Plan, allowed: Mask) -> Matches:
     """A number is an id by chance, and in a title by choice. So the document that has it as its id comes right after
     the last of those that have it in their titles.
     """
-    titled = rows_with_terms(query, [span.term for span in query.spans], in_title=True).rows
+    titled = rows_with_terms(query, [span.term for span in query.spans], query.scope, in_title=True).rows
     if not (titled != query.named).any():
         return _by_keywords(query, plan, allowed)
     if query.named in titled:
