@@ -10,7 +10,7 @@ from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput
 from clsi_server.index import sort_keys
 from clsi_server.index.batch import Batch
-from clsi_server.index.columns import Column
+from clsi_server.index.column import Column
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search.filter.conditions import AsWritten, Condition, Contains, Holds, Junction, Not, each_code
 from clsi_server.search.filter.field_names import long_array_fields, mismatches, unknown_fields

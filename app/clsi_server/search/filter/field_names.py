@@ -15,7 +15,7 @@ from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.budget import spend
 from clsi_server.errors import NEAR
 from clsi_server.index import sort_keys
-from clsi_server.index.columns import Column
+from clsi_server.index.column import Column
 from clsi_server.index.flatten import MOST_INTEGERS, MOST_NUMBERS
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search.filter import geo

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from clsi_server.arrays import Ints, Mask, Scalar
 from clsi_server.budget import spend
-from clsi_server.index.columns import Column
+from clsi_server.index.column import Column
 from clsi_server.index.flatten import flatten
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.index.sort_keys import LONG_ARRAY, LONGEST_WHOLE

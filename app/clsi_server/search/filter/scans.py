@@ -6,7 +6,7 @@ from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Bytes, Ints, Mask
 from clsi_server.budget import spend
 from clsi_server.index import sort_keys
-from clsi_server.index.columns import Column, Entries
+from clsi_server.index.column import Column, Entries
 from clsi_server.search.filter.conditions import AsWritten, Contains, each_code, keys_starting_with
 from clsi_server.strings import Strings, Table
 

@@ -10,7 +10,7 @@ from clsi_server.arrays import Ints
 from clsi_server.budget import add_to_answer, spend
 from clsi_server.index import sort_keys
 from clsi_server.index.batch import Batch
-from clsi_server.index.columns import Column, Tally
+from clsi_server.index.column import Column, Tally
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.responses import Facet, FacetValue
 from clsi_server.search.filter.fields import common_ranks, cut_texts, lowest_by_group

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from clsi_server.arrays import Floats, Ints
 from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput
-from clsi_server.index.columns import Column
+from clsi_server.index.column import Column
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.index.sort_keys import read_number
 from clsi_server.search.filter import geo
