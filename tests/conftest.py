@@ -7,12 +7,15 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from tests.servers import ADMIN_KEY, Postgres, Server
+from tests.shared_data import NO_DATA
 
 
 def pytest_sessionfinish(session):
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
-        reporter.write_line("\nCI allows no skipped test.", red=True)
+    skipped = reporter.stats.get("skipped", []) if reporter else []
+    # The public data sets are not in the repository, so CI may lack them.
+    if os.environ.get("CI") and any(NO_DATA not in str(report.longrepr) for report in skipped):
+        reporter.write_line("\nCI allows no skipped test, except for lack of a data set.", red=True)
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 

@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+NO_DATA = "needs the data set"
 
 
 def shared(relative):
     path = SHARED / relative
     if not path.exists():
-        pytest.skip(f"needs the data set ../shared/data/{relative}")
+        pytest.skip(f"{NO_DATA} ../shared/data/{relative}")
     return path

@@ -104,6 +104,6 @@ def test_the_order_of_upload_does_not_change_the_ranking(server, client, collect
         reindex(other)
 
         for mode in MODES:
-            hits = search(client, "t1w0 t1w3 t4w2", mode=mode, limit=50)["hits"]
+            hits = search(client, "t1w0 t1w3 t4w2", mode=mode, match="any", limit=50)["hits"]
             assert len(hits) == 50
-            assert search(other, "t1w0 t1w3 t4w2", mode=mode, limit=50)["hits"] == hits
+            assert search(other, "t1w0 t1w3 t4w2", mode=mode, match="any", limit=50)["hits"] == hits

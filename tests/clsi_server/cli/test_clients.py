@@ -12,7 +12,7 @@ from tests.servers import CLSI, environment
 
 HOSTILE = "\x1b]0;owned\x07\x1b[2J\x9b[bold]\u202e"
 DOCUMENTS = [
-    {"id": "cat", "title": "Cats", "text": "Cats nap & purr <b>all</b> day", "kind": "pet"},
+    {"id": "cat", "title": "Cats", "text": "Cats nap & purr <nearly> all day", "kind": "pet"},
     {"id": "dog", "title": "Dogs", "text": "Dogs bark at the television", "kind": "pet"},
     {"id": "tyre", "title": f"Tyres {HOSTILE}", "text": f"Winter tyres {HOSTILE} grip", "kind": HOSTILE},
 ]
@@ -36,7 +36,7 @@ def on_a_terminal(server, collection, *arguments):
 def test_search_prints_hits_for_people(clsi):
     lines = clsi("search", "purr", "--facets", "kind", "--mode", "keyword").stdout.splitlines()
     assert lines[0].startswith("  1. Cats  [cat]")
-    assert lines[1].strip() == "Cats nap & purr <b>all</b> day"
+    assert lines[1].strip() == "Cats nap & purr <nearly> all day"
     assert lines[2] == "kind: pet (1)"
     assert lines[3].startswith("Showing 1 of 1 hit ")
 

@@ -85,19 +85,24 @@ def test_judgments_that_cannot_be_used_are_refused(client, route, body, named):
     assert named in response.json()["error"]["message"]
 
 
-def test_tuning_proposes_settings_that_score_as_it_says_and_changes_nothing(loaded):
-    before = loaded.patch("/settings", json={"semantic_weight": 0.0}).json()
+def test_tuning_proposes_settings_that_score_as_it_says_and_changes_nothing(client):
+    # A word with digits is a code, which has no neighbours by meaning.
+    letters, body = str.maketrans("0123456789", "bcfghjkpqx"), judgments()
+    body["queries"] = {key: q.translate(letters) for key, q in body["queries"].items()}
+    client.post("/documents", json=[{"id": key, "text": d["text"].translate(letters)} for key, d in DOCUMENTS.items()])
+    before = client.patch("/settings", json={"semantic_weight": 0.0}).json()
+    client.post("/admin/reindex", params={"wait": True})
 
-    result = loaded.post("/admin/tune", params={"wait": True}, json=judgments()).json()["result"]
+    result = client.post("/admin/tune", params={"wait": True}, json=body).json()["result"]
 
     def ndcg():
-        return loaded.post("/admin/evaluate", json=judgments()).json()["modes"]["hybrid"]["ndcg@10"]
+        return client.post("/admin/evaluate", json=body).json()["modes"]["hybrid"]["ndcg@10"]
 
-    assert loaded.get("/settings").json() == before
+    assert client.get("/settings").json() == before
     assert ndcg() == pytest.approx(result["current"])
     assert result["gain"] > 2 * result["standard_error"] > 0
-    loaded.patch("/settings", json=result["settings"])
-    loaded.post("/admin/reindex", params={"wait": True})
+    client.patch("/settings", json=result["settings"])
+    client.post("/admin/reindex", params={"wait": True})
     assert ndcg() == pytest.approx(result["best"])
 
 

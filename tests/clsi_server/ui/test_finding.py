@@ -175,7 +175,8 @@ def test_a_dragged_cut_gives_the_clusters_that_the_service_gives(page, visit, de
 
 
 def test_markup_in_a_document_id_field_name_or_query_stays_text(page, visit, client, collection):
-    markup = """<i class="planted">'x' &amp; </mark> \\ %2F#?</i>"""
+    # A browser would make an element of this tag, and a search takes it for text.
+    markup = """<x-y class="planted">'x' &amp; </mark> \\ %2F#?</x-y>"""
     documents = [
         {"id": f"{markup}/{n}", "title": f"{markup} {n}", "text": f"{markup} {words} " * 3, markup: f"{markup}{n % 2}"}
         for n, words in enumerate(["red apple pie", "red apple tart", "blue sea wave", "blue sea tide"] * 2)
