@@ -13,9 +13,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from clsi_server.errors import Unavailable
+from clsi_server.index import empty_generation
 from clsi_server.service import writes
 from clsi_server.service.jobs import queue
 from clsi_server.service.jobs.schedule import Scheduler
+from clsi_server.settings import Settings
 from tests.calls import JSON, add, exported, found, ok, refused, reindex
 from tests.hosts import notes
 from tests.servers import eventually
@@ -165,3 +167,9 @@ def test_rebuilds_that_keep_failing_come_ever_more_seldom(host, monkeypatch):
     failed = [job for job in queue.listing(host) if job.status == "failed"]
     assert 3 <= len(failed) <= 5
     assert "out of memory" in failed[0].error
+
+
+def test_a_collection_opens_with_no_room_for_a_thread(monkeypatch):
+    monkeypatch.setattr(threading.Thread, "start", exhausted)
+
+    assert len(empty_generation(Settings()).segment) == 0

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -20,7 +21,7 @@ from clsi_server.index.counts import Counted, Lexicon, count_terms, renumber_ter
 from clsi_server.index.flatten import Leaves, flatten
 from clsi_server.index.merge import Merge
 from clsi_server.index.model import Model, Space
-from clsi_server.index.postings import invert
+from clsi_server.index.postings import Postings, invert
 from clsi_server.index.searchable import Searchable, choose_searchable, choose_title
 from clsi_server.index.segment import Segment, assemble
 from clsi_server.index.topicality import measure_spread, measure_topicality
@@ -74,12 +75,14 @@ def _build(
         lexicon = replace(lexicon, phrases=(*lexicon.phrases, *((pair, " ".join(pair)) for pair in found)))
         counted = count_terms(batch, lexicon)
     # Inverting is bound by memory and the steps after it are partly serial, so they overlap well.
+    # An empty generation starts no thread: a process that is short of memory may have no room for one.
+    postings: Callable[[], Postings] = partial(invert, counted.counts, counted.keyword_counts, counted.held_forms)
     with ThreadPoolExecutor(1) as aside:
-        postings = aside.submit(invert, counted.counts, counted.keyword_counts, counted.held_forms)
+        postings = aside.submit(postings).result if len(batch) else postings
         progress("weighting", 0.3)
         model = _learn(counted, lexicon, model_id, settings, executor, progress)
     progress("projecting", 0.7)
-    segment = assemble(batch, counted, postings.result(), model, executor)
+    segment = assemble(batch, counted, postings(), model, executor)
     del counted
     return Generation(model, replace(segment, batch=replace(batch, bodies=merge.bodies())))
 

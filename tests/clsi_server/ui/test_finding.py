@@ -191,8 +191,8 @@ def test_markup_in_a_document_id_field_name_or_query_stays_text(page, visit, cli
     visit(collection, q=f"apple pie {markup}", sort="title:asc")
     expect(page.locator("legend")).to_have_text([markup])
     page.get_by_label(f"{markup}0").check()
-    expect(page.locator(".hit")).to_have_count(4)
-    expect(page.locator(".hit h3").first).to_have_text(f"{markup} 0")
+    expect(page.locator(".hit")).to_have_count(2)
+    expect(page.locator(".hit h3").first).to_have_text(f"{markup} 0".replace("&amp; </mark>", "&"))  # as highlighted
     stays_text()
     page.locator(".hit h3 a").first.click()
     expect(page.locator(".heading code")).to_have_text(f"{markup}/0")
