@@ -39,14 +39,19 @@ _APOSTROPHE, _DOT, _COMMA, _HYPHEN, _UNDERSCORE, _AT, _SLASH, _AMPERSAND, _PLUS,
 _QUOTE, _OPEN = b'"('
 
 
-@kernel
 def scan(points: Points, shapes: Bytes) -> Ints:
     """The (start, end, kind) of each word, in order.
 
     After a plain word come its other spellings, then its parts, then the joined words that end with it.
     """
+    # A kernel that runs out of memory never frees its arrays, so the largest is made and dropped here.
+    spans = np.empty((3 * (len(shapes) - PADDING), 3), np.int32)
+    return spans[: _scan(points, shapes, spans)].copy()
+
+
+@kernel
+def _scan(points: Points, shapes: Bytes, spans: Ints) -> int:
     size = len(shapes) - PADDING
-    spans = np.empty((3 * size, 3), np.int32)
     count = at = run_start = not_blob_until = 0
     # A URL or a telephone number under way. Its joined word waits for its last part.
     whole_start = whole_end = national = 0
@@ -62,7 +67,7 @@ def scan(points: Points, shapes: Bytes) -> Ints:
                     count = add_phone(points, whole_start, national, end, spans, count)
             whole_end = national = 0
         if at >= size:
-            return spans[:count]
+            return count
         shape = shapes[at]
         if is_alphanumeric(shape):
             end, is_simple = at + 1, points[at] < 128

@@ -181,7 +181,7 @@ def test_markup_in_a_document_id_field_name_or_query_stays_text(page, visit, cli
         {"id": f"{markup}/{n}", "title": f"{markup} {n}", "text": f"{markup} {words} " * 3, markup: f"{markup}{n % 2}"}
         for n, words in enumerate(["red apple pie", "red apple tart", "blue sea wave", "blue sea tide"] * 2)
     ]
-    add(client, [*documents, {"id": "..", "title": "Two dots", "__proto__": {"constructor": markup}}])
+    add(client, [*documents, {"id": "..", "title": f"Two dots {markup}", "__proto__": {"constructor": markup}}])
     reindex(client)
 
     def stays_text():
