@@ -184,15 +184,17 @@ def test_markup_in_a_document_id_field_name_or_query_stays_text(page, visit, cli
     add(client, [*documents, {"id": "..", "title": f"Two dots {markup}", "__proto__": {"constructor": markup}}])
     reindex(client)
 
-    def stays_text():
-        expect(page.locator("main")).to_contain_text(markup)
+    highlighted = markup.replace("&amp; </mark>", "&")  # known HTML is markup to a search
+
+    def stays_text(text=markup):
+        expect(page.locator("main")).to_contain_text(text)
         expect(page.locator(".planted")).to_have_count(0)
 
     visit(collection, q=f"apple pie {markup}", sort="title:asc")
     expect(page.locator("legend")).to_have_text([markup])
     page.get_by_label(f"{markup}0").check()
     expect(page.locator(".hit")).to_have_count(2)
-    expect(page.locator(".hit h3").first).to_have_text(f"{markup} 0".replace("&amp; </mark>", "&"))  # as highlighted
+    expect(page.locator(".hit h3").first).to_have_text(f"{highlighted} 0")
     stays_text()
     page.locator(".hit h3 a").first.click()
     expect(page.locator(".heading code")).to_have_text(f"{markup}/0")
@@ -206,7 +208,7 @@ def test_markup_in_a_document_id_field_name_or_query_stays_text(page, visit, cli
     for view in ("Compare", "Terms"):
         follow(page, view)
         page.get_by_role("searchbox").fill(markup)
-        stays_text()
+        stays_text(highlighted if view == "Compare" else markup)
     visit(collection, "document", id="..")
     expect(page.locator("dt")).to_have_text(["id", "__proto__.constructor"])
 
