@@ -72,7 +72,7 @@ def test_the_pieces_of_a_split_word_match_in_any_form_and_among_the_parts_of_wor
     }
     for size in 2, 3, 4:
         for words in product(["red", "fox", "den"], repeat=size):
-            rows = rows_with_terms(query, list(words), in_title=in_title).rows
+            rows = rows_with_terms(query, list(words), query.scope, in_title=in_title).rows
 
             expected = {key for key, text in read.items() if f" {' '.join(words)} " in text}
             assert set(map(snapshot.id, rows.tolist())) == expected, words
