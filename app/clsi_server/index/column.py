@@ -10,6 +10,7 @@ from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.primitives import binary_search, galloping_search
 from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen, offsets_of
 from clsi_server.budget import spend
+from clsi_server.index.counting_sort import stable_order
 from clsi_server.index.sort_keys import NUMBER, TEXT, Scalar, decode_all, doubles, read_numbers
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings, Table, compare
@@ -231,21 +232,6 @@ class Column:
             return _ByRow(_NO_STARTS, frozen(only), only_spelt)
         order = stable_order(rows.copy(), self.size)
         return _ByRow(offsets_of(np.bincount(rows, minlength=self.size)), frozen(codes[order]), spelt[order])
-
-
-@kernel
-def stable_order(groups: Ints, count: int) -> Ints:
-    """A stable argsort of numbers below `count`, in linear time."""
-    starts = np.zeros(count + 1, np.int32)
-    for group in groups:
-        starts[group + 1] += 1
-    for group in range(count):
-        starts[group + 1] += starts[group]
-    order = np.empty(len(groups), np.int32)
-    for i in range(len(groups)):
-        order[starts[groups[i]]] = i
-        starts[groups[i]] += 1
-    return order
 
 
 @inlined

@@ -11,7 +11,8 @@ import numpy as np
 
 from clsi_server.arrays import Ints, Offsets, frozen, offsets_of
 from clsi_server.budget import spend
-from clsi_server.index.column import Column, stable_order
+from clsi_server.index.column import Column
+from clsi_server.index.counting_sort import stable_order
 from clsi_server.index.flatten import Leaves
 from clsi_server.index.sort_keys import encode
 from clsi_server.index.tables import drop_unused, merge_sorted

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Offsets, frozen
+from clsi_server.index.counting_sort import run_offsets
 
 Counts = NDArray[np.uint16]
 
@@ -47,7 +48,8 @@ def invert(matrix: Any, counts: Counts, forms: Bytes) -> Postings:
 
 @kernel
 def _group_forms(word_terms: Ints, terms: int) -> tuple[Any, ...]:
-    offsets, following = _runs(word_terms, terms)
+    offsets = run_offsets(word_terms, terms)
+    following = offsets.copy()
     words, bits = np.empty(len(word_terms), np.int32), np.empty(len(word_terms), np.uint8)
     for word in range(len(word_terms) - 1, -1, -1):
         term = word_terms[word]
@@ -59,7 +61,8 @@ def _group_forms(word_terms: Ints, terms: int) -> tuple[Any, ...]:
 @kernel
 def _invert(*by_row: Any) -> tuple[Any, ...]:
     row_offsets, terms, row_counts, row_forms, size = by_row
-    offsets, following = _runs(terms, size)
+    offsets = run_offsets(terms, size)
+    following = offsets.copy()
     rows, counts, forms = (
         np.empty(len(terms), np.int32),
         np.empty(len(terms), np.uint16),
@@ -72,14 +75,3 @@ def _invert(*by_row: Any) -> tuple[Any, ...]:
             rows[at], counts[at], forms[at] = row, row_counts[entry], row_forms[entry]
             following[term] += 1
     return offsets, rows, counts, forms
-
-
-@kernel
-def _runs(terms: Ints, size: int) -> tuple[Offsets, Offsets]:
-    """For a counting sort by term: where each term's run starts, and a copy to advance while filling the runs."""
-    offsets = np.zeros(size + 1, np.int64)
-    for term in terms:
-        offsets[np.uint32(term + 1)] += 1
-    for term in range(size):
-        offsets[term + 1] += offsets[term]
-    return offsets, offsets.copy()

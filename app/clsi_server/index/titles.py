@@ -7,7 +7,7 @@ import numpy as np
 from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen, offsets_of
 from clsi_server.index.batch import Batch
-from clsi_server.index.column import stable_order
+from clsi_server.index.counting_sort import stable_order
 from clsi_server.strings import Strings
 
 # A longer key ends with the word that passes this, and a space.

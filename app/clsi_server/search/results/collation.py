@@ -18,7 +18,8 @@ import numpy as np
 from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Ints, Mask, Offsets, frozen, offsets_of
 from clsi_server.budget import spend
-from clsi_server.index.column import Column, stable_order
+from clsi_server.index.column import Column
+from clsi_server.index.counting_sort import stable_order
 from clsi_server.index.sort_keys import BOOLEAN, CUT, TEXT, comparable, pieces
 from clsi_server.strings import Strings, Table
 from clsi_server.text.languages import OTHER, code_of

@@ -6,7 +6,7 @@ from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Ints, Mask
 from clsi_server.index.packed import Packed, owner
 
-# Only so many tokens of a document are read. Longer ones always have a word in common.
+# Only so many tokens of a document are read. Texts that long nearly always have a word in common.
 _READ = 1000
 
 

@@ -13,7 +13,8 @@ from clsi.kernels.primitives import read_only
 from clsi_server.arrays import Bytes, Floats, Ints, Mask, Offsets
 from clsi_server.index.packed import Packed, Part
 from clsi_server.index.postings import Counts
-from clsi_server.strings import prefix_bound
+from clsi_server.strings import compare_piece, prefix_bound
+from clsi_server.text import JOINED
 
 # What `Lists.table` says of a column in a segment. Ids are -1 where the segment has none.
 TERM = 0
@@ -25,7 +26,7 @@ PREFIX_LOW, PREFIX_HIGH = 7, 8  # the terms that begin with the same letters
 ANY_FORM = 256
 # Terms of letters are related if they start with this many in common: a stemmer misses derivations and compounds.
 _SHARED_LETTERS = 5
-_JOINED_MARK, _SEPARATOR = 1, 0xFF  # no UTF-8 holds the second
+_JOINED_MARK, _SEPARATOR = ord(JOINED), 0xFF  # no UTF-8 holds the second
 
 
 class Lists(NamedTuple):
@@ -95,7 +96,7 @@ def look_up(packed: Packed, strings: bytes, columns: int, spelled: int) -> tuple
                 entry[PREFIX_LOW], entry[PREFIX_HIGH] = low, high
             term = prefix_bound(terms, term_offsets, low, high, 0, data, start, end, False)
             entry[TERM] = entry[WORD] = entry[JOINED_WORD] = -1
-            if term == high or not _equal(terms, term_offsets[term], term_offsets[term + 1], data, start, end):
+            if term == high or not _equal(terms, term_offsets, term, 0, data, start, end):
                 continue
             entry[TERM], entry[START], entry[END] = term, part.offsets[term], part.offsets[term + 1]
             sizes[column] += entry[END] - entry[START]
@@ -108,11 +109,10 @@ def look_up(packed: Packed, strings: bytes, columns: int, spelled: int) -> tuple
 
 
 @inlined
-def _equal(left: Bytes, left_start: int, left_end: int, right: Bytes, start: int, end: int) -> bool:
-    same = left_end - left_start == end - start
-    for step in range(end - start if same else 0):
-        same &= left[np.uint64(left_start + step)] == right[np.uint64(start + step)]
-    return same
+def _equal(table: Bytes, offsets: Offsets, index: int, depth: int, data: Bytes, start: int, end: int) -> bool:
+    """Whether the string, after `depth` bytes, is data[start:end] and no more."""
+    fits = offsets[index + 1] - offsets[index] == depth + end - start
+    return bool(fits and compare_piece(table, offsets, index, depth, data, start, end) == 0)
 
 
 @inlined
@@ -140,7 +140,7 @@ def _find_spelling(part: Part, entry: Offsets, data: Bytes, start: int, end: int
     for at in range(part.form_offsets[entry[TERM]], part.form_offsets[entry[TERM] + 1]):
         word = part.form_words[at]
         joined = int(word < part.joined and words[word_offsets[word]] == _JOINED_MARK)
-        if _equal(words, word_offsets[word] + joined, word_offsets[word + 1], data, start, end):
+        if _equal(words, word_offsets, word, joined, data, start, end):
             entry[WORD + joined] = word
             entry[FORMS] |= part.form_bits[word]
 

@@ -12,6 +12,7 @@ from clsi_server.index.packed import Packed, Part, cuts
 from clsi_server.index.postings import OWN_FORMS, SHARED_FORM, Counts
 from clsi_server.search.retrieve.lists import ANY_FORM, unpack_strings
 from clsi_server.strings import prefix_bound
+from clsi_server.text import STOP
 
 # What `resolve` says of an alternative in a segment: the ids that it covers, and then what it was given.
 LOW, HIGH, COLUMN, KIND, WEIGHT = range(5)
@@ -21,7 +22,7 @@ A_TERM, A_WORD, A_PREFIX = range(3)
 FULL = 100
 # The forms of a merged posting.
 TYPED, OTHER = 1, 2
-_STOP_MARK = 2
+_STOP_MARK = ord(STOP)
 # Flags beside a term's forms: it completes as a stop word, or a word that is not wanted shares a bit with them.
 _STOP_WORD, _DOUBTFUL = 2 * ANY_FORM, 4 * ANY_FORM
 _TYPED_BIT, _LARGEST_COUNT = 1 << 14, (1 << 14) - 1
