@@ -181,7 +181,7 @@ def _add_parts(query: Query, span: Span) -> None:
         _add_split(query, span.column, terms)
     else:
         ends = [term for term, part in zip(terms, parts, strict=True) if part.end == span.end]
-        _add(query, [span], [Alternative.term(term, _IN_A_LONGER_WORD) for term in ends] if ends else [])
+        _add(query, [span], [Alternative.term(term, _IN_A_LONGER_WORD) for term in ends])
 
 
 def _require_code(query: Query, column: int, spans: list[Span]) -> None:

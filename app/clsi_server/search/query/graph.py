@@ -109,15 +109,18 @@ class Query:
         others = [each for each in self.required if each != column and held[each]]
         return self.terms.rows_with_all(others, self.scope) if others else rows_of(self.scope, len(self.scope))
 
+    def _may_become_stop_word(self, start: str) -> bool:
+        """A JSON number is kept as a stop word, so that it stays out of the basis."""
+        return start.isdigit() or self.terms.snapshot.model.lexicon.begins_stop_word(start)
+
     def _merge(self, column: int, own: Column) -> None:
         terms, typed = self.terms, [Alternative.term(self.terms.texts[column], FULL - 1)]
         if word := next((span.word for span in self.spans if span.column == column), None):
             typed += Alternative.word(word, FULL), Alternative.word(JOINED + word, FULL)
         before, typed = int(terms.frequencies[column]), [] if own.optional else typed
-        # A JSON number is kept as a stop word, so that it stays out of the basis.
-        is_start = word is not None and (word.isdigit() or terms.snapshot.model.lexicon.begins_stop_word(word))
-        could_stop = own.is_unfinished() and not own.optional and is_start
-        context = self._holding_others(column) if could_stop else NO_ROWS
+        context = NO_ROWS
+        if word and own.is_unfinished() and not own.optional and self._may_become_stop_word(word):
+            context = self._holding_others(column)
         own.resolved = terms.merge(column, typed + own.alternatives, own.runs, context)[:, len(typed) :]
         if own.optional:
             terms.lists.table[:, column, FORMS] = 0

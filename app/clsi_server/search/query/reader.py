@@ -66,8 +66,7 @@ def _graph(snapshot: Snapshot, runs: list[Run], how: Reading, unfinished: bool) 
 
 def _look_further(query: Query, runs: list[Run], how: Reading, unfinished: bool) -> tuple[Query, bool]:
     """The graph with corrections and further alternatives, and whether the query as typed looks like a slip."""
-    held, found = query.held, len(query.full)
-    unknown = [span for span in query.spans if not held[span.column] and span.loose and span.counts]
+    unknown, found = _unknown(query), len(query.full)
     if not unknown and (found >= FEW or (found and len(query.spans) > _SHORT)):
         return query, False
     if (unknown or not found) and _is_held_outside_filter(query):
@@ -90,7 +89,7 @@ def _look_further(query: Query, runs: list[Run], how: Reading, unfinished: bool)
         query = _graph(snapshot, runs, how, unfinished)
         query.corrections = corrections
         typos.add_runners_up(query, corrected, unfinished=last is not None and last.word in corrected)
-        unknown = [span for span in query.spans if not query.held[span.column] and span.loose and span.counts]
+        unknown = _unknown(query)
         alternatives.add_splits(query, unknown)
     elif how.typos:
         typos.doubt_known(query, last)
@@ -103,6 +102,10 @@ def _look_further(query: Query, runs: list[Run], how: Reading, unfinished: bool)
         alternatives.add_last_resorts(query, span)
     query.settle()
     return query, slipped
+
+
+def _unknown(query: Query) -> list[Span]:
+    return [span for span in query.spans if not query.held[span.column] and span.loose and span.counts]
 
 
 def _is_held_outside_filter(query: Query) -> bool:
