@@ -92,9 +92,13 @@ def test_large_uploads_share_bounded_room_which_a_hang_up_gives_back(capped):
     def upload():
         return client.post("/documents", content=b"[" + b" " * 20 * MEGABYTE + b"]", headers=JSON)
 
+    (api,) = capped.children("api")
+    before = api.io_counters().read_chars
     with capped.client("room") as client:
         with upload_of(capped, 100 * MEGABYTE) as stalled:
             stalled.sendall(b" " * 99 * MEGABYTE)
+            # The kernel's buffers can hold a third of that, and the server takes room only as it reads.
+            eventually(lambda: api.io_counters().read_chars - before >= 99 * MEGABYTE)
             crowded = upload()
             add(client, {"id": "small"})
 
