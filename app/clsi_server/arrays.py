@@ -47,16 +47,23 @@ def offsets_of(lengths: NDArray[np.integer]) -> Offsets:
     return frozen(offsets)
 
 
-def joined_offsets(parts: Sequence[Offsets]) -> Offsets:
+def narrowed(offsets: NDArray[np.integer]) -> Ints:
+    """Offsets in 32 bits, as files keep them. Segments are bounded, so theirs fit."""
+    if len(offsets) and offsets[-1] >= 2**31:
+        raise OverflowError("an array of a segment has more than 2³¹ items")
+    return frozen(offsets.astype(np.int32, copy=False))
+
+
+def joined_offsets(parts: Sequence[NDArray[np.integer]]) -> Offsets:
     """The offsets of several sets of runs, laid end to end."""
     return offsets_of(np.concatenate([np.empty(0, np.int64), *(part[1:] - part[:-1] for part in parts)]))
 
 
 def take_runs(
-    values: NDArray[Scalar], offsets: Offsets, indices: NDArray[np.integer]
+    values: NDArray[Scalar], offsets: NDArray[np.integer], indices: NDArray[np.integer]
 ) -> tuple[NDArray[Scalar], Offsets]:
     """The chosen runs in the order given, with their new offsets."""
-    starts = offsets[:-1][indices]
+    starts = offsets[:-1][indices].astype(np.int64, copy=False)
     lengths = offsets[1:][indices] - starts
     taken_offsets = offsets_of(lengths)
     taken = np.empty(taken_offsets[-1], values.dtype)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.primitives import binary_search, galloping_search
-from clsi_server.arrays import Bytes, Ints, Offsets, frozen, joined_offsets, take_runs
+from clsi_server.arrays import Bytes, Ints, frozen, joined_offsets, narrowed, take_runs
 from clsi_server.lazy import lazy
 
 # With a fixed seed, an upload could be made of strings whose hashes collide. No result depends on the seed.
@@ -22,7 +22,7 @@ class Table(NamedTuple):
     """`Strings` as kernels take it."""
 
     data: Bytes
-    offsets: Offsets
+    offsets: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +30,12 @@ class Strings:
     """String i is the UTF-8 in data[offsets[i]:offsets[i + 1]]. The order of bytes is that of code points."""
 
     data: Bytes
-    offsets: Offsets
+    offsets: Ints
 
     def __post_init__(self) -> None:
-        if self.data.flags.writeable or self.offsets.flags.writeable:
+        if self.data.flags.writeable or self.offsets.flags.writeable or self.offsets.itemsize != 4:
             object.__setattr__(self, "data", frozen(self.data))
-            object.__setattr__(self, "offsets", frozen(self.offsets))
+            object.__setattr__(self, "offsets", narrowed(self.offsets))
 
     @staticmethod
     def of(texts: Sequence[str]) -> "Strings":
@@ -43,14 +43,14 @@ class Strings:
 
     @staticmethod
     def of_bytes(pieces: Sequence[bytes]) -> "Strings":
-        offsets = np.fromiter(accumulate(map(len, pieces), initial=0), np.int64, len(pieces) + 1)
+        offsets = np.fromiter(accumulate(map(len, pieces), initial=0), np.int32, len(pieces) + 1)
         offsets.setflags(write=False)
         return Strings(np.frombuffer(b"".join(pieces), np.uint8), offsets)
 
     @staticmethod
     def concat(parts: Sequence["Strings"]) -> "Strings":
         data = np.concatenate([np.empty(0, np.uint8), *(part.data for part in parts)])
-        return Strings(data, joined_offsets([part.offsets for part in parts]))
+        return Strings(data, narrowed(joined_offsets([part.offsets for part in parts])))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -58,7 +58,7 @@ class Strings:
     def __getitem__(self, index: int) -> str:
         return str(self.view(index), "utf-8")
 
-    def __reduce__(self) -> tuple[type["Strings"], tuple[Bytes, Offsets]]:
+    def __reduce__(self) -> tuple[type["Strings"], tuple[Bytes, Ints]]:
         return Strings, (self.data, self.offsets)
 
     @lazy
@@ -74,7 +74,7 @@ class Strings:
         data, offsets = self._views
         return data[offsets[index] : offsets[index + 1]]
 
-    def lengths(self) -> Offsets:
+    def lengths(self) -> Ints:
         """Each string's length in bytes."""
         return self.offsets[1:] - self.offsets[:-1]
 
@@ -83,7 +83,8 @@ class Strings:
         return [data[start:end].decode() for start, end in pairwise(self.offsets.tolist())]
 
     def take(self, indices: NDArray[np.integer]) -> "Strings":
-        return Strings(*take_runs(self.data, self.offsets, indices))
+        data, offsets = take_runs(self.data, self.offsets, indices)
+        return Strings(data, narrowed(offsets))
 
     def unique(self) -> tuple["Strings", Ints]:
         """The distinct strings in order, and the index of each original string among them."""
@@ -119,7 +120,7 @@ class Strings:
 
 
 @kernel
-def compare(left: Bytes, left_offsets: Offsets, i: int, right: Bytes, right_offsets: Offsets, j: int) -> int:
+def compare(left: Bytes, left_offsets: Ints, i: int, right: Bytes, right_offsets: Ints, j: int) -> int:
     """Negative, zero or positive as string i on the left sorts before, with or after string j on the right."""
     a, b = left_offsets[i], right_offsets[j]
     left_size, right_size = left_offsets[i + 1] - a, right_offsets[j + 1] - b
@@ -143,7 +144,7 @@ def head(data: Bytes, start: int, end: int) -> np.uint64:
 
 
 @inlined
-def compare_piece(data: Bytes, offsets: Offsets, index: int, depth: int, piece: Bytes, start: int, end: int) -> int:
+def compare_piece(data: Bytes, offsets: Ints, index: int, depth: int, piece: Bytes, start: int, end: int) -> int:
     """0 if the string has piece[start:end] after `depth` bytes; else -1 or 1, as it sorts before or after such ones."""
     at, stop = np.uint64(offsets[np.uint64(index)] + depth), np.uint64(offsets[np.uint64(index + 1)])
     for step in range(start, end):
@@ -166,7 +167,7 @@ _bisect, _gallop = binary_search(_is_before), galloping_search(_is_before)
 
 @inlined
 def prefix_bound(
-    data: Bytes, offsets: Offsets, low: int, high: int, depth: int, piece: Bytes, start: int, end: int, past: bool
+    data: Bytes, offsets: Ints, low: int, high: int, depth: int, piece: Bytes, start: int, end: int, past: bool
 ) -> int:
     """Search the strings [low, high) of a sorted table, which share `depth` bytes, by the bytes that follow those.
 
@@ -176,7 +177,7 @@ def prefix_bound(
 
 
 @kernel
-def locate(data: Bytes, offsets: Offsets, wanted: Bytes, wanted_offsets: Offsets, exact: bool) -> Ints:
+def locate(data: Bytes, offsets: Ints, wanted: Bytes, wanted_offsets: Ints, exact: bool) -> Ints:
     """How many strings of a sorted table come before each wanted one; if `exact`, -1 for one that is not there."""
     table, size = Table(data, offsets), len(offsets) - 1
     indices = np.empty(len(wanted_offsets) - 1, np.int32)

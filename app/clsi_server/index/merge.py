@@ -88,7 +88,8 @@ class _Runs:
         """The start, the length and the new start of each run that is kept."""
         offsets, rows = self._sources[part], self._new_rows[part]
         kept = np.flatnonzero(rows >= 0)
-        return offsets[kept], offsets[kept + 1] - offsets[kept], self.offsets[rows[kept]]
+        starts = offsets[kept].astype(np.int64)
+        return starts, offsets[kept + 1] - starts, self.offsets[rows[kept]]
 
 
 def _latest(batches: Sequence[Batch], keep_tombstones: bool, only: Sequence[Mask] | None) -> tuple[Strings, list[Ints]]:

@@ -13,7 +13,7 @@ def merge_sorted(tables: Sequence[Strings]) -> tuple[Strings, Ints]:
     """What `Strings.concat(tables).unique()` gives, for sorted tables, reading each once from start to end."""
     joined = Strings.concat(tables)
     starts = offsets_of(np.array([len(table) for table in tables], np.int64))
-    merged = Table(np.empty_like(joined.data), np.zeros(len(joined) + 1, np.int64))
+    merged = Table(np.empty_like(joined.data), np.zeros(len(joined) + 1, np.int32))
     ids = np.empty(len(joined), np.int32)
     count = _merge(joined.table, starts, merged, ids)
     return Strings(merged.data[: merged.offsets[count]], merged.offsets[: count + 1]), ids

@@ -65,7 +65,7 @@ def pack_strings(texts: list[str]) -> bytes:
 
 @kernel
 def unpack_strings(packed: bytes, size: int) -> tuple[Bytes, Offsets]:
-    data, offsets = np.empty(len(packed), np.uint8), np.zeros(size + 1, np.int64)
+    data, offsets = np.empty(len(packed), np.uint8), np.zeros(size + 1, np.int32)
     string, filled = 1, 0
     for byte in packed:
         if byte == _SEPARATOR:
