@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.arrays import Floats, Ints, Mask
+from clsi.arrays import Floats, Ints
 from clsi.kernels.compiled import kernel
-from clsi.kernels.ordering import LAST_KEY, sort_key
 from clsi.kernels.primitives import dot, operand, prefetch
 
 # A projection shorter than this share of the vector projected is rounding error, whose direction means nothing.
@@ -171,31 +170,3 @@ def nearness(values: NDArray[np.int8], scales: Floats, query: Floats) -> Floats:
     if not len(values):
         return np.ones(1, np.float32)
     return cosines_at(values, scales, np.arange(len(values), dtype=np.int32), query)
-
-
-@kernel
-def scan_lists(rows: Ints, offsets: Ints, nearness: Floats, allowed: Mask, least_lists: int, least_slots: int) -> Ints:
-    """The slots of allowed rows in the nearest list, then the next, until enough lists and slots have been seen.
-
-    An empty mask allows every row.
-    """
-    if 0 < len(allowed) != len(rows) or len(nearness) != len(offsets) - 1:
-        raise ValueError("the mask or the lists do not belong to these vectors")
-    keys, bits = np.empty(len(nearness), np.int64), nearness.view(np.int32)
-    for i in range(len(keys)):
-        keys[i] = sort_key(bits[i], i)
-    # There is no branch on the mask: a filter would make it unpredictable.
-    slots, count = np.empty(len(rows) + 1, np.int32), 0
-    for seen in range(len(keys)):
-        if seen >= least_lists and count >= least_slots:
-            break
-        # Few lists are read, so picking each in turn is quicker than sorting them all.
-        nearest = LAST_KEY
-        for i in range(len(keys)):
-            nearest = min(nearest, keys[i])
-        nearest &= 0xFFFFFFFF
-        keys[nearest] = LAST_KEY
-        for slot in range(offsets[nearest], offsets[nearest + 1]):
-            slots[np.uintp(count)] = slot
-            count += allowed[np.uint32(rows[np.uintp(slot)])] if len(allowed) else 1
-    return slots[:count]

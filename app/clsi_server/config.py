@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from clsi_server.errors import Misconfigured
-from clsi_server.limits import Limits
+from clsi_server.limits import SEGMENT_BYTES, Limits
 
 # An entry of a Postgres index holds 2,704 bytes, of which its header, the collection and the id's length take 16.
 _POSTGRES_ID_BYTES = 2688
@@ -30,6 +30,7 @@ class Config(BaseSettings):
     limits: Limits = Limits()
     concurrent_uploads: int = Field(4, ge=1)
     slow_searches: int = Field(4, ge=1)
+    segment_bytes: int = Field(SEGMENT_BYTES, ge=10_000, le=2**30)
     open_collections: int = Field(256, ge=1)  # in each process
     idle_seconds: float = Field(900, gt=0)  # a collection that goes unused for this long is closed
     lease_seconds: float = Field(15, gt=0)  # a job whose worker is silent for this long passes to another

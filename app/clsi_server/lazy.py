@@ -1,8 +1,9 @@
-"""Properties that are computed on first use."""
+"""Values that are computed on first use."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 
@@ -21,3 +22,12 @@ class lazy(Generic[Value]):
             raise AttributeError(self._compute.__name__)
         value: Value = vars(instance).setdefault(self._compute.__name__, self._compute(instance))
         return value
+
+
+def remembered(kept: dict[Key, Value], key: Key, make: Callable[[], Value], most: int = 8) -> Value:
+    """The value of a key, made if it is not kept. Past `most`, the one that was made first is dropped."""
+    if (value := kept.get(key)) is None:
+        value = kept.setdefault(key, make())
+        for old in list(kept)[:-most]:
+            kept.pop(old, None)
+    return value

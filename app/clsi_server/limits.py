@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 MEGABYTE = 2**20
+# The default bound on a segment, in bytes of prose or their like. Building one takes about 1.5 times as much memory.
+SEGMENT_BYTES = 256 * MEGABYTE
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ Name = Annotated[str, Field(min_length=1, max_length=1000)]
 # Without `fail_fast`, listing a million faults would hold the GIL for seconds.
 Names = Annotated[list[Name], Field(fail_fast=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Weight = Annotated[float, Field(ge=0, le=100)]
+MOST_WEIGHT = 100
+Weight = Annotated[float, Field(ge=0, le=MOST_WEIGHT)]
 Frequency = Annotated[int, Field(ge=1, le=2**31)] | Share
 
 # Every other setting is part of the model, so changing it takes a rebuild.
@@ -67,5 +68,9 @@ class Settings(BaseModel):
         return language.lower()
 
     def of_model(self) -> str:
-        """The settings that shape a model, as JSON. Where this differs, a rebuild is needed."""
-        return self.model_dump_json(exclude=_READ_PER_REQUEST)
+        """The settings that shape a model, as JSON. Where this differs, a rebuild is needed.
+
+        Field weights apply at once. Only which fields are searched changes the words that the basis is learnt from.
+        """
+        searched = self.searchable and {name: float(weight > 0) for name, weight in sorted(self.searchable.items())}
+        return self.model_copy(update={"searchable": searched}).model_dump_json(exclude=_READ_PER_REQUEST)

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
@@ -83,18 +83,45 @@ def prefetch(array: NDArray[Any], start: int, count: int) -> None:
         _prefetch_byte(array, offset)
 
 
-def _define_bits_above(_: Any, array: Any, start: Any, floor: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        lanes = ir.VectorType(context.get_data_type(array.dtype), 64)
-        values = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), lanes.as_pointer()), align=1)
-        zeros = ir.Constant(ir.VectorType(cgutils.int32_t, 64), None)
-        first = context.get_value_as_data(builder, array.dtype, arguments[2])
-        floors = builder.insert_element(ir.Constant(lanes, None), first, cgutils.int32_t(0))
-        compare = builder.fcmp_ordered if isinstance(array.dtype, types.Float) else builder.icmp_signed
-        return builder.bitcast(compare(">", values, builder.shuffle_vector(floors, floors, zeros)), ir.IntType(64))
+def _comparing(operator: str) -> Callable[[NDArray[Any], int, Any], int]:
+    def define(_: Any, array: Any, start: Any, other: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+            lanes = ir.VectorType(context.get_data_type(array.dtype), 64)
+            values = builder.load(builder.bitcast(builder.gep(data, [arguments[1]]), lanes.as_pointer()), align=1)
+            zeros = ir.Constant(ir.VectorType(cgutils.int32_t, 64), None)
+            first = context.get_value_as_data(builder, array.dtype, arguments[2])
+            others = builder.insert_element(ir.Constant(lanes, None), first, cgutils.int32_t(0))
+            compare = builder.icmp_signed if getattr(array.dtype, "signed", False) else builder.icmp_unsigned
+            compare = builder.fcmp_ordered if isinstance(array.dtype, types.Float) else compare
+            found = compare(operator, values, builder.shuffle_vector(others, others, zeros))
+            return builder.bitcast(found, ir.IntType(64))
 
-    return types.int64(array, types.intp, array.dtype), generate
+        return types.int64(array, types.intp, array.dtype), generate
+
+    return _intrinsic(define)
+
+
+def _word_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    if context.enable_boundscheck:
+        for byte in (arguments[1], builder.add(arguments[1], cgutils.intp_t(7))):
+            cgutils.do_boundscheck(context, builder, byte, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [arguments[1]]), ir.IntType(64).as_pointer())
+
+
+def _define_load_word(_: Any, array: Any, byte: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_word_address(context, builder, signature, arguments), align=1, typ=ir.IntType(64))
+
+    return types.int64(array, types.intp), generate
+
+
+def _define_store_word(_: Any, array: Any, byte: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _word_address(context, builder, signature, arguments), align=1)
+
+    return types.void(array, types.intp, types.int64), generate
 
 
 def _define_count_bits(_: Any, bits: Any) -> Any:
@@ -113,11 +140,21 @@ def _define_read_only(_: Any, array: Any) -> Any:
 read_only: Callable[[NDArray[Any]], NDArray[Any]] = _intrinsic(_define_read_only)
 
 # Bit i says whether array[start + i] > floor, for 64 items, which must all exist. It takes a few instructions.
-bits_above: Callable[[NDArray[Any], int, Any], int] = _intrinsic(_define_bits_above)
+bits_above, bits_equal = _comparing(">"), _comparing("==")
 count_bits: Callable[[int], int] = _intrinsic(_define_count_bits)
 
 # The position of the lowest set bit of an integer that is not zero.
 lowest_bit = cast(Callable[[int], int], trailing_zeros)
+_leading_zeros = cast(Callable[[Any], int], leading_zeros)
+
+# Eight bytes of an array of bytes, from any byte on, as a little-endian integer.
+load_word: Callable[[NDArray[Any], Any], int] = _intrinsic(_define_load_word)
+store_word: Callable[[NDArray[Any], Any, Any], None] = _intrinsic(_define_store_word)
+
+
+@inlined
+def bit_length(number: int) -> int:
+    return 64 - _leading_zeros(np.int64(number))
 
 
 # search(items, low, high, wanted): the first index in [low, high) whose item does not come before `wanted`, or `high`.

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from concurrent.futures import Executor
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from clsi_server.evaluation.judgments import Judgments, coverage, graded_rankings
 from clsi_server.evaluation.metrics import ndcg
 from clsi_server.index import Snapshot, build_generation
-from clsi_server.index.generation import Progress
+from clsi_server.index.rebuild.builder import Progress
 from clsi_server.responses import Proposal
 from clsi_server.search.request import SearchRequest
 from clsi_server.settings import Mode, Settings
@@ -65,7 +66,8 @@ def _trials(
     progress: Progress,
 ) -> Iterator[tuple[Changes, list[float]]]:
     """Each candidate with its score on every query. The present settings come first, and so win a tie."""
-    batches = [segment.batch for segment in snapshot.segments]
+    dead = tuple(np.flatnonzero(~snapshot.live_in(at)).astype(np.int32) for at in range(len(snapshot.segments)))
+    previous = replace(snapshot.generation, segments=snapshot.segments, dead=dead)
     models: list[Changes] = [{}, *({"weighting": w, "rank": r} for w, r in itertools.product(_WEIGHTINGS, _RANKS))]
     blends: list[Changes] = [{}, *({"semantic_weight": weight} for weight in _SEMANTIC_WEIGHTS if mode == "hybrid")]
     request = SearchRequest(mode=mode)
@@ -74,7 +76,8 @@ def _trials(
         def report(*_: object, share: float = done / len(models)) -> None:
             progress("tuning", share)
 
-        built = Snapshot.of(build_generation(batches, settings.model_copy(update=model), executor, report), 0)
+        candidate = settings.model_copy(update=model)
+        built = Snapshot.of(build_generation([], candidate, executor, report, previous), 0)
         for blend in blends:
             report()
             rankings = graded_rankings(built, judgments, request, settings.model_copy(update=blend))

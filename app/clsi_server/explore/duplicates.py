@@ -60,7 +60,7 @@ def _within_budget(snapshot: Snapshot, rows: Ints) -> Ints:
     for segment, start in zip(snapshot.segments, snapshot.starts, strict=True):
         vectors, batch, own = segment.vectors, segment.batch, slice(start, start + len(segment))
         lists[own] = np.repeat(np.arange(len(vectors.offsets) - 1), np.diff(vectors.offsets))[vectors.slots]
-        words[own] = np.diff(batch.text_offsets[batch.row_offsets])
+        words[own] = batch.forward.heads(batch.rows())
     order = lists[rows].argsort(kind="stable")[:DOCUMENTS_READ]
     return rows[np.sort(order[words[rows[order]].cumsum() <= WORDS_READ])]
 

@@ -12,9 +12,10 @@ from clsi.kernels.primitives import prefetch
 from clsi_server.arrays import Floats, Ints, frozen
 from clsi_server.budget import spend
 from clsi_server.explore.sampling import relisted, vectors_of
-from clsi_server.explore.terms import WORDS_READ, Occurrences, generation_frequencies, singular_values, term_units
+from clsi_server.explore.terms import WORDS_READ, Occurrences, singular_values, term_units
 from clsi_server.explore.tokens import read_tokens_within
 from clsi_server.index import Snapshot
+from clsi_server.index.postings import read_list
 from clsi_server.strings import Strings
 from clsi_server.text import EXTRAS, PART, latent, split
 
@@ -91,8 +92,8 @@ def _folded_in(snapshot: Snapshot, rows: Ints) -> Floats:
 
 
 def _candidates(snapshot: Snapshot) -> tuple[Ints, bool]:
-    df = generation_frequencies(snapshot)
-    fewest = min(1 + len(snapshot.generation.segment) // _DOCUMENTS_PER_STEP, _MIN_DF)
+    df = snapshot.model.frequencies
+    fewest = min(1 + snapshot.model.documents // _DOCUMENTS_PER_STEP, _MIN_DF)
     terms = np.flatnonzero(df >= fewest).astype(np.int32)
     if len(terms) <= COMPARED_TERMS:
         return terms, False
@@ -104,10 +105,10 @@ def _rows_containing(snapshot: Snapshot, terms: Strings, count: int) -> Ints:
     """The first `count` live rows that contain each term, one term after another."""
     found: list[list[Ints]] = [[] for _ in range(len(terms))]
     for segment, start in zip(snapshot.segments, snapshot.starts, strict=True):
-        postings, live = segment.postings, snapshot.live[start:]
+        offsets, live = segment.inverted.offsets, snapshot.live[start:]
         for parts, term in zip(found, segment.terms.find(terms).tolist(), strict=True):
             if term >= 0:
-                rows = postings.rows[postings.offsets[term] : postings.offsets[term + 1]]
+                rows = read_list(segment.postings, offsets.item(term), offsets.item(term + 1)).rows
                 rows = rows[:count] if live[rows[:count]].all() else rows[live[rows]][:count]
                 parts.append(rows + start)
     firsts = [relisted(snapshot, np.concatenate(parts))[:count] for parts in found if parts]

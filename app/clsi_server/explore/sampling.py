@@ -13,13 +13,13 @@ from clsi_server.strings import Strings
 
 
 def listed(snapshot: Snapshot, documents: Mask) -> Ints:
-    """The rows of a mask: the generation's by id, and then the tail's by id."""
+    """The rows of a mask: the generation's in their order, and then the tail's by id."""
     return relisted(snapshot, np.flatnonzero(documents).astype(np.int32))
 
 
 def relisted(snapshot: Snapshot, rows: Ints) -> Ints:
     """Ascending live rows, in the order of `listed`."""
-    first = int(rows.searchsorted(np.int32(len(snapshot.generation.segment))))
+    first = int(rows.searchsorted(np.int32(snapshot.generation.size)))
     ids = [segment.batch.ids.take(local) for segment, local, _ in snapshot.by_segment(rows[first:])]
     if len(ids) < 2:
         return rows

@@ -79,12 +79,6 @@ def term_units(model: Model, terms: NDArray[np.integer]) -> Floats:
     return unit_rows(term_vectors(model.space.basis[terms], singular_values(model)))
 
 
-def generation_frequencies(snapshot: Snapshot) -> Ints:
-    """How many of the generation's documents hold each term of the space, which was made of its terms."""
-    segment = snapshot.generation.segment
-    return frozen(np.diff(segment.postings.offsets)[segment.basis_rows >= 0].astype(np.int32))
-
-
 def distinctive_words(snapshot: Snapshot, groups: Sequence[Ints]) -> list[list[str]]:
     """For each group of rows, the words that tell it from the others, the most telling first."""
     if not groups:
@@ -138,7 +132,7 @@ def cluster_terms(snapshot: Snapshot, rows: Ints, count: int, limit: int) -> tup
 
 
 def _collection_shares(snapshot: Snapshot) -> Doubles:
-    return generation_frequencies(snapshot) / max(len(snapshot.generation.segment), 1)
+    return snapshot.model.frequencies / max(snapshot.model.documents, 1)
 
 
 def _topicality(snapshot: Snapshot, terms: Ints) -> Floats:

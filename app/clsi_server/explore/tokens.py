@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi_server.arrays import Ints, Mask, Offsets, copy_runs, frozen, joined, offsets_of
+from clsi_server.arrays import Ints, Mask, Offsets, copy_runs, frozen, joined, offsets_of, take_runs
 from clsi_server.budget import spend
 from clsi_server.index import Segment, Snapshot
 from clsi_server.index.originals import Original
@@ -30,7 +30,7 @@ class Tokens:
     snapshot: Snapshot
     rows: Ints
     words: Ints
-    texts: Offsets  # each text's number in its batch
+    texts: Offsets  # each text's number in its row
     text_offsets: Offsets  # each text's run of positions
     row_texts: Offsets  # each row's run of texts
     cut: bool  # some document was read only in part
@@ -54,7 +54,7 @@ class Tokens:
 
     def plain(self) -> Mask:
         """Which positions hold a plain word, and not an extra one."""
-        return self._looked_up(lambda segment: np.arange(len(segment.word_terms)) >= segment.batch.joined_words())
+        return self._looked_up(lambda segment: np.arange(len(segment.word_terms)) >= segment.batch.joined)
 
     def shared_words(self) -> Ints:
         """For each position, a number that rises with the word, and is the same in every segment."""
@@ -84,7 +84,7 @@ class Tokens:
         for first, last in [use for use, form in zip(uses, forms, strict=True) if form == commonest][:_SPELLINGS]:
             text = int(self.text_offsets.searchsorted(first, side="right")) - 1
             segment, row = self._document_of(text)
-            size, start = len(segment.batch.bodies.view(row)), int(self.text_offsets[text])
+            size, start = segment.batch.bodies.sizes.item(row), int(self.text_offsets[text])
             if spent + size <= _SPELLING_BYTES:
                 spent += size
                 written = Original(segment, row).written(int(self.texts[text]), first - start, last - start)
@@ -116,39 +116,30 @@ def _are_restated(segment: Segment) -> Mask:
 
 def read_tokens(snapshot: Snapshot, rows: Ints, most: int) -> Tokens:
     """The rows in the order given, with no more than the first `most` words of each."""
-    spend()
-    documents, segment_ids, texts, starts, lengths = _searched_texts(snapshot, rows)
+    order, pieces, cut = rows.argsort(), [np.empty(0, np.int32)], False
+    tables = [np.empty((3, 0), np.int64)]  # of each text: its row's index in `rows`, its number there, and its length
+    first_words = dict(zip(snapshot.segments, accumulate((len(each.word_terms) for each in snapshot.segments), initial=0), strict=False))
+    for segment, local, where in snapshot.by_segment(rows[order]):
+        done = where.start
+        for some, texts in segment.batch.forward.chunks(local):
+            spend()
+            read = np.flatnonzero((segment.field_weights[texts.text_fields] > 0) & ~segment.batch.are_numbers(texts))
+            owners, whole = texts.row_offsets.searchsorted(read, "right") - 1, np.diff(texts.text_offsets)[read]
+            before = offsets_of(whole)
+            lengths = np.clip(most - (before[:-1] - before[owners.searchsorted(owners)]), 0, whole)
+            places = offsets_of(lengths)
+            words = np.empty(places[-1], np.int32)
+            copy_runs(texts.tokens, texts.text_offsets[read], lengths, words, places[:-1])
+            pieces.append(words + np.int32(first_words[segment]))
+            tables.append(np.stack([order[done + owners], read - texts.row_offsets[owners], lengths]))
+            done, cut = done + len(some), cut or len(words) < before[-1]
+    documents, numbers, lengths = np.concatenate(tables, axis=1)
+    by_document = np.argsort(documents, kind="stable")
+    words, text_offsets = take_runs(np.concatenate(pieces), offsets_of(lengths), by_document)
     row_texts = offsets_of(np.bincount(documents, minlength=len(rows)))
-    before = offsets_of(lengths)
-    lengths = np.clip(most - (before[:-1] - before[row_texts[documents]]), 0, lengths)
-    text_offsets = offsets_of(lengths)
-    words = np.empty(text_offsets[-1], np.int32)
-    first_words = offsets_of(np.array([len(segment.word_terms) for segment in snapshot.segments]))
-    for segment_id in np.unique(segment_ids).tolist():
-        tokens, own = snapshot.segments[segment_id].batch.tokens, segment_ids == segment_id
-        copy_runs(tokens, starts[own], lengths[own], words, text_offsets[:-1][own])
-    if segment_ids.any():
-        words += np.repeat(first_words[segment_ids].astype(np.int32), lengths)
-    return Tokens(snapshot, rows, frozen(words), texts, text_offsets, row_texts, bool(len(words) < before[-1]))
+    return Tokens(snapshot, rows, words, numbers[by_document], text_offsets, row_texts, bool(cut))
 
 
 def read_tokens_within(snapshot: Snapshot, rows: Ints, budget: int) -> Tokens:
     """The rows, each with an equal share of a budget of words."""
     return read_tokens(snapshot, rows, budget // max(len(rows), 1))
-
-
-def _searched_texts(snapshot: Snapshot, rows: Ints) -> Offsets:
-    """(5, texts), by document: its index in `rows`, its segment, and the text's number, start and length there."""
-    order = rows.argsort()
-    parts = [np.empty((5, 0), np.int64)]
-    for segment, local, where in snapshot.by_segment(rows[order]):
-        batch = segment.batch
-        firsts = batch.row_offsets[local]
-        counts = batch.row_offsets[local + 1] - firsts
-        texts = np.arange(counts.sum()) + np.repeat(firsts - offsets_of(counts)[:-1], counts)
-        starts, segment_ids = batch.text_offsets[texts], np.full(len(texts), snapshot.segments.index(segment))
-        columns = [np.repeat(order[where], counts), segment_ids, texts, starts, batch.text_offsets[texts + 1] - starts]
-        is_read = (segment.field_weights[batch.text_fields[texts]] > 0) & ~batch.are_numbers(texts)
-        parts.append(np.stack(columns)[:, is_read])
-    table: Offsets = np.concatenate(parts, axis=1)
-    return np.take(table, np.argsort(table[0], kind="stable"), axis=1)

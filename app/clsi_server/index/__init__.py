@@ -2,8 +2,9 @@
 
 from clsi_server.index import files
 from clsi_server.index.batch import Batch, build_batch
-from clsi_server.index.generation import Generation, build_generation, empty_generation
-from clsi_server.index.pieces import build_large_batch, build_segments
+from clsi_server.index.generation import Generation
+from clsi_server.index.rebuild.in_memory import build_generation, empty_generation
+from clsi_server.index.pieces import build_segments
 from clsi_server.index.segment import Segment, build_segment
 from clsi_server.index.snapshot import Snapshot
 
@@ -14,7 +15,6 @@ __all__ = [
     "Snapshot",
     "build_batch",
     "build_generation",
-    "build_large_batch",
     "build_segment",
     "build_segments",
     "empty_generation",

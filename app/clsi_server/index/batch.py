@@ -11,11 +11,14 @@ import numpy as np
 from clsi_server.arrays import Ints, Mask, Offsets, frozen, offsets_of
 from clsi_server.index.columns import Columns, build_columns
 from clsi_server.index.flatten import MOST_NUMBERS, Leaves, flatten, whole_number
+from clsi_server.index.bodies import Bodies
+from clsi_server.index.forward import Forward, Texts, pack
+from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
 from clsi_server.text import NUMBER, Split, split_texts
 from clsi_server.text.spans import LONGEST_WORD
 
-_ID_NAMES = {"_id", "id", "objectid"}
+ID_NAMES = {"_id", "id", "objectid"}
 
 # Indexing a row, a value or a distinct word takes about as much memory as indexing this many bytes of prose.
 ROW_WEIGHT, VALUE_WEIGHT, _WORD_WEIGHT = 48, 20, 24
@@ -23,42 +26,43 @@ ROW_WEIGHT, VALUE_WEIGHT, _WORD_WEIGHT = 48, 20, 24
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Rows are in id order. A row holds texts, one for each string and each whole number, and a text holds tokens."""
+    """Rows are in id order."""
 
     ids: Strings
-    bodies: Strings  # empty for a tombstone
+    bodies: Bodies
     columns: Columns
     words: Strings  # sorted
     fields: Strings  # sorted; those that hold texts
-    row_offsets: Offsets  # each row's run of texts, which go by field; a field's strings come before its numbers
-    text_fields: Ints  # of each text, a place in `fields`
-    text_offsets: Offsets  # each text's run of tokens
-    tokens: Ints  # the forward list: places in `words`
+    forward: Forward
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    @property
+    @lazy
     def weight(self) -> int:
         """The bytes of prose that would take as much memory to index."""
         entries, words = len(self.columns.rows), len(self.words) + len(self.columns.names)
-        return len(self.bodies.data) + ROW_WEIGHT * len(self) + VALUE_WEIGHT * entries + _WORD_WEIGHT * words
+        return int(self.bodies.sizes.sum()) + ROW_WEIGHT * len(self) + VALUE_WEIGHT * entries + _WORD_WEIGHT * words
 
     def present(self) -> Mask:
         """Which rows are documents rather than tombstones."""
-        return self.bodies.lengths() > 0
+        return self.bodies.sizes > 0
 
-    def joined_words(self) -> int:
+    def rows(self) -> Ints:
+        return np.arange(len(self), dtype=np.int32)
+
+    @lazy
+    def joined(self) -> int:
         """How many words are extra ones, which take no position in a text. They come first in `words`."""
         return self.words.lower_bound(" ")
 
-    def are_numbers(self, texts: Offsets) -> Mask:
+    def are_numbers(self, texts: Texts) -> Mask:
         """Which of these texts are JSON numbers rather than strings."""
-        numbers, starts = self.words.starting_with(NUMBER), self.text_offsets[texts]
-        if not numbers:
-            return np.zeros(len(texts), np.bool_)
-        firsts = self.tokens.take(starts, mode="clip")
-        found: Mask = (self.text_offsets[texts + 1] > starts) & (firsts >= numbers.start) & (firsts < numbers.stop)
+        numbers, starts = self.words.starting_with(NUMBER), texts.text_offsets[:-1]
+        if not (numbers and len(texts.tokens)):
+            return np.zeros(len(starts), np.bool_)
+        firsts = texts.tokens.take(starts, mode="clip")
+        found: Mask = (texts.text_offsets[1:] > starts) & (firsts >= numbers.start) & (firsts < numbers.stop)
         return found
 
 
@@ -73,16 +77,15 @@ def build_batch(ids: Sequence[str], bodies: Sequence[bytes | None]) -> Batch:
     fields = np.repeat(np.arange(len(by_field), dtype=np.int32), [len(held) for held, _ in by_field.values()])
     by_row = np.argsort(rows, kind="stable")
     split = _split([texts[at] for at in by_row.tolist()])
+    row_offsets = offsets_of(np.bincount(rows, minlength=len(ids)))
+    unpacked = Texts(row_offsets, frozen(fields[by_row]), frozen(split.offsets), frozen(split.tokens))
     return Batch(
         ids=Strings.of(ids),
-        bodies=Strings.of_bytes([bodies[at] or b"" for at in order]),
+        bodies=Bodies.of(Strings.of_bytes([bodies[at] or b"" for at in order])),
         columns=build_columns(leaves, len(ids)),
         words=split.words,
         fields=Strings.of(list(by_field)),
-        row_offsets=offsets_of(np.bincount(rows, minlength=len(ids))),
-        text_fields=frozen(fields[by_row]),
-        text_offsets=frozen(split.offsets),
-        tokens=frozen(split.tokens),
+        forward=pack(unpacked, len(split.words), split.words.lower_bound(" ")),
     )
 
 
@@ -114,8 +117,8 @@ def _texts_by_field(leaves: Mapping[str, Leaves], ids: Sequence[str]) -> dict[st
     """
     seen = bytearray(len(ids))
     by_field = {}
-    for name in sorted(leaves, key=lambda name: (name.lower() not in _ID_NAMES, name)):
-        named = name.lower() in _ID_NAMES
+    for name in sorted(leaves, key=lambda name: (name.lower() not in ID_NAMES, name)):
+        named = name.lower() in ID_NAMES
         rows: list[int] = []
         texts: list[str | int] = []
         numbers = []

@@ -9,7 +9,7 @@ from clsi_server.index.batch import Batch
 from clsi_server.strings import Strings
 from clsi_server.text import STOP
 
-_SAMPLE_TOKENS = 2_000_000
+_SAMPLE_TOKENS, _MOST_TOKENS = 2_000_000, 4_000_000
 _FEWEST = 3
 # Dunning's G² at p = 0.001. In a large sample weak associations pass that too, so a pair also needs a high
 # normalised pointwise mutual information.
@@ -20,7 +20,7 @@ _LEAST_NPMI = 0.4
 def find_collocations(
     batch: Batch, terms: Strings, word_terms: Ints, field_weights: Ints, limit: int
 ) -> list[tuple[str, str]]:
-    """Pairs of terms, the strongest first. A large batch is judged by texts spread evenly through it."""
+    """Pairs of terms, the strongest first. A large batch is judged by rows spread evenly through it."""
     words, follows = _sample(batch, field_weights)
     tokens = word_terms[words]
     firsts = [starts[0] for starts, _ in strong_pairs(terms, tokens, follows, limit)]
@@ -49,9 +49,11 @@ def strong_pairs(terms: Strings, tokens: Ints, follows: Mask, limit: int) -> lis
 
 def _sample(batch: Batch, field_weights: Ints) -> tuple[Ints, Mask]:
     """Plain words of searched texts, and whether each follows another in its text."""
-    texts = np.flatnonzero(field_weights[batch.text_fields])[:: len(batch.tokens) // _SAMPLE_TOKENS + 1]
-    words, offsets = take_runs(batch.tokens, batch.text_offsets, texts)
-    plain = words >= batch.joined_words()
+    rows = batch.rows()[:: batch.forward.offsets[-1, 1] // _SAMPLE_TOKENS + 1]
+    unpacked = batch.forward.take(rows)
+    texts = np.flatnonzero(field_weights[unpacked.text_fields])
+    words, offsets = take_runs(unpacked.tokens[:_MOST_TOKENS], unpacked.text_offsets.clip(0, _MOST_TOKENS), texts)
+    plain = words >= batch.joined
     owners = np.repeat(np.arange(len(texts)), np.diff(offsets))[plain]
     return words[plain], np.diff(owners, prepend=-1) == 0
 

@@ -1,6 +1,6 @@
-"""From a batch's words to its terms, and how often each document holds each."""
+"""How often each document holds each term, field by field."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,123 +8,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.arrays import from_arrays
-from clsi.kernels.compiled import kernel
+from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.primitives import lowest_bit
 from clsi_server.arrays import Bytes, Floats, Ints, Offsets, frozen
-from clsi_server.budget import spend
 from clsi_server.index.batch import Batch
-from clsi_server.index.phrases import Phrase, count_phrases
-from clsi_server.index.postings import Counts, Forms, group_forms
-from clsi_server.index.searchable import Searchable
-from clsi_server.lazy import lazy
-from clsi_server.strings import Strings
-from clsi_server.text import PART, STOP, Analyser, split
+from clsi_server.index.forward import Texts
+from clsi_server.index.patterns import FORM_SHIFT, PART_SHIFT, PatternTable, extend, with_room
+from clsi_server.index.phrases import NO_PHRASES, Phrase, build_trie, find_phrases
+from clsi_server.index.postings import Counts
+from clsi_server.index.saturation import COUNT_UNIT
+from clsi_server.index.vocabulary import Vocabulary
+from clsi_server.text import PART, STOP
 
-# Field weights make counts fractional. They are held as 16-bit sixteenths, whose sums are exact in any order.
-COUNT_UNIT = 16
-_LARGEST_COUNT = 2**16 - 1
-_WORDS_AT_ONCE = 20_000
-
-
-@dataclass(frozen=True, eq=False)
-class Lexicon:
-    """The part of a model that turns words into counted terms."""
-
-    analyser: Analyser
-    searchable: Searchable
-    phrases: tuple[Phrase, ...]  # terms that, standing in a row, add one more: a synonym's concept or a collocation
-
-    @lazy
-    def _by_first(self) -> dict[str, list[Phrase]]:
-        by_first: dict[str, list[Phrase]] = {}
-        for phrase in self.phrases:
-            by_first.setdefault(phrase[0][0], []).append(phrase)
-        return by_first
-
-    @lazy
-    def synonym_words(self) -> Strings:
-        """The synonyms of one word, sorted. A query may mean one that no document spells."""
-        spend(20_000 * sum(map(len, self.analyser.synonyms)))
-        entries = (split(entry) for group in self.analyser.synonyms for entry in group)
-        return Strings.of(sorted({words[0].text for words in entries if len(words) == 1}))
-
-    def begins_stop_word(self, prefix: str) -> bool:
-        return len(self._stop_words.starting_with(prefix)) > 0
-
-    @lazy
-    def _stop_words(self) -> Strings:
-        return Strings.of(sorted(self.analyser.stopped))
-
-    def phrases_in(self, terms: Sequence[str]) -> Iterator[tuple[range, str]]:
-        """The positions and the added term of each phrase in a query's run of terms."""
-        if self.phrases:
-            for start, first in enumerate(terms):
-                for parts, concept in self._by_first.get(first, ()):
-                    if tuple(terms[start : start + len(parts)]) == parts:
-                        yield range(start, start + len(parts)), concept
+_NO_PATTERNS = np.zeros((1, 2), np.int64)
 
 
 @dataclass(frozen=True, eq=False)
 class Counted:
-    """A batch under a lexicon."""
+    """Some rows of a batch, as a sparse matrix of documents by terms whose values are patterns."""
 
-    terms: Strings  # sorted
-    word_terms: Ints  # of each of the batch's words
-    field_weights: Ints  # of each of the batch's fields, in sixteenths; 0 where it is not searched
-    forms: Forms
-    counts: Any  # CSR, documents by terms, in sixteenths. The basis is learnt from these, which omit parts of words.
-    keyword_counts: Counts  # of each of its entries, with the parts
-    held_forms: Bytes  # of each of its entries, the bits of the words counted
-    lengths: Floats  # of each document: its words' weights, less stop words and joined words
+    offsets: Offsets  # each row's run of entries
+    entries: Offsets  # term × 2³² + pattern, ascending in a row
+    shapes: Ints  # of each row, the pattern of its length: its words, less stop words and joined words
+    patterns: Offsets
 
-
-def count_terms(batch: Batch, lexicon: Lexicon) -> Counted:
-    phrases = lexicon.phrases
-    tables: list[Strings] = []
-    known: set[str] = set()
-    # In blocks, because a word takes twenty times the memory as a Python string.
-    for start in range(0, len(batch.words), _WORDS_AT_ONCE):
-        words = batch.words.take(np.arange(start, min(start + _WORDS_AT_ONCE, len(batch.words))))
-        of_words = lexicon.analyser.terms(words.tolist())
-        tables.append(Strings.of(of_words))
-        known.update(of_words if phrases else ())
-    # A dictionary of synonyms may be far larger than the batch.
-    phrases = tuple(phrase for phrase in phrases if known.issuperset(phrase[0]))
-    terms, places = Strings.concat([*tables, Strings.of([concept for _, concept in phrases])]).unique()
-    word_terms = frozen(places[: len(batch.words)])
-    weights = [lexicon.searchable.weight(field) for field in batch.fields.tolist()]
-    field_weights = frozen(np.ceil(np.array(weights) * COUNT_UNIT).astype(np.int32))
-    stop, joined = terms.starting_with(STOP), batch.joined_words()
-    texts = batch.row_offsets, field_weights[batch.text_fields], batch.text_offsets, batch.tokens
-    forms, parts = group_forms(word_terms, len(terms)), batch.words.starting_with(PART)
-    kinds = _Kinds(parts.start, parts.stop, joined, stop.start, stop.stop)
-    values, whole, held_forms, held, offsets, lengths = _count(*texts, word_terms, forms.bits, len(terms), kinds)
-    if phrases:
-        # An entry's two counts and its forms go through the sum as one number.
-        both = _matrix(
-            values.astype(np.int64) << 36 | whole.astype(np.int64) << 8 | held_forms, held, offsets, len(terms)
-        )
-        both += (2**36 + 2**8) * count_phrases(texts, word_terms, joined, terms, phrases).astype(np.int64)
-        values, whole = (
-            np.minimum(both.data >> shift & 2**28 - 1, _LARGEST_COUNT).astype(np.uint16) for shift in (36, 8)
-        )
-        held_forms, held, offsets = both.data.astype(np.uint8), both.indices, both.indptr
-    counts = _matrix(whole, held, offsets, len(terms))
-    return Counted(terms, word_terms, field_weights, forms, counts, values, held_forms, frozen(lengths))
-
-
-def renumber_terms(counts: Any, numbers: Ints, size: int) -> Any:
-    """The counts as float32 CSR over `size` terms. `numbers` ascends, but for -1 at each term to drop."""
-    offsets, terms = counts.indptr.astype(np.int64), counts.indices.astype(np.int32, copy=False)
-    return _matrix(*_renumber(offsets, frozen(terms), frozen(counts.data), frozen(numbers)), size)
-
-
-def _matrix(values: NDArray[Any], terms: Ints, offsets: Offsets, size: int) -> Any:
-    # scipy wants terms and offsets of one type.
-    kind = np.int32 if offsets[-1] < 2**31 else np.int64
-    matrix = from_arrays(values, terms.astype(kind, copy=False), offsets.astype(kind, copy=False), size)
-    matrix.has_canonical_format = True
-    return matrix
+    def matrix(self, rows: Ints, counts: Counts, numbers: Ints, size: int) -> Any:
+        """Float32 CSR over `size` terms, from each pattern's count. `numbers` ascends, but for -1 at terms to drop."""
+        return as_matrix(*_select(self.offsets, self.entries, frozen(rows), counts, frozen(numbers)), size)
 
 
 class _Kinds(NamedTuple):
@@ -137,73 +47,118 @@ class _Kinds(NamedTuple):
     end_stop: int
 
 
+class _Scratch(NamedTuple):
+    """All zero between rows."""
+
+    tallies: Offsets  # (terms, 2): the term's tally in this field, and its pattern in the fields before
+    seen: Offsets  # Two levels of bits give a row's terms in order, with no sort.
+    seen_blocks: Offsets
+
+
+def count_terms(batch: Batch, vocabulary: Vocabulary, phrases: Sequence[Phrase], rows: Ints) -> Counted:
+    size, parts, stop = len(vocabulary.terms), batch.words.starting_with(PART), vocabulary.terms.starting_with(STOP)
+    kinds = _Kinds(parts.start, parts.stop, batch.joined, stop.start, stop.stop)
+    scratch = _Scratch(np.zeros((size, 2), np.int64), *(np.zeros(size // n + 1, np.int64) for n in (64, 4096)))
+    trie = build_trie(vocabulary.terms, phrases)
+    entries = np.empty(int(batch.forward.heads(rows).sum()), np.int64)
+    offsets, shapes = np.zeros(len(rows) + 1, np.int64), np.empty(len(rows), np.int32)
+    table, done = with_room(_NO_PATTERNS, 0), 0
+    for some, texts in batch.forward.chunks(rows):
+        added = find_phrases(texts, vocabulary.word_terms, batch.joined, trie) if trie else NO_PHRASES
+        most = len(texts.tokens) + len(texts.text_fields) + len(added)
+        if table.size[0] + most >= len(table.patterns):
+            table = with_room(table.patterns[: table.size[0]], most)
+        if offsets[done] + most > len(entries):
+            entries = np.concatenate([entries[: offsets[done]], np.empty(most + len(entries) // 2, np.int64)])
+        found = offsets[done:], entries, shapes[done:]
+        _count(texts, added, vocabulary.word_terms, vocabulary.form_bits, kinds, scratch, table, *found)
+        done += len(some)
+    return Counted(*map(frozen, (offsets, entries[: offsets[-1]], shapes, table.patterns[: table.size[0]].copy())))
+
+
+def as_matrix(values: NDArray[Any], terms: Ints, offsets: Offsets, size: int) -> Any:
+    # scipy wants terms and offsets of one type.
+    kind = np.int32 if offsets[-1] < 2**31 else np.int64
+    matrix = from_arrays(values, terms.astype(kind, copy=False), offsets.astype(kind, copy=False), size)
+    matrix.has_canonical_format = True
+    return matrix
+
+
 @kernel
 def _count(
-    row_offsets: Offsets,
-    text_weights: Ints,
-    text_offsets: Offsets,
-    tokens: Ints,
+    texts: Texts,
+    added: Ints,
     word_terms: Ints,
     form_bits: Bytes,
-    size: int,
     kinds: _Kinds,
-) -> tuple[Counts, Counts, Bytes, Ints, Offsets, Floats]:
-    counts, terms = np.empty(len(tokens), np.uint16), np.empty(len(tokens), np.int32)
-    forms, seen_forms = np.empty(len(tokens), np.uint8), np.zeros(size, np.uint8)
-    offsets, lengths = np.zeros(len(row_offsets), np.int64), np.empty(len(row_offsets) - 1, np.float32)
-    whole, part_sums = np.empty(len(tokens), np.uint16), np.zeros(size, np.uint16)
+    scratch: _Scratch,
+    table: PatternTable,
+    offsets: Offsets,
+    entries: Offsets,
+    shapes: Ints,
+) -> None:
+    """Fill in the last three for these rows. `added` has the text and the term of each phrase."""
+    row_offsets, text_fields, text_offsets, tokens = texts
     first_part, end_part, joined, first_stop, end_stop = kinds
-    # Two levels of bits give a row's terms in order, with no sort.
-    sums, seen, seen_blocks = (
-        np.zeros(size, np.uint16),
-        np.zeros(size // 64 + 1, np.int64),
-        np.zeros(size // 4096 + 1, np.int64),
-    )
-    filled = 0
-    for row in range(len(lengths)):
-        length = 0
+    tallies, seen, seen_blocks = scratch
+    touched, phrase = np.empty(len(tokens) + len(added) + 1, np.uint32), 0
+    for row in range(len(row_offsets) - 1):
+        shape = length = count = 0
         for text in range(row_offsets[row], row_offsets[row + 1]):
-            weight, plain_term = text_weights[text], -1
-            for at in range(text_offsets[text], text_offsets[text + 1] if weight else 0):
-                word = np.uint32(tokens[np.uint64(at)])
-                term = np.uint32(word_terms[word])
-                seen_forms[term] |= form_bits[word]
+            plain_term = -1
+            for at in range(np.uint64(text_offsets[text]), np.uint64(text_offsets[text + 1])):
+                word = np.uint32(tokens[at])
+                term, step = np.uint32(word_terms[word]), 1
                 if word >= joined:
-                    plain_term = int(term)
+                    plain_term, length = int(term), length + int((term < first_stop) | (term >= end_stop))
                 elif term == plain_term:  # Charlie's is one use of its stem, though it has two spellings.
-                    continue
+                    step = 0
                 elif first_part <= word < end_part:
-                    part_sums[term] = min(np.int64(part_sums[term]) + weight, _LARGEST_COUNT)
-                sums[term] = min(np.int64(sums[term]) + weight, _LARGEST_COUNT)
-                seen[term >> 6] |= 1 << (term & 63)
-                seen_blocks[term >> 12] |= 1 << ((term >> 6) & 63)
-                length += weight * ((word >= joined) & ((term < first_stop) | (term >= end_stop)))
-        for group in range(len(seen_blocks)):
-            blocks, seen_blocks[group] = seen_blocks[group], 0
-            while blocks:
-                block = group * 64 + lowest_bit(blocks)
-                bits, seen[block] = seen[block], 0
-                while bits:
-                    held = block * 64 + lowest_bit(bits)
-                    whole[filled], part_sums[held] = sums[held] - part_sums[held], 0
-                    terms[filled], counts[filled], sums[held] = held, sums[held], 0
-                    forms[filled], seen_forms[held] = seen_forms[held], 0
-                    filled += 1
-                    bits &= bits - 1
-                blocks &= blocks - 1
-        offsets[row + 1], lengths[row] = filled, length / COUNT_UNIT
-    return counts[:filled], whole[:filled], forms[:filled], terms[:filled], offsets, lengths
+                    step += 1 << PART_SHIFT
+                tally = tallies[term, 0]
+                tallies[term, 0] = (tally + step) | np.int64(form_bits[word]) << FORM_SHIFT
+                touched[np.uint64(count)], count = term, count + (tally == 0)
+            while phrase < len(added) and added[phrase, 0] == text:
+                touched[count], count = added[phrase, 1], count + (tallies[added[phrase, 1], 0] == 0)
+                tallies[added[phrase, 1], 0] += 1
+                phrase += 1
+            field = text_fields[text]
+            if text + 1 == row_offsets[row + 1] or text_fields[text + 1] != field:
+                for i in range(count):
+                    term = touched[i]
+                    tallies[term, 0], tallies[term, 1] = 0, extend(table, tallies[term, 1], field, tallies[term, 0])
+                    seen[term >> 6] |= 1 << (term & 63)
+                    seen_blocks[term >> 12] |= 1 << ((term >> 6) & 63)
+                shape, length, count = extend(table, shape, field, length) if length else shape, 0, 0
+        offsets[row + 1], shapes[row] = _end_row(scratch, entries, offsets[row]), shape
+
+
+@inlined
+def _end_row(scratch: _Scratch, entries: Offsets, filled: int) -> int:
+    tallies, seen, seen_blocks = scratch
+    for group in range(len(seen_blocks)):
+        blocks, seen_blocks[group] = seen_blocks[group], 0
+        while blocks:
+            block = np.uint64(group * 64 + lowest_bit(blocks))
+            bits, seen[block] = seen[block], 0
+            while bits:
+                term = np.int64(block) * 64 + lowest_bit(bits)
+                entries[np.uint64(filled)], tallies[np.uint64(term), 1] = term << 32 | tallies[np.uint64(term), 1], 0
+                filled, bits = filled + 1, bits & (bits - 1)
+            blocks &= blocks - 1
+    return filled
 
 
 @kernel
-def _renumber(offsets: Offsets, terms: Ints, counts: NDArray[np.uint16], numbers: Ints) -> tuple[Floats, Ints, Offsets]:
-    values, kept = np.empty(len(terms) + 1, np.float32), np.empty(len(terms) + 1, np.int32)
-    kept_offsets = np.zeros(len(offsets), np.int64)
-    filled = 0
-    for row in range(len(offsets) - 1):
-        for at in range(offsets[row], offsets[row + 1]):
-            number = numbers[np.uint32(terms[at])]
-            kept[filled], values[filled] = number, counts[at] / COUNT_UNIT
-            filled += (number >= 0) & (counts[at] > 0)
-        kept_offsets[row + 1] = filled
-    return values[:filled], kept[:filled], kept_offsets
+def _select(offsets: Offsets, entries: Offsets, rows: Ints, counts: Counts, numbers: Ints) -> tuple[Floats, Ints, Offsets]:
+    size, filled = 1, 0
+    for row in rows:
+        size += offsets[row + 1] - offsets[row]
+    values, terms, kept = np.empty(size, np.float32), np.empty(size, np.int32), np.zeros(len(rows) + 1, np.int64)
+    for i, row in enumerate(rows):
+        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            number, count = numbers[np.uint64(entries[at] >> 32)], counts[np.uint32(entries[at])]
+            terms[np.uint64(filled)], values[np.uint64(filled)] = number, count / COUNT_UNIT
+            filled += (number >= 0) & (count > 0)
+        kept[i + 1] = filled
+    return values[:filled], terms[:filled], kept

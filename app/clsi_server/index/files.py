@@ -21,7 +21,7 @@ from clsi_server.atomic import atomic_write
 from clsi_server.errors import UnreadableIndex
 
 # Raise this with any change to what is saved, or to how text becomes words and terms.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # Words, terms and filter keys depend on these, which cannot be saved, so their versions are part of the format.
 # Unicode's tables come with Python, and decide case, normal forms and what counts as a letter or a digit.

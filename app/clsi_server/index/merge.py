@@ -1,121 +1,133 @@
 """Merging batches, for tail compaction and for rebuilds."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from concurrent.futures import Executor
+from functools import partial
+from operator import call
 
 import numpy as np
 
-from clsi.kernels.compiled import kernel
-from clsi_server.arrays import Ints, Mask, Offsets, copy_runs, frozen, numbering, offsets_of
+from clsi.parallel import SERIAL, run
+from clsi_server.arrays import Bytes, Ints, Mask, Offsets, copy_runs, frozen, numbering, offsets_of
 from clsi_server.index.batch import Batch, build_batch
-from clsi_server.index.columns import merge_columns
-from clsi_server.index.files import release
-from clsi_server.index.tables import drop_unused, merge_sorted
+from clsi_server.index.bodies import NO_DICTIONARY, Bodies, choose_dictionary
+from clsi_server.index.columns import build_columns, merge_columns
+from clsi_server.index.forward import PADDING, Forward, choose_codes, count_uses, encode, forward_of
+from clsi_server.index.tables import merge_sorted
 from clsi_server.strings import Strings
 
+_BODY_BYTES_A_TASK = 4 << 20
 
-def merge_batches(batches: Sequence[Batch], *, keep_tombstones: bool, only: Sequence[Mask] | None = None) -> Batch:
+# A batch, the rows of it that are kept, and their new numbers.
+_Moved = tuple[Batch, Ints, Ints]
+# The new numbers of some rows, and their bytes with their offsets.
+_Piece = tuple[Ints, Bytes, Ints | Offsets]
+
+
+def merge_batches(
+    batches: Sequence[Batch],
+    *,
+    keep_tombstones: bool,
+    only: Sequence[Mask] | None = None,
+    compressed: bool = False,
+    with_columns: bool = True,
+    executor: Executor | None = SERIAL,
+) -> Batch:
     """The latest version of each id, from batches given oldest first. With `only`, of just those rows of each.
 
     The result is the batch that `build_batch` makes of those documents, whatever batches they came in.
     """
-    merge = Merge(batches, keep_tombstones=keep_tombstones, only=only)
-    return replace(merge.without_bodies(), bodies=merge.bodies())
+    batches = batches or [build_batch([], [])]
+    ids, new_rows = latest([each.ids for each in batches], [keep_tombstones | each.present() for each in batches], only)
+    kept = [np.flatnonzero(rows >= 0).astype(np.int32) for rows in new_rows]
+    moves = [(batch, rows, new[rows]) for batch, rows, new in zip(batches, kept, new_rows, strict=True)]
+    dictionary = choose_dictionary([(batch.bodies, rows) for batch, rows, _ in moves]) if compressed else NO_DICTIONARY
+    columns = partial(merge_columns, [batch.columns for batch in batches], new_rows, len(ids))
+    tasks = [
+        partial(_merged_forward, moves, len(ids)),
+        columns if with_columns else partial(build_columns, {}, len(ids)),
+        *(partial(_bodies, each, dictionary) for move in moves for each in _in_pieces(move)),
+    ]
+    (words, fields, forward), merged_columns, *pieces = run(call, [(task,) for task in tasks], executor)
+    sizes = np.empty(len(ids), np.int32)
+    for batch, rows, new in moves:
+        sizes[new] = batch.bodies.sizes[rows]
+    bodies = Bodies(Strings(*_interleaved(pieces, len(ids), 0)), frozen(sizes), dictionary)
+    return Batch(ids, bodies, merged_columns, words, fields, forward)
 
 
-class Merge:
-    """`merge_batches` in two steps, so that a rebuild can copy the bodies last: they are large and it reads few."""
-
-    def __init__(self, batches: Sequence[Batch], *, keep_tombstones: bool, only: Sequence[Mask] | None = None) -> None:
-        self._batches = batches or [build_batch([], [])]
-        self._ids, self._new_rows = _latest(self._batches, keep_tombstones, only)
-
-    def without_bodies(self) -> Batch:
-        batches, new_rows, size = self._batches, self._new_rows, len(self._ids)
-        texts = _Runs([batch.row_offsets for batch in batches], new_rows, size)
-        tokens = _Runs([batch.text_offsets[batch.row_offsets] for batch in batches], new_rows, size)
-        words, word_maps = _union([batch.words for batch in batches])
-        fields, field_maps = _union([batch.fields for batch in batches])
-        columns = merge_columns([batch.columns for batch in batches], new_rows, size)
-        text_lengths, text_fields = np.empty(texts.offsets[-1], np.int64), np.empty(texts.offsets[-1], np.int32)
-        word_ids = np.empty(tokens.offsets[-1], np.int32)
-        for part, batch in enumerate(batches):
-            starts, lengths, places = texts.moves(part)
-            copy_runs(np.diff(batch.text_offsets), starts, lengths, text_lengths, places)
-            _copy_renumbered(batch.text_fields, field_maps[part], starts, lengths, places, text_fields)
-            _copy_renumbered(batch.tokens, word_maps[part], *tokens.moves(part), word_ids)
-            release(batch.tokens)
-        if any(rows.min(initial=0) < 0 for rows in new_rows):
-            words, fields = drop_unused(words, word_ids), drop_unused(fields, text_fields)
-        return Batch(
-            ids=self._ids,
-            bodies=Strings.of([]),
-            columns=columns,
-            words=words,
-            fields=fields,
-            row_offsets=texts.offsets,
-            text_fields=frozen(text_fields),
-            text_offsets=offsets_of(text_lengths),
-            tokens=frozen(word_ids),
-        )
-
-    def bodies(self, rows: Offsets | None = None) -> Strings:
-        """The bodies of all merged rows, or of the given rows, which must be distinct."""
-        rows = np.arange(len(self._ids)) if rows is None else rows
-        numbers = np.full(len(self._ids) + 1, -1, np.int32)  # dropped rows, numbered -1, find the spare last entry
-        numbers[rows] = np.arange(len(rows))
-        sources = [batch.bodies for batch in self._batches]
-        runs = _Runs([source.offsets for source in sources], [numbers[new] for new in self._new_rows], len(rows))
-        data = np.empty(runs.offsets[-1], np.uint8)
-        for part, source in enumerate(sources):
-            starts, lengths, places = runs.moves(part)
-            copy_runs(source.data, starts, lengths, data, places)
-            release(source.data)
-        return Strings(data, runs.offsets)
-
-
-class _Runs:
-    """Where the runs that rows own (of bytes, texts or tokens) lie in each batch, and where they go."""
-
-    def __init__(self, sources: list[Offsets], new_rows: list[Ints], size: int) -> None:
-        self._sources, self._new_rows = sources, new_rows
-        lengths = np.zeros(size + 1, np.int64)  # dropped rows, numbered -1, land on the spare last entry
-        for offsets, rows in zip(sources, new_rows, strict=True):
-            lengths[rows] = np.diff(offsets)
-        self.offsets = offsets_of(lengths[:-1])
-
-    def moves(self, part: int) -> tuple[Offsets, Offsets, Offsets]:
-        """The start, the length and the new start of each run that is kept."""
-        offsets, rows = self._sources[part], self._new_rows[part]
-        kept = np.flatnonzero(rows >= 0)
-        starts = offsets[kept].astype(np.int64)
-        return starts, offsets[kept + 1] - starts, self.offsets[rows[kept]]
-
-
-def _latest(batches: Sequence[Batch], keep_tombstones: bool, only: Sequence[Mask] | None) -> tuple[Strings, list[Ints]]:
-    """The ids that remain, and for each batch the new number of each of its rows, or -1."""
-    ids, places = _union([batch.ids for batch in batches])
-    owners, remains = np.zeros(len(ids), np.int32), np.zeros(len(ids), np.bool_)
-    for part, batch in enumerate(batches):
+def latest(ids: list[Strings], kept: Sequence[Mask], only: Sequence[Mask] | None = None) -> tuple[Strings, list[Ints]]:
+    """The ids whose latest rows are `kept`, and for each table the new number of each of its rows, or -1."""
+    merged, places = union(ids)
+    owners, remains = np.zeros(len(merged), np.int32), np.zeros(len(merged), np.bool_)
+    for part, held in enumerate(places):
         rows = only[part] if only else slice(None)
-        owners[places[part][rows]] = part
-        remains[places[part][rows]] = keep_tombstones | batch.present()[rows]
+        owners[held[rows]], remains[held[rows]] = part, kept[part][rows]
     numbers = numbering(remains)
     new_rows = [np.where(owners[held] == part, numbers[held], np.int32(-1)) for part, held in enumerate(places)]
-    return ids.take(np.flatnonzero(remains)), new_rows
+    return merged if remains.all() else merged.take(np.flatnonzero(remains)), new_rows
 
 
-def _union(tables: list[Strings]) -> tuple[Strings, list[Ints]]:
+def union(tables: list[Strings]) -> tuple[Strings, list[Ints]]:
     """All the strings of sorted tables, and for each table the new index of each of its strings."""
+    if len(tables) == 1:
+        return tables[0], [np.arange(len(tables[0]), dtype=np.int32)]
     merged, places = merge_sorted(tables)
     return merged, np.split(places, np.cumsum([len(table) for table in tables[:-1]], dtype=np.int64))
 
 
-@kernel
-def _copy_renumbered(
-    source: Ints, numbers: Ints, starts: Offsets, lengths: Offsets, places: Offsets, target: Ints
-) -> None:
-    for i in range(len(starts)):
-        origin, destination = source[starts[i] :], target[places[i] :]
-        for at in range(lengths[i]):
-            destination[at] = numbers[np.uint32(origin[at])]
+def _in_pieces(move: _Moved) -> list[_Moved]:
+    batch, rows, new = move
+    if batch.bodies.sizes.sum() <= _BODY_BYTES_A_TASK:
+        return [move]
+    cuts = np.flatnonzero(np.diff(batch.bodies.sizes[rows].cumsum() // _BODY_BYTES_A_TASK)) + 1
+    return [(batch, *each) for each in zip(np.split(rows, cuts), np.split(new, cuts), strict=True)]
+
+
+def _bodies(move: _Moved, dictionary: Bytes) -> _Piece:
+    batch, rows, new = move
+    stored = batch.bodies.take(rows, dictionary)
+    return new, stored.data, stored.offsets
+
+
+def _merged_forward(moves: list[_Moved], size: int) -> tuple[Strings, Strings, Forward]:
+    """The words and fields that the kept rows use, and their forward list. Codes go by use, so it is read twice."""
+    words, word_maps = union([batch.words for batch, _, _ in moves])
+    fields, field_maps = union([batch.fields for batch, _, _ in moves])
+    uses, has_texts = np.zeros(len(words), np.float32), np.zeros(len(fields), np.bool_)
+    for (batch, rows, _), word_map, field_map in zip(moves, word_maps, field_maps, strict=True):
+        own = np.zeros(len(batch.words), np.float32)
+        for _, texts in batch.forward.chunks(rows):
+            count_uses(texts.tokens, own)
+            has_texts[field_map[texts.text_fields]] = True
+        uses[word_map] += own
+    if not (used := uses > 0).all():
+        words, uses, numbers = words.take(np.flatnonzero(used)), uses[used], numbering(used)
+        word_maps = [numbers[each] for each in word_maps]
+    common, codes = choose_codes(uses, words.lower_bound(" "))
+    pieces: list[_Piece] = []
+    heads, field_numbers = np.empty(size, np.int32), numbering(has_texts)
+    for (batch, rows, new), word_map, field_map in zip(moves, word_maps, field_maps, strict=True):
+        heads[new], own_fields, done = batch.forward.heads(rows), field_numbers[field_map], 0
+        own_codes = codes[word_map] if len(codes) else codes
+        for some, texts in batch.forward.chunks(rows):
+            data, offsets = encode(texts._replace(text_fields=frozen(own_fields[texts.text_fields])), own_codes)
+            pieces.append((new[done : done + len(some)], data, offsets[:, 0]))
+            done += len(some)
+    data, starts = _interleaved(pieces, size, PADDING)
+    forward = forward_of(data, np.stack([starts, offsets_of(heads)], axis=1), common)
+    return words, fields.take(np.flatnonzero(has_texts)), forward
+
+
+def _interleaved(pieces: list[_Piece], size: int, padding: int) -> tuple[Bytes, Offsets]:
+    """The pieces' runs in the order of their new numbers. The list is emptied as they are copied."""
+    lengths = np.empty(size, np.int64)
+    for new, _, offsets in pieces:
+        lengths[new] = offsets[1:] - offsets[:-1]
+    starts = offsets_of(lengths)
+    merged = np.empty(starts[-1] + padding, np.uint8)
+    merged[starts[-1] :] = 0
+    while pieces:
+        new, data, offsets = pieces.pop()
+        copy_runs(data, offsets[:-1].astype(np.int64), lengths[new], merged, starts[new])
+    return merged, starts

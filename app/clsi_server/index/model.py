@@ -8,8 +8,8 @@ from clsi import Weighting, project
 from clsi.arrays import Sparse
 from clsi.neighbours import Centres, to_unit
 from clsi.products import row_energy
-from clsi_server.arrays import Floats
-from clsi_server.index.counts import Lexicon
+from clsi_server.arrays import Floats, Ints
+from clsi_server.index.vocabulary import Lexicon
 from clsi_server.index.topicality import Topicality
 from clsi_server.strings import Strings
 
@@ -44,3 +44,5 @@ class Model:
     clusters: int
     energies: Floats  # (rank,) the share of ‖A‖² that the first 1, 2, … columns of the basis capture
     topicality: Topicality
+    documents: int  # that the collection had; 0 for the model that serves until the first rebuild
+    frequencies: Ints  # of each of the space's terms: about how many of those held it

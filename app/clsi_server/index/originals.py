@@ -20,9 +20,8 @@ class Original:
 
     def __init__(self, segment: Segment, row: int) -> None:
         self._segment, self._row = segment, row
-        body = segment.batch.bodies.view(row)
-        spend(NS_A_PARSED_BYTE * len(body))
-        self._value: dict[str, Any] = msgspec.json.decode(body)
+        spend(NS_A_PARSED_BYTE * segment.batch.bodies.sizes.item(row))
+        self._value: dict[str, Any] = msgspec.json.decode(segment.batch.bodies.view(row))
         self._leaves: dict[str, Leaves] = {}
 
     def texts(self, field: str, count: int) -> list[str]:
@@ -40,12 +39,11 @@ class Original:
         return texts
 
     def written(self, text: int, first: int, last: int) -> str:
-        """What one of the batch's texts has from its token `first` to its token `last`, before folding, less markup."""
+        """What one of the row's texts has from its token `first` to its token `last`, before folding, less markup."""
         batch = self._segment.batch
-        start, end = batch.row_offsets[self._row : self._row + 2].tolist()
-        fields = batch.text_fields[start:end].tolist()
-        field = fields[text - start]
-        string: str = self.texts(batch.fields[field], fields.count(field))[text - start - fields.index(field)]
+        fields = batch.forward.take([self._row]).text_fields.tolist()
+        field = fields[text]
+        string: str = self.texts(batch.fields[field], fields.count(field))[text - fields.index(field)]
         string = strip_markup(string)
         spans = locate_stripped(string)[2]
         return string[spans[first, 0] : spans[last, 1]]

@@ -3,9 +3,10 @@
 A call from Python costs as much as a small search step, so the steps must not cost one call for each segment.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,49 +16,78 @@ from clsi.kernels.compiled import inlined, kernel, struct
 from clsi.kernels.ordering import top
 from clsi.kernels.primitives import bisect
 from clsi_server.arrays import Bytes, Floats, Ints, Mask, Offsets, frozen
-from clsi_server.index.counts import COUNT_UNIT
+from clsi_server.budget import spend
+from clsi_server.index.forward import Forward
 from clsi_server.index.model import Model
-from clsi_server.index.postings import Counts
+from clsi_server.index.postings import Counts, Postings
+from clsi_server.index.saturation import COUNT_UNIT
 from clsi_server.index.segment import Segment
 from clsi_server.strings import compare
 from clsi_server.text import PART
+
+# Lists of this many postings or more keep their number of live documents, once it has been counted.
+LONG_LIST = 1024
+# The code of a posting that is merged for one query is its count, and above that a bit if it is of the typed spelling.
+TYPED_BIT = 1 << 14
+TYPED, OTHER = 1, 2  # the forms that such codes stand for
+_MERGED_CODES = np.arange(2 * TYPED_BIT)
+_MERGED = (_MERGED_CODES % TYPED_BIT).astype(np.uint16), np.where(_MERGED_CODES < TYPED_BIT, OTHER, TYPED).astype("u1")
+_UNBOUNDED = 1e6
+_VERSIONS = itertools.count(1)
+
+
+class Deletions(NamedTuple):
+    """How many of a segment's documents were replaced or deleted, and a number that changes with them."""
+
+    count: int  # type: ignore[assignment]
+    version: int
+
+    def plus(self, more: int) -> "Deletions":
+        return Deletions(self.count + more, next(_VERSIONS)) if more else self
+
+
+NO_DELETIONS = Deletions(0, 0)
 
 
 @struct
 @dataclass
 class Part:
-    """A segment. The fields are those of `Segment`, and of its `Batch`, `Forms`, `Titles`, `Postings` and `Vectors`."""
+    """A segment. The fields are those of `Segment`, and of its `Batch`, `Vocabulary`, `Inverted` and `Vectors`."""
 
     ids: Bytes
-    id_offsets: Offsets
+    id_offsets: Ints
     bodies: Bytes
-    body_offsets: Offsets
+    body_offsets: Ints
     terms: Bytes
-    term_offsets: Offsets
+    term_offsets: Ints
     words: Bytes
-    word_offsets: Offsets
+    word_offsets: Ints
     titles: Bytes
-    title_offsets: Offsets
-    title_row_offsets: Offsets
+    title_offsets: Ints
+    body_sizes: Ints
+    title_row_offsets: Ints
     title_rows: Ints
     title_fields: Mask
-    form_offsets: Offsets
+    form_offsets: Ints
     form_words: Ints
     form_bits: Bytes
-    basis_rows: Ints
-    offsets: Offsets
-    rows: Ints
-    counts: Counts
-    forms: Bytes
-    lengths: Floats
-    row_offsets: Offsets
-    text_fields: Ints
-    field_weights: Ints
-    text_offsets: Offsets
-    tokens: Ints
     word_terms: Ints
+    offsets: Ints
+    postings: Postings
+    shapes: Ints
+    lengths: Floats  # of each shape
+    forward: Forward
+    field_weights: Ints
     first_part: int  # of the words: joined ones come before it
     joined: int  # the first plain word
+    most_tokens: int  # of any row, with one more for each text
+    is_solid: bool  # it has no tombstone
+    heaviest: float  # the largest weight of a field
+    # The most that counts have grown, and lengths shrunk, since the blocks' best fits were found; and the mean then.
+    raised: float
+    lowered: float
+    first_mean_length: float
+    basis_rows: Ints
     # One of these two holds the vectors and the other is empty, so that one compiled kernel serves both kinds.
     exact: Floats
     coarse: NDArray[np.int8]
@@ -65,6 +95,7 @@ class Part:
     slot_rows: Ints
     slots: Ints
     list_offsets: Ints
+    frequencies: Offsets  # by a long list's start // LONG_LIST: (its deletions' version + 1) × 2³² + its live documents
 
 
 @struct
@@ -72,12 +103,16 @@ class Part:
 class Packed:
     parts: list[Part]
     starts: Offsets  # each part's first row, and then the number of rows
-    shadowed: Offsets  # of each part
+    shadowed: Offsets  # the count of each part's `Deletions`
+    versions: Offsets  # and their version
     live: Mask
     documents: int
     mean_length: float
-    heaviest: float  # the largest weight of a field
-    most_tokens: int  # of any document
+    heaviest: float
+    most_tokens: int
+    most_rows: int  # of any part
+    merged_counts: Counts
+    merged_forms: Bytes
     basis: Floats
     global_weights: Floats
     bursts: Floats
@@ -92,15 +127,17 @@ _PARTS: WeakKeyDictionary[Segment, Part] = WeakKeyDictionary()
 
 
 def pack(
-    model: Model, segments: Sequence[Segment], shadowed: Sequence[int], live: Mask, documents: int, mean_length: float
+    model: Model,
+    segments: Sequence[Segment],
+    deletions: Sequence[Deletions],
+    live: Mask,
+    documents: int,
+    mean_length: float,
+    heaviest: float,
 ) -> Packed:
-    starts = np.cumsum([0, *map(len, segments)], dtype=np.int64)
-    # Before the first rebuild the model knows no field.
-    heaviest = max(
-        model.lexicon.searchable.heaviest, *(each.field_weights.max(initial=0) / COUNT_UNIT for each in segments)
-    )
-    sizes = documents, mean_length, float(heaviest), max(each.most_tokens for each in segments)
-    totals = starts, np.array(shadowed, np.int64), live, *sizes
+    sizes = list(map(len, segments))
+    starts, (shadowed, versions) = np.cumsum([0, *sizes], dtype=np.int64), np.array(deletions, np.int64).T.copy()
+    totals = starts, shadowed, versions, live, documents, mean_length, heaviest, 0, max(sizes), *_MERGED
     space, topicality = model.space, model.topicality
     learnt = space.basis, space.weighting.weights, topicality.bursts, topicality.coherences, topicality.substance
     first, *rest = map(part_of, segments)
@@ -112,27 +149,36 @@ def pack(
 
 def part_of(segment: Segment) -> Part:
     if (part := _PARTS.get(segment)) is None:
-        part = _PARTS[segment] = _part(*_read_only(_fields_of(segment)))
+        spend(5 * len(segment))
+        frequencies = np.zeros(segment.inverted.offsets[-1] // LONG_LIST + 1, np.int64)
+        part = _PARTS[segment] = _part(*_read_only(_fields_of(segment)), frequencies)
     return part
 
 
 def _fields_of(segment: Segment) -> list[Any]:
-    batch, postings, vectors = segment.batch, segment.postings, segment.vectors
-    strings = batch.ids, batch.bodies, segment.terms, batch.words, segment.titles.keys
+    batch, inverted, vectors = segment.batch, segment.inverted, segment.vectors
+    strings = batch.ids, batch.bodies.stored, segment.terms, batch.words, segment.titles.keys
     tables = [array for table in strings for array in (table.data, table.offsets)]
     titles = segment.titles.offsets, segment.titles.rows, segment.title_fields
-    forms = segment.forms.offsets, segment.forms.words, segment.forms.bits
-    keywords = segment.basis_rows, postings.offsets, postings.rows, postings.counts, postings.forms, segment.lengths
-    texts = batch.row_offsets, batch.text_fields, segment.field_weights, batch.text_offsets
-    forward = *texts, batch.tokens, segment.word_terms, batch.words.lower_bound(PART), batch.joined_words()
+    vocabulary = inverted.vocabulary
+    forms = vocabulary.form_offsets, vocabulary.form_words, vocabulary.form_bits, vocabulary.word_terms
+    keywords = inverted.offsets, segment.postings, inverted.shapes, segment.weighed.lengths
+    heads, now, then = batch.forward.offsets[:, 1], segment.field_weights.tolist(), inverted.field_weights.tolist()
+    forward = batch.forward, segment.field_weights, batch.words.lower_bound(PART), batch.joined
+    largest = int((heads[1:] - heads[:-1]).max(initial=0)), bool(batch.bodies.sizes.all()), max(now, default=0) / COUNT_UNIT
+    bounds = _most_ratio(now, then), _most_ratio(then, now), inverted.mean_length
     values = vectors.values
     kinds = [values if values.dtype == kind else np.empty((0, 0), kind) for kind in (np.float32, np.int8)]
-    latent = *kinds, vectors.scales, vectors.rows, vectors.slots, vectors.offsets
-    return [*tables, *titles, *forms, *keywords, *forward, *latent]
+    latent = segment.basis_rows, *kinds, vectors.scales, vectors.rows, vectors.slots, vectors.offsets
+    return [*tables, batch.bodies.sizes, *titles, *forms, *keywords, *forward, *largest, *bounds, *latent]
+
+
+def _most_ratio(above: list[int], below: list[int]) -> float:
+    return max([1.0, *(a / b if b else _UNBOUNDED for a, b in zip(above, below, strict=True) if a > b)])
 
 
 def _read_only(fields: list[Any]) -> list[Any]:
-    return [frozen(field) if isinstance(field, np.ndarray) else field for field in fields]
+    return [frozen(each) if isinstance(each, np.ndarray) and each.flags.writeable else each for each in fields]
 
 
 @kernel
@@ -142,21 +188,21 @@ def _part(*fields: Any) -> Part:
 
 @kernel
 def _packed(first: Part, *fields: Any) -> Packed:
-    return Packed([first], *fields)
+    packed = Packed([first], *fields)
+    packed.heaviest, packed.most_tokens = max(packed.heaviest, first.heaviest), first.most_tokens
+    return packed
 
 
 @kernel
 def _append(packed: Packed, part: Part) -> None:
     packed.parts.append(part)
+    packed.heaviest, packed.most_tokens = max(packed.heaviest, part.heaviest), max(packed.most_tokens, part.most_tokens)
 
 
 @inlined
 def owner(starts: Offsets, row: int) -> int:
     """The number of the part that holds a row."""
-    at = 0
-    while starts[at + 1] <= row:
-        at += 1
-    return at
+    return bisect(starts, 1, len(starts) - 1, row + 1) - 1
 
 
 @kernel
@@ -166,34 +212,3 @@ def cuts(starts: Offsets, rows: Ints) -> Offsets:
     for at in range(1, len(starts)):
         bounds[at] = bisect(rows, bounds[at - 1], len(rows), starts[at])
     return bounds
-
-
-@kernel
-def best(packed: Packed, rows: Ints, scores: Floats, count: int) -> Ints:
-    """Indices of the `count` highest scores, best first; ties go by id. The rows must come part by part."""
-    if len(packed.parts) == 1:
-        return top(rows, scores, count)
-    # Rows are in id order only within a part, so take each part's best and merge them, comparing ids on ties.
-    bounds, leaders = cuts(packed.starts, rows), np.empty(0, np.int32)
-    for at in range(len(packed.parts)):
-        low, high = bounds[at], bounds[at + 1]
-        own = top(rows[low:high], scores[low:high], count)
-        merged = np.empty(min(len(leaders) + len(own), count), np.int32)
-        a = b = 0
-        for position in range(len(merged)):
-            if b == len(own) or (a < len(leaders) and _before(packed, rows, scores, leaders[a], low + own[b])):
-                merged[position], a = leaders[a], a + 1
-            else:
-                merged[position], b = low + own[b], b + 1
-        leaders = merged
-    return leaders
-
-
-@inlined
-def _before(packed: Packed, rows: Ints, scores: Floats, i: int, j: int) -> bool:
-    if scores[i] != scores[j]:
-        return bool(scores[i] > scores[j])
-    starts = packed.starts
-    left, right = owner(starts, rows[i]), owner(starts, rows[j])
-    a, b = packed.parts[left], packed.parts[right]
-    return compare(a.ids, a.id_offsets, rows[i] - starts[left], b.ids, b.id_offsets, rows[j] - starts[right]) < 0

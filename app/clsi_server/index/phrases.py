@@ -1,65 +1,63 @@
-"""Counting phrases that are indexed as one extra term: multi-word synonyms and collocations."""
+"""Finding phrases that are indexed as one extra term: multi-word synonyms and collocations."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from clsi.kernels.compiled import kernel
 from clsi.kernels.primitives import gallop
-from clsi_server.arrays import Ints, Mask, Offsets
+from clsi_server.arrays import Ints, Offsets, offsets_of
+from clsi_server.index.forward import Texts
 from clsi_server.strings import Strings
 
 # The phrase's terms in order, and the extra term.
 Phrase = tuple[tuple[str, ...], str]
-# A batch's row offsets, each text's weight, its text offsets and its tokens.
-_Texts = tuple[Offsets, Ints, Offsets, Ints]
+NO_PHRASES = np.empty((0, 2), np.int32)
 
 
-class _Trie(NamedTuple):
+class Trie(NamedTuple):
     first_states: Offsets  # for each term, the state that it leads to from the root, or 0
     keys: Offsets  # of the edges, ascending: state × number of terms + term id
     targets: Offsets  # the state that each edge leads to
-    final: Mask  # the states at which a phrase ends
+    ending_offsets: Offsets  # each state's run of `added`
+    added: Ints  # the extra terms of the phrases that end there
 
 
-def count_phrases(texts: _Texts, word_terms: Ints, joined: int, terms: Strings, phrases: Sequence[Phrase]) -> Any:
-    """The extra terms' counts, documents by terms, from walking a trie of the phrases along every text."""
+def build_trie(terms: Strings, phrases: Sequence[Phrase]) -> Trie | None:
+    """Of the phrases whose terms are all in the table, if any are."""
+    if not phrases:
+        return None
     names = sorted({term for parts, added in phrases for term in (*parts, added)})
     numbers = dict(zip(names, terms.find(Strings.of(names)).tolist(), strict=True))
     edges: dict[int, int] = {}
     endings = set()
     for parts, added in phrases:
-        state = 0
-        for part in parts:
-            state = edges.setdefault(state * len(terms) + numbers[part], len(edges) + 1)
-        endings.add((state, numbers[added]))
+        if numbers[added] >= 0 and min(map(numbers.__getitem__, parts)) >= 0:
+            state = 0
+            for part in parts:
+                state = edges.setdefault(state * len(terms) + numbers[part], len(edges) + 1)
+            endings.add((state, numbers[added]))
+    if not edges:
+        return None
     keys, targets = np.array(sorted(edges.items()), np.int64).T.copy()
     first_states = np.zeros(len(terms), np.int64)
     first_states[keys[keys < len(terms)]] = targets[keys < len(terms)]
-    ending, adding = np.array(sorted(endings), np.int32).T
-    adds = sparse.csr_array((np.ones(len(ending), np.int32), (ending, adding)), shape=(len(edges) + 1, len(terms)))
-    trie = _Trie(first_states, keys, targets, np.diff(adds.indptr) > 0)
-    rows, states, weights = _walk(texts, word_terms, joined, trie).T
-    counts = sparse.csr_array((weights, (rows, states)), shape=(len(texts[0]) - 1, len(edges) + 1)) @ adds
-    counts.sort_indices()
-    return counts
+    ending, adding = np.array(sorted(endings), np.int32).T.copy()
+    return Trie(first_states, keys, targets, offsets_of(np.bincount(ending, minlength=len(edges) + 1)), adding)
 
 
 @kernel
-def _walk(texts: _Texts, word_terms: Ints, joined: int, trie: _Trie) -> Ints:
-    """(found, 3): the row, the final state and the field's weight of each occurrence."""
-    (row_offsets, text_weights, text_offsets, tokens), (first_states, keys, targets, final) = texts, trie
+def find_phrases(texts: Texts, word_terms: Ints, joined: int, trie: Trie) -> Ints:
+    """(found, 2): the text and the extra term of each occurrence, text by text."""
+    (_, _, text_offsets, tokens), (first_states, keys, targets, ending_offsets, added) = texts, trie
     found = []
-    for row in range(len(row_offsets) - 1):
-        for text in range(row_offsets[row], row_offsets[row + 1]):
-            end = text_offsets[text + 1] if text_weights[text] else 0
-            for start in range(text_offsets[text], end):
-                state = first_states[word_terms[tokens[start]]]
-                if final[state]:
-                    found.append((row, state, text_weights[text]))
-                for at in range(start + 1, end if state and tokens[start] >= joined else 0):
+    for text in range(len(text_offsets) - 1):
+        end = text_offsets[text + 1]
+        for start in range(text_offsets[text], end):
+            state = first_states[word_terms[tokens[start]]]
+            for at in range(start, (end if tokens[start] >= joined else start + 1) if state else 0):
+                if at > start:
                     if tokens[at] < joined:
                         continue
                     key = state * len(first_states) + word_terms[tokens[at]]
@@ -67,9 +65,9 @@ def _walk(texts: _Texts, word_terms: Ints, joined: int, trie: _Trie) -> Ints:
                     if edge == len(keys) or keys[edge] != key:
                         break
                     state = targets[edge]
-                    if final[state]:
-                        found.append((row, state, text_weights[text]))
-    table = np.empty((len(found), 3), np.int32)
+                for i in range(ending_offsets[state], ending_offsets[state + 1]):
+                    found.append((text, added[i]))
+    table = np.empty((len(found), 2), np.int32)
     for i in range(len(found)):
-        table[i, 0], table[i, 1], table[i, 2] = found[i]
+        table[i, 0], table[i, 1] = found[i]
     return table

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clsi_server.arrays import Mask, evenly
+from clsi_server.arrays import Ints, Mask, evenly, frozen
+from clsi_server.budget import spend
+from clsi_server.index.saturation import COUNT_UNIT
+from clsi_server.strings import Strings
 from clsi_server.index.batch import Batch
 from clsi_server.index.flatten import Leaves
 from clsi_server.lazy import lazy
@@ -26,7 +29,6 @@ _TITLE_WORDS = 1.5, 15  # the least and the most, on average
 
 # A field is judged by the first words of the first texts of a sample of documents, if it has enough of them.
 _ROWS, _TEXTS, _WORDS = 400, 200, 50
-_TEXTS_AT_ONCE = 1 << 18
 _ENOUGH = 30
 _MOSTLY = 0.8
 
@@ -51,6 +53,7 @@ class Searchable:
     weights: dict[str, float]
     automatic: bool
     title: str | None = None  # the field that names a document, from `choose_title`
+    titles_of: "Searchable | None" = None  # whose title fields to keep, whatever the weights here
 
     def weight(self, field: str) -> float:
         if self.automatic:
@@ -63,8 +66,17 @@ class Searchable:
     def is_title(self, field: str) -> bool:
         """Whether a searched field is the title, or is weighted as one, as some documents may have another."""
         weight = self.weight(field)
+        if self.titles_of:
+            return weight > 0 and self.titles_of.is_title(field)
         named = _by_name(field) == _TITLE and weight >= min(self.heaviest, _TITLE)
         return weight > 0 and (field == self.title or named or weight == self.heaviest > 1)
+
+    def of_fields(self, fields: Strings) -> tuple[Ints, Mask]:
+        """Each field's weight in sixteenths, and which of them are titles."""
+        spend(5000 * len(fields))
+        names = fields.tolist()
+        weights = np.array([math.ceil(self.weight(name) * COUNT_UNIT) for name in names], np.int32)
+        return frozen(weights), frozen(np.fromiter(map(self.is_title, names), np.bool_))
 
     @lazy
     def heaviest(self) -> float:
@@ -146,9 +158,8 @@ def _name_order(field: str) -> int:
 def _have_strings(batch: Batch) -> Mask:
     """Which of the batch's fields hold any string."""
     found = np.zeros(len(batch.fields), np.bool_)
-    for start in range(0, len(batch.text_fields), _TEXTS_AT_ONCE):
-        texts = np.arange(start, min(start + _TEXTS_AT_ONCE, len(batch.text_fields)))
-        found[batch.text_fields[texts[~batch.are_numbers(texts)]]] = True
+    for _, texts in batch.forward.chunks(batch.rows()):
+        found[texts.text_fields[~batch.are_numbers(texts)]] = True
     return found
 
 
@@ -177,15 +188,15 @@ def _likely_title(profiles: dict[str, _Profile]) -> str | None:
 
 
 def _profiles(batch: Batch) -> dict[str, _Profile]:
-    rows = evenly(len(batch), _ROWS).tolist()
-    row_offsets, text_offsets, fields = batch.row_offsets.data, batch.text_offsets.data, batch.text_fields.data
-    tokens = batch.tokens.data
+    rows = evenly(len(batch), _ROWS).astype(np.int32)
     by_field: dict[int, list[tuple[int, Text]]] = defaultdict(list)
-    for row in rows:
-        held = np.arange(row_offsets[row], row_offsets[row + 1])
-        for text in held[~batch.are_numbers(held)][:_TEXTS].tolist():
-            if words := tuple(tokens[text_offsets[text] : text_offsets[text + 1]][:_WORDS]):
-                by_field[fields[text]].append((row, words))
+    for some, unpacked in batch.forward.chunks(rows):
+        row_offsets, fields, text_offsets, tokens = (array.data for array in unpacked)
+        are_strings = ~batch.are_numbers(unpacked)
+        for row, first, end in zip(some.tolist(), row_offsets, row_offsets[1:], strict=False):
+            for text in (first + np.flatnonzero(are_strings[first:end])[:_TEXTS]).tolist():
+                if words := tuple(tokens[text_offsets[text] : text_offsets[text + 1]][:_WORDS]):
+                    by_field[fields[text]].append((row, words))
     return {
         batch.fields[field]: _profile(batch, texts, len(rows))
         for field, texts in sorted(by_field.items())
@@ -195,7 +206,7 @@ def _profiles(batch: Batch) -> dict[str, _Profile]:
 
 def _profile(batch: Batch, texts: list[tuple[int, Text]], sampled: int) -> _Profile:
     holders = Counter(words for _, words in set(texts))
-    joined = batch.joined_words()
+    joined = batch.joined
     plain = [word for _, words in texts[:_ENOUGH] for word in words if word >= joined]
     return _Profile(
         documents=len({row for row, _ in texts}),

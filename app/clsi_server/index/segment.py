@@ -1,105 +1,150 @@
-"""A segment: a batch made searchable under one model."""
+"""A segment: a batch made searchable under one model, with some field weights."""
 
 from concurrent.futures import Executor
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clsi.arrays import row_span
-from clsi.neighbours import Centres, Encoded, Vectors, arrange, encode
-from clsi.parallel import run, spans
+from clsi.neighbours import Encoded, Vectors, arrange, encode
+from clsi.parallel import SERIAL, run, spans
 from clsi_server.arrays import Floats, Ints, Mask, frozen
 from clsi_server.budget import spend
 from clsi_server.index.batch import Batch
-from clsi_server.index.counts import COUNT_UNIT, Counted, count_terms, renumber_terms
-from clsi_server.index.model import Model, Space
-from clsi_server.index.postings import Forms, Postings, invert
+from clsi_server.index.counts import Counted, count_terms
+from clsi_server.index.inverted import Inverted, invert
+from clsi_server.index.model import Model
+from clsi_server.index.patterns import Weighed, weigh
+from clsi_server.index.postings import Postings
+from clsi_server.index.saturation import COUNT_UNIT
+from clsi_server.index.searchable import Searchable
 from clsi_server.index.titles import Titles, index_titles
-from clsi_server.lazy import lazy
+from clsi_server.lazy import lazy, remembered
 from clsi_server.strings import Strings
 
 _DOCUMENTS_A_TASK = 16_384
 
 
 @dataclass(frozen=True, eq=False)
-class Segment:
-    batch: Batch
+class Projected:
+    """What a batch gains from a basis."""
+
     model_id: str
-    terms: Strings  # sorted; stop words too
-    word_terms: Ints  # the term id of each of the batch's words
-    forms: Forms
     basis_rows: Ints  # each term's row of the basis, or -1
-    field_weights: Ints  # of each of the batch's fields, in sixteenths; 0 where it is not searched
-    title_fields: Mask  # which of those fields are titles
-    titles: Titles
-    postings: Postings
-    lengths: Floats  # of each row, as BM25 counts it
     vectors: Vectors
     captured: float  # the sum, over documents, of the share of each that the basis captures
     texts: int  # how many documents have a word that is not a stop word
 
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    batch: Batch
+    inverted: Inverted
+    projected: Projected
+    field_weights: Ints  # of each of the batch's fields, in sixteenths; 0 where it is not searched
+    title_fields: Mask  # which of those fields are titles
+
     def __len__(self) -> int:
-        return len(self.lengths)
+        return len(self.inverted.shapes)
+
+    @property
+    def terms(self) -> Strings:
+        return self.inverted.vocabulary.terms
+
+    @property
+    def word_terms(self) -> Ints:
+        return self.inverted.vocabulary.word_terms
+
+    @property
+    def basis_rows(self) -> Ints:
+        return self.projected.basis_rows
+
+    @property
+    def vectors(self) -> Vectors:
+        return self.projected.vectors
+
+    def weighted(self, searchable: Searchable) -> "Segment":
+        """The same arrays, searched with other field weights."""
+        weights, titles = searchable.of_fields(self.batch.fields)
+        key = weights.tobytes(), titles.tobytes()
+        if key == (self.field_weights.tobytes(), self.title_fields.tobytes()):
+            return self
+        return remembered(self._variants, key, lambda: replace(self, field_weights=weights, title_fields=titles))
+
+    @lazy
+    def _variants(self) -> "dict[tuple[bytes, bytes], Segment]":
+        return {}
+
+    @lazy
+    def weighed(self) -> Weighed:
+        spend(20 * len(self.inverted.patterns))
+        return weigh(self.inverted.patterns, self.field_weights)
+
+    @lazy
+    def postings(self) -> Postings:
+        inverted, weighed = self.inverted, self.weighed
+        counts, forms = frozen(weighed.counts.take(inverted.coded)), frozen(weighed.forms.take(inverted.coded))
+        return Postings(inverted.data, inverted.headers, counts, forms, not counts.all())
+
+    @lazy
+    def titles(self) -> Titles:
+        if self.title_fields.tobytes() == self.inverted.title_fields.tobytes():
+            return self.inverted.titles
+        spend(5 * int(self.batch.forward.offsets[-1, 1]) + 500 * len(self))
+        return index_titles(self.batch, self.title_fields)
+
+    def lengths(self, rows: Ints) -> Floats:
+        """As BM25 counts them."""
+        return self.weighed.lengths.take(self.inverted.shapes.take(rows))
+
+    @lazy
+    def total_length(self) -> float:
+        spend(5 * len(self))
+        return float(self.weighed.lengths.take(self.inverted.shapes).sum(dtype=np.float64))
 
     def most_in_lists(self, count: int) -> int:
         """How many vectors the `count` longest lists hold."""
-        return self._list_totals[min(count, len(self._list_totals)) - 1]
+        return int(self._list_totals[min(count, len(self._list_totals)) - 1])
 
     @lazy
-    def _list_totals(self) -> list[int]:
-        totals: list[int] = np.sort(np.diff(self.vectors.offsets))[::-1].cumsum().tolist()
-        return totals or [0]
+    def _list_totals(self) -> Ints:
+        return np.sort(np.diff(self.vectors.offsets))[::-1].cumsum(dtype=np.int32)
 
     @lazy
     def has_spaced_id(self) -> bool:
         spend(len(self.batch.ids.data))
         return bool((self.batch.ids.data == ord(" ")).any())
 
-    @lazy
-    def most_tokens(self) -> int:
-        """The tokens of the longest document."""
-        spend(10 * len(self))
-        return int(np.diff(self.batch.text_offsets[self.batch.row_offsets]).max(initial=0))
+
+def build_segment(batch: Batch, model: Model, inverted: Inverted | None = None) -> Segment:
+    """Fold a batch into a model. Postings from an earlier model are kept, if they still hold."""
+    if inverted is not None and inverted.lexicon == model.lexicon.digest:
+        weights = model.lexicon.searchable.of_fields(batch.fields)
+        return Segment(batch, inverted, project_batch(batch, inverted, model, SERIAL), *weights)
+    inverted, counted = invert(batch, model.lexicon)
+    projected = project_batch(batch, inverted, model, SERIAL, counted)
+    return Segment(batch, inverted, projected, inverted.field_weights, inverted.title_fields)
 
 
-def build_segment(batch: Batch, model: Model) -> Segment:
-    """Fold a batch into a model."""
-    counted = count_terms(batch, model.lexicon)
-    return assemble(batch, counted, invert(counted.counts, counted.keyword_counts, counted.held_forms), model, None)
+def project_batch(
+    batch: Batch, inverted: Inverted, model: Model, executor: Executor | None, counted: Counted | None = None
+) -> Projected:
+    """Without `counted`, each block of rows is counted as it is reached."""
+    vocabulary, space = inverted.vocabulary, model.space
+    basis_rows = frozen(space.terms.find(vocabulary.terms))
+    weights = inverted.field_weights if counted else model.lexicon.searchable.of_fields(batch.fields)[0]
 
+    def fold_in(block: slice) -> tuple[Encoded, float, int]:
+        rows = np.arange(block.start, block.stop, dtype=np.int32)
+        if not space.rank:
+            return encode(np.empty((len(rows), 0), np.float32), model.centres), 0.0, 0
+        own = counted or count_terms(batch, vocabulary, model.lexicon.phrases, rows)
+        rows, weighed = rows if counted else rows - np.int32(block.start), weigh(own.patterns, weights)
+        known, lengths = own.matrix(rows, weighed.whole, basis_rows, len(space.terms)), weighed.lengths[own.shapes[rows]]
+        units, shares = space.fold_in(known)
+        # Words that the space lacks are energy that it does not capture.
+        coverage = np.minimum(known.sum(axis=1) / np.maximum(lengths, 1 / COUNT_UNIT), 1)
+        return encode(units, model.centres), float(shares @ coverage), int(np.count_nonzero(lengths))
 
-def assemble(batch: Batch, counted: Counted, postings: Postings, model: Model, executor: Executor | None) -> Segment:
-    """The one builder of segments: for the tail, and for a generation once its model is learnt."""
-    basis_rows = frozen(model.space.terms.find(counted.terms))
     blocks = spans(len(batch), _DOCUMENTS_A_TASK) or [slice(0, 0)]
-    tasks = [
-        (row_span(counted.counts, rows), counted.lengths[rows], basis_rows, model.space, model.centres)
-        for rows in blocks
-    ]
-    folded = run(_fold_in, tasks, executor)
-    title_fields = frozen(np.fromiter(map(model.lexicon.searchable.is_title, batch.fields.tolist()), np.bool_))
-    return Segment(
-        batch=batch,
-        model_id=model.id,
-        terms=counted.terms,
-        word_terms=counted.word_terms,
-        forms=counted.forms,
-        basis_rows=basis_rows,
-        field_weights=counted.field_weights,
-        title_fields=title_fields,
-        titles=index_titles(batch, title_fields),
-        postings=postings,
-        lengths=counted.lengths,
-        vectors=arrange([encoded for encoded, _ in folded], len(model.centres)),
-        captured=sum(captured for _, captured in folded),
-        texts=int(np.count_nonzero(counted.lengths)),
-    )
-
-
-def _fold_in(counts: Any, lengths: Floats, basis_rows: Ints, space: Space, centres: Centres) -> tuple[Encoded, float]:
-    known = renumber_terms(counts, basis_rows, len(space.terms))
-    units, shares = space.fold_in(known)
-    # Words that the space lacks are energy that it does not capture.
-    coverage = np.minimum(known.sum(axis=1) / np.maximum(lengths, 1 / COUNT_UNIT), 1)
-    return encode(units, centres), float(shares @ coverage)
+    encoded, captured, texts = zip(*run(fold_in, [(block,) for block in blocks], executor), strict=True)
+    return Projected(model.id, basis_rows, arrange(encoded, len(model.centres)), sum(captured), sum(texts))

@@ -13,10 +13,12 @@ from clsi_server.errors import no_document
 from clsi_server.index.generation import Generation
 from clsi_server.index.merge import merge_batches
 from clsi_server.index.model import Model
-from clsi_server.index.packed import Packed, best, pack
-from clsi_server.index.searchable import title_by_name
+from clsi_server.index.packed import NO_DELETIONS, Deletions, Packed, pack
+from clsi_server.index.leaders import best
+from clsi_server.index.searchable import Searchable, title_by_name
 from clsi_server.index.segment import Segment, build_segment
-from clsi_server.lazy import lazy
+from clsi_server.lazy import lazy, remembered
+from clsi_server.budget import spend
 from clsi_server.strings import Strings
 
 # Each segment costs every search some microseconds, and each merge costs more than a write. The smallest tail segments
@@ -38,16 +40,46 @@ class Snapshot:
     revision: int
     segments: tuple[Segment, ...]  # the generation's, then the tail; an id is live in at most one
     live: Mask  # false for tombstones, and for documents since replaced or deleted
-    shadowed: tuple[int, ...]  # how many of each segment's documents were since replaced or deleted
+    deletions: tuple[Deletions, ...]  # of each segment
     documents: int
     total_length: float  # of the live documents
+    searchable: Searchable  # the weights that all the segments have
 
     @staticmethod
     def of(generation: Generation, revision: int) -> "Snapshot":
-        segment = generation.segment
-        live = frozen(np.ones(len(segment), np.bool_))
-        length = float(segment.lengths.sum(dtype=np.float64))
-        return Snapshot(generation, revision, (segment,), live, (0,), len(segment), length)
+        live, start, length = np.ones(generation.size, np.bool_), 0, 0.0
+        for segment, dead in zip(generation.segments, generation.dead, strict=True):
+            live[start + dead] = False
+            start, length = start + len(segment), length + _length_without(segment, dead)
+        deletions = tuple(NO_DELETIONS.plus(len(dead)) for dead in generation.dead)
+        totals = int(np.count_nonzero(live)), length, generation.model.lexicon.searchable
+        return Snapshot(generation, revision, generation.segments, frozen(live), deletions, *totals)
+
+    def weighted(self, searchable: Searchable) -> "Snapshot":
+        """The same documents, searched with other field weights."""
+        if searchable == self.searchable:
+            return self
+
+        def make() -> Snapshot:
+            spend(self.size)
+            segments, length = tuple(segment.weighted(searchable) for segment in self.segments), 0.0
+            for at, segment in enumerate(segments):
+                length += _length_without(segment, np.flatnonzero(~self.live_in(at)).astype(np.int32))
+            return replace(self, segments=segments, total_length=length, searchable=searchable)
+
+        return remembered(self._variants, repr(searchable), make)
+
+    @lazy
+    def _variants(self) -> "dict[str, Snapshot]":
+        return {}
+
+    @lazy
+    def is_narrowed(self) -> bool:
+        """Whether the vectors hold the words of a field that is not searched here."""
+        learnt = self.model.lexicon.searchable
+        return self.searchable is not learnt and any(
+            (segment.field_weights[learnt.of_fields(segment.batch.fields)[0] > 0] == 0).any() for segment in self.segments
+        )
 
     def extended(self, segments: Iterable[Segment], revision: int) -> "Snapshot":
         """This snapshot after later writes, given as segments under its model, oldest first."""
@@ -57,38 +89,45 @@ class Snapshot:
         return snapshot
 
     def _with(self, added: Segment) -> "Snapshot":
-        present = added.batch.present()
-        live, shadowed = np.concatenate([self.live, present]), []
-        length = self.total_length + float(added.lengths.sum(dtype=np.float64))
-        for segment, start, before in zip(self.segments, self.starts, self.shadowed, strict=True):
+        added, present = self._weighted_alike(added), added.batch.present()
+        live, deletions = np.concatenate([self.live, present]), list(self.deletions)
+        documents, length = self.documents + int(np.count_nonzero(present)), self.total_length + added.total_length
+        for at, (segment, start) in enumerate(zip(self.segments, self.starts, strict=True)):
             rows = segment.batch.ids.find(added.batch.ids)
-            rows = rows[rows >= 0]
-            if len(rows):
-                rows = rows[live[start + rows]]
-                live[start + rows] = False
-                length -= float(segment.lengths[rows].sum(dtype=np.float64))
-            shadowed.append(before + len(rows))
-        segments, documents = (*self.segments, added), int(np.count_nonzero(live))
-        return Snapshot(self.generation, self.revision, segments, frozen(live), (*shadowed, 0), documents, length)
+            if len(rows := rows[rows >= 0]) and len(rows := rows[live[start + rows]]):
+                live[start + rows], deletions[at] = False, deletions[at].plus(len(rows))
+                documents, length = documents - len(rows), length - float(segment.lengths(rows).sum(dtype=np.float64))
+        parts = (*self.segments, added), frozen(live), (*deletions, NO_DELETIONS)
+        return Snapshot(self.generation, self.revision, *parts, documents, length, self.searchable)
+
+    def _weighted_alike(self, segment: Segment) -> Segment:
+        """Before the first rebuild, even a segment of the same model may have been saved under other weights."""
+        is_alike = self.model.documents and self.searchable is self.model.lexicon.searchable
+        return segment if is_alike else segment.weighted(self.searchable)
+
+    @property
+    def tail(self) -> range:
+        """The tail's places in `segments`."""
+        return range(len(self.generation.segments), len(self.segments))
 
     def _pruned(self) -> "Snapshot":
         """Rewrite each tail segment in which fewer than half the rows are live, keeping only those."""
         snapshot = self
-        for at in range(len(self.segments) - 1, 0, -1):
+        for at in reversed(self.tail):
             # Only the newest can have tombstones that no earlier call has seen.
-            if self.shadowed[at] or at == len(self.segments) - 1:
-                live = self._live_in(at)
+            if self.deletions[at].count or at == len(self.segments) - 1:
+                live = self.live_in(at)
                 if 2 * np.count_nonzero(live) < len(live):
                     snapshot = snapshot._merged([at])
         return snapshot
 
     def _compacted(self) -> "Snapshot":
-        if len(self.segments) <= _FEWEST_MERGED:
+        if len(self.tail) < _FEWEST_MERGED:
             return self
-        large = max(_LARGE, (self.size - self.starts[1]) * _LARGE_SHARE)
+        large = max(_LARGE, (self.size - self.generation.size) * _LARGE_SHARE)
         chosen: list[int] = []
         rows = 0
-        for size, at in sorted((len(segment), at) for at, segment in enumerate(self.segments) if at):
+        for size, at in sorted((len(self.segments[at]), at) for at in self.tail):
             if size >= large or (chosen and size >= max(_ALWAYS_MERGED, _GROWTH * rows)):
                 break
             if self.segments[at].batch.weight < _HEAVY:
@@ -99,16 +138,16 @@ class Snapshot:
     def _merged(self, chosen: Sequence[int]) -> "Snapshot":
         """Replace these tail segments by one new last segment of their live documents, if there are any."""
         kept = [at for at in range(len(self.segments)) if at not in chosen]
-        segments, shadowed = [self.segments[at] for at in kept], [self.shadowed[at] for at in kept]
-        live, moved = [self._live_in(at) for at in kept], [self._live_in(at) for at in chosen]
+        segments, deletions = [self.segments[at] for at in kept], [self.deletions[at] for at in kept]
+        live, moved = [self.live_in(at) for at in kept], [self.live_in(at) for at in chosen]
         if any(mask.any() for mask in moved):
             batch = merge_batches([self.segments[at].batch for at in chosen], keep_tombstones=False, only=moved)
-            segments.append(build_segment(batch, self.model))
-            shadowed.append(0)
+            segments.append(self._weighted_alike(build_segment(batch, self.model)))
+            deletions.append(NO_DELETIONS)
             live.append(batch.present())
-        return replace(self, segments=tuple(segments), live=frozen(np.concatenate(live)), shadowed=tuple(shadowed))
+        return replace(self, segments=tuple(segments), live=frozen(np.concatenate(live)), deletions=tuple(deletions))
 
-    def _live_in(self, at: int) -> Mask:
+    def live_in(self, at: int) -> Mask:
         return self.live[self.starts[at] : self.starts[at] + len(self.segments[at])]
 
     @property
@@ -131,13 +170,27 @@ class Snapshot:
 
     @lazy
     def packed(self) -> Packed:
-        return pack(self.model, self.segments, self.shadowed, self.live, self.documents, self.mean_length)
+        totals = self.documents, self.mean_length, self.searchable.heaviest
+        return pack(self.model, self.segments, self.deletions, self.live, *totals)
+
+    @lazy
+    def is_whole(self) -> bool:
+        """Whether every posting counts: none is of a document that is gone, or only of fields that are not searched."""
+        return not any(each.count for each in self.deletions) and not any(s.postings.has_hidden for s in self.segments)
 
     @lazy
     def stored(self) -> tuple[list[memoryview], list[memoryview]]:
-        """Each segment's ids, and its bodies, as bytes."""
+        """Each segment's ids, and its bodies as they are stored, as bytes."""
         batches = [segment.batch for segment in self.segments]
-        return [batch.ids.data.data for batch in batches], [batch.bodies.data.data for batch in batches]
+        return [batch.ids.data.data for batch in batches], [batch.bodies.stored.data.data for batch in batches]
+
+    def most_in_lists(self, count: int) -> int:
+        """A bound on the vectors in that many lists."""
+        return remembered(self._list_totals, count, lambda: sum(each.most_in_lists(count) for each in self.segments))
+
+    @lazy
+    def _list_totals(self) -> dict[int, int]:
+        return {}
 
     @lazy
     def has_spaced_id(self) -> bool:
@@ -146,17 +199,15 @@ class Snapshot:
     @property
     def drift(self) -> float:
         """The share of the tail's energy that the basis captures, as a ratio to the generation's share."""
-        first, *tail = self.segments
-        texts = sum(segment.texts for segment in tail)
-        if not texts:
-            return 1.0
-        captured = sum(segment.captured for segment in tail)
-        return captured / texts / (first.captured / first.texts) if first.captured else 0.0
+        old, new = (_captured(each) for each in (self.generation.segments, self.segments[self.tail.start :]))
+        if not self.model.space.rank:
+            return 0.0 if any(self.segments[at].total_length for at in self.tail) else 1.0
+        return 1.0 if new is None else new / old if old else 0.0
 
     @lazy
     def title(self) -> str | None:
         """The field that names a document: the last rebuild's choice, or before the first, the best by its name."""
-        if len(self.generation.segment):
+        if self.model.documents:
             return self.model.lexicon.searchable.title
         return title_by_name(sorted({field for segment in self.segments for field in segment.batch.fields.tolist()}))
 
@@ -169,7 +220,7 @@ class Snapshot:
         segment, local = self.locate(row)
         return segment.batch.ids[local]
 
-    def body(self, row: int) -> memoryview:
+    def body(self, row: int) -> memoryview | bytes:
         segment, local = self.locate(row)
         return segment.batch.bodies.view(local)
 
@@ -212,7 +263,7 @@ class Snapshot:
         return np.concatenate([np.empty((0, self.model.space.rank), np.float32), *parts])
 
     def best(self, rows: Ints, scores: Floats, count: int) -> Ints:
-        """Indices of the `count` highest scores, best first; ties go by id. The rows must come segment by segment."""
+        """Indices of the `count` highest scores, best first; ties go by id."""
         return best(self.packed, rows, scores, count)
 
     def in_id_order(self, mask: Mask, after: str | None = None) -> Iterator[int]:
@@ -224,3 +275,13 @@ class Snapshot:
                 yield from (np.flatnonzero(mask[low : min(low + 4096, start + len(segment))]) + low).tolist()
 
         return heapq.merge(*map(walk, self.segments, self.starts), key=self.id)
+
+
+def _length_without(segment: Segment, dead: Ints) -> float:
+    return segment.total_length - float(segment.lengths(dead).sum(dtype=np.float64))
+
+
+def _captured(segments: Sequence[Segment]) -> float | None:
+    """The mean share of a document that the basis captures, if any has words."""
+    texts = sum(segment.projected.texts for segment in segments)
+    return sum(segment.projected.captured for segment in segments) / texts if texts else None

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from clsi.kernels.compiled import kernel
-from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen, offsets_of
+from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen, narrowed, offsets_of
 from clsi_server.index.batch import Batch
 from clsi_server.index.counting_sort import stable_order
-from clsi_server.strings import Strings
+from clsi_server.strings import Strings, Table
+from clsi_server.index.forward import Texts
 
 # A longer key ends with the word that passes this, and a space.
 LONGEST_KEY = 100
@@ -20,24 +21,25 @@ class Titles:
     """A key is a title's plain words with spaces between them. Key i belongs to rows[offsets[i]:offsets[i + 1]]."""
 
     keys: Strings
-    offsets: Offsets
+    offsets: Ints
     rows: Ints
 
 
 def index_titles(batch: Batch, title_fields: Mask) -> Titles:
-    texts = np.flatnonzero(title_fields[batch.text_fields])
-    words = batch.words.data, batch.words.offsets, batch.joined_words()
-    keys, numbers = Strings(*_spell(batch.text_offsets, batch.tokens, texts, *words)).unique()
-    rows = (batch.row_offsets.searchsorted(texts, "right") - 1).astype(np.int32)
-    offsets = offsets_of(np.bincount(numbers, minlength=len(keys)))
-    return Titles(keys, offsets, frozen(rows[stable_order(numbers, len(keys))]))
+    spelt, owners = [], [np.empty(0, np.int32)]
+    for rows, texts in batch.forward.chunks(batch.rows()) if title_fields.any() else ():
+        titles = np.flatnonzero(title_fields[texts.text_fields])
+        spelt.append(Strings(*_spell(texts, titles, batch.words.table, batch.joined)))
+        owners.append(rows[texts.row_offsets.searchsorted(titles, "right") - 1])
+    keys, numbers = (spelt[0] if len(spelt) == 1 else Strings.concat(spelt)).unique()
+    offsets = narrowed(offsets_of(np.bincount(numbers, minlength=len(keys))))
+    return Titles(keys, offsets, frozen(np.concatenate(owners)[stable_order(numbers, len(keys))]))
 
 
 @kernel
-def _spell(
-    text_offsets: Offsets, tokens: Ints, texts: Offsets, words: Bytes, word_offsets: Offsets, first_plain: int
-) -> tuple[Bytes, Offsets]:
-    keys, offsets = np.empty(0, np.uint8), np.zeros(len(texts) + 1, np.int64)
+def _spell(unpacked: Texts, texts: Offsets, table: Table, first_plain: int) -> tuple[Bytes, Ints]:
+    (_, _, text_offsets, tokens), (words, word_offsets) = unpacked, table
+    keys, offsets = np.empty(0, np.uint8), np.zeros(len(texts) + 1, np.int32)
     for writing in (False, True):  # the first pass only measures
         keys, filled = np.empty(offsets[-1], np.uint8), 0
         for i, text in enumerate(texts):

@@ -1,5 +1,10 @@
 """The one search pipeline: filter → parse → candidates → score → page → render."""
 
+from collections.abc import Iterable
+from clsi_server.index.batch import ID_NAMES
+from clsi_server.search.filter.field_names import inner_field, unknown_fields
+from clsi_server.search.filter.fields import has_entries
+from clsi_server.search.query.fields import read_weights, within_fields
 from dataclasses import replace
 from time import perf_counter
 
@@ -36,7 +41,7 @@ def search(
 ) -> Answer:
     """`visible` is all that the caller may know of; `within` narrows like a filter."""
     started = perf_counter()
-    scope, plan = _plan(snapshot, request, settings, visible, within)
+    snapshot, scope, plan = _plan(snapshot, request, settings, visible, within)
     return _answer(_read(snapshot, request, plan, scope, visible), plan, request, visible, started)
 
 
@@ -50,7 +55,7 @@ def similar(
 ) -> Answer:
     """Search by example. A document is not among its own hits."""
     started = perf_counter()
-    scope, plan = _plan(snapshot, request, settings, visible, within)
+    snapshot, scope, plan = _plan(snapshot, request, settings, visible, within)
     plan.recipe = RECIPE._replace(exact=0.0)
     if request.match == "auto":
         plan.match = "any"
@@ -72,22 +77,22 @@ def matching(
     within: Mask | None = None,
 ) -> Matches:
     """The whole match set of a search, with its scores."""
-    scope, plan = _plan(snapshot, request, settings, visible, within)
+    snapshot, scope, plan = _plan(snapshot, request, settings, visible, within)
     plan.depth = None
     return find_matches(_read(snapshot, request, plan, scope, visible), plan)
 
 
 def leading_rows(snapshot: Snapshot, request: SearchRequest, settings: Settings) -> Ints:
     """The rows of a search's best hits, in order."""
-    scope, plan = _plan(snapshot, request, settings, None, None)
+    snapshot, scope, plan = _plan(snapshot, request, settings, None, None)
     matches = find_matches(_read(snapshot, request, plan, scope, None), plan)
     return matches.rows.take(snapshot.best(matches.rows, matches.scores, request.limit))
 
 
 def _plan(
     snapshot: Snapshot, request: Options, settings: Settings, visible: Mask | None, within: Mask | None
-) -> tuple[Mask, Plan]:
-    """The search's scope, and its other choices."""
+) -> tuple[Snapshot, Mask, Plan]:
+    """The snapshot under the search's field weights, its scope, and its other choices."""
     scope = snapshot.live if visible is None else frozen(visible)
     warnings: list[str] = []
     if request.filter:
@@ -97,13 +102,25 @@ def _plan(
         scope = frozen(scope & within)
     mode = request.mode or settings.mode
     weight = request.semantic_weight if request.semantic_weight is not None else semantic_weight(snapshot, settings)
+    by_id = True
+    if request.search_fields:
+        weights = read_weights(request.search_fields)
+        warnings = [*warnings, *unknown_fields(snapshot, _unknown(snapshot, weights, visible), visible)]
+        by_id = any(weights[name] and (name.lower() in ID_NAMES or name == settings.id_field) for name in weights)
+        snapshot = within_fields(snapshot, weights)
     if not snapshot.model.space.rank and mode != "keyword":
         # With no basis yet, the reranker still has all that the words give.
         mode, weight = "hybrid", 0.0
     whole = request.facets or request.sort or request.distinct or request.min_score
     depth = None if whole else request.offset + request.limit
     neighbours = (settings.semantic_weight if request.semantic_weight is None else request.semantic_weight) != 0
-    return scope, Plan(mode, request.match, weight, request.exact, depth, neighbours=neighbours, warnings=warnings)
+    plan = Plan(mode, request.match, weight, request.exact, depth, RECIPE, neighbours, by_id, warnings)
+    return snapshot, scope, plan
+
+
+def _unknown(snapshot: Snapshot, names: Iterable[str], visible: Mask | None) -> list[str]:
+    """Naming an object searches the fields in it."""
+    return [name for name in names if not has_entries(snapshot, name, visible) and not inner_field(snapshot, name, visible)]
 
 
 def semantic_weight(snapshot: Snapshot, settings: Settings) -> float:
@@ -114,7 +131,7 @@ def semantic_weight(snapshot: Snapshot, settings: Settings) -> float:
 def _read(snapshot: Snapshot, request: SearchRequest, plan: Plan, scope: Mask, visible: Mask | None) -> Query:
     text = request.q.strip()
     # An id is known to the collection, though it is no word.
-    could_name = text and (" " not in text or snapshot.has_spaced_id)
+    could_name = plan.by_id and text and (" " not in text or snapshot.has_spaced_id)
     named = snapshot.row_of(text, text.lower(), text.upper()) if could_name else -1
     named = named if named >= 0 and scope[named] else -1
     how = Reading(scope, visible, request.operators, request.typos and named < 0, request.prefix, plan.mode)

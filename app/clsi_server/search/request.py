@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from clsi_server.search.filter.parser import Filter
-from clsi_server.settings import Mode
+from clsi_server.settings import Mode, Name
 from clsi_server.validation import Parameters
 
 # How deep paging goes.
@@ -24,6 +24,9 @@ class Options(Parameters):
     facets: list[str] | None = Field(None, max_length=100, description="Fields whose values to count.")
     facet_limit: int = Field(100, ge=0, le=10_000, description="The most values to list for each facet.")
     fields: list[str] | None = Field(None, max_length=1000, description="The fields of each document to return.")
+    search_fields: list[Name] | None = Field(
+        None, max_length=100, description="Search only these fields, with these weights, such as `title^3`."
+    )
     distinct: str | None = Field(None, description="Keep one hit for each value of this field.")
     topic: str | None = Field(None, description="Keep to one topic, by its id.")
     highlight: bool = Field(False, description="Add HTML-escaped snippets with `<mark>`.")

@@ -19,7 +19,7 @@ _REQUESTS = [
     SearchRequest(q="warm kernals", match="all", filter="n >= 1 AND tags = a", facets=["n", "tags"], distinct="n"),
     SearchRequest(q="warm ker", prefix=True, sort=["n:desc", "tags:asc"]),
     SearchRequest(q="warmkernels kernals", facets=["n"], highlight=True),
-    SearchRequest(q="warm"),
+    SearchRequest(q="warm", search_fields=["text"]),
     SearchRequest(q="warm", mode="semantic", filter="n > 1"),
     SearchRequest(filter="tags CONTAINS a AND _geoRadius(0, 0, 1)"),
     SearchRequest(filter="tags == a OR unknown = 1"),
@@ -30,9 +30,10 @@ def warm_up() -> None:
     settings = Settings(language="english", synonyms=[["warm kernels", "ready"]], refine=1, collocations=True)
     generation = build_generation([_batch(0, 6), _batch(4, 8)], settings, None, lambda *_: None)
     # Only a large collection has int8 vectors in lists, and kernels are compiled anew for those.
-    centres = fit_centres(generation.segment.vectors.values.copy(), 2, np.random.default_rng(0))
+    (segment,) = generation.segments
+    centres = fit_centres(segment.vectors.values.copy(), 2, np.random.default_rng(0))
     listed = replace(generation.model, centres=centres)
-    large = Generation(listed, build_segment(generation.segment.batch, listed))
+    large = replace(generation, model=listed, segments=(build_segment(segment.batch, listed),))
     tail = [build_segment(_batch(7, 9), generation.model)]
     for each in Snapshot.of(large, 0), Snapshot.of(generation, 0).extended(tail, 1):
         for request in _REQUESTS:

@@ -61,10 +61,10 @@ def remove_unused(storage: Storage, location: Location, only: Collection | None 
 
 
 def _needed(connection: Connection, collection: Collection) -> set[str]:
-    """The tokens of the generation, and of the large writes since."""
+    """The names of the generation's files, and the tokens of the large writes since."""
     generation = collection.generation
     tail = documents.large_since(connection, collection, generation.revision if generation else 0)
-    return {write.token for write in tail} | ({generation.name.partition(".")[0]} if generation else set())
+    return {write.token for write in tail} | ({generation.name, *generation.files} if generation else set())
 
 
 def _is_unused(entry: dict[str, Any], needed: set[str]) -> bool:
@@ -72,7 +72,7 @@ def _is_unused(entry: dict[str, Any], needed: set[str]) -> bool:
     token = _TOKEN.match(name)
     if name.endswith(_UNFINISHED) and time.time() - entry.get("mtime", 0) < _ABANDONED_SECONDS:
         return False
-    return token[0] not in needed if token else name.endswith(_UNFINISHED)
+    return needed.isdisjoint((token[0], name.removesuffix(".lock"))) if token else name.endswith(_UNFINISHED)
 
 
 def _list(location: Location, folder: str) -> list[dict[str, Any]]:

@@ -75,7 +75,7 @@ def stats(state: State) -> Stats:
         energy_by_rank=model.energies.tolist(),
         drift=snapshot.drift,
         language=model.lexicon.analyser.language,
-        searchable=model.lexicon.searchable.weights,
+        searchable=snapshot.searchable.weights,
         title=snapshot.title,
         segments=len(snapshot.segments),
         pending=state.pending,

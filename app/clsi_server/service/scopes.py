@@ -60,7 +60,7 @@ def in_topic(state: State, topic: str | None, confine: Filter | None = None) -> 
 
 def _topic(state: State, topic: str | None, confine: Filter | None) -> Scope:
     snapshot = state.snapshot
-    scope = Scope(state, snapshot.live, np.ones(len(snapshot.generation.segment), np.bool_))
+    scope = Scope(state, snapshot.live, Snapshot.of(snapshot.generation, 0).live)
     for step in read_id(snapshot.model, topic) if topic else ():
         if step.narrowing is not None:
             scope = _narrowed(scope, step.narrowing, confine)

@@ -25,12 +25,14 @@ _UPDATE = sa.update(_table).where(_table.c.number == sa.bindparam("which"))
 class Published:
     """What the database knows of a generation."""
 
-    name: str  # of its file
+    name: str  # of its manifest
     revision: int
     settings: str  # those that shape a model
     documents: int
     seconds: float  # that its rebuild took
     at: float
+    files: Sequence[str] = ()  # that its manifest names
+    merged: int = 0  # how many changes it holds that came after its basis
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Collection:
     token: str  # of the last write: a restored database reuses revisions, but never tokens
     changes: int  # how many documents were ever written or deleted
     generation: Published | None
-    generation_changes: int  # how many of those the generation covers
+    generation_changes: int  # how many of those the generation's basis was learnt after
     stale: bool  # the generation needs replacing, however little has changed
 
 
@@ -98,9 +100,9 @@ def set_settings(connection: sa.Connection, collection: Collection, settings: Se
     update(connection, collection, settings=settings.model_dump_json(exclude_defaults=True))
 
 
-def publish(connection: sa.Connection, collection: Collection, generation: Published, changes: int) -> None:
+def publish(connection: sa.Connection, collection: Collection, generation: Published, changes: int, *, merged: bool) -> None:
     """Point the locked collection at a new generation. It is stale at once if the settings have moved on."""
-    stale = generation.settings != collection.settings.of_model()
+    stale = generation.settings != collection.settings.of_model() or (merged and collection.stale)
     update(connection, collection, generation=asdict(generation), generation_changes=changes, stale=stale)
 
 

@@ -80,13 +80,18 @@ _QUEUE = (
 def enqueue(
     connection: sa.Connection, collection: Collection, kind: JobKind, input: Mapping[str, Any] | None = None
 ) -> Job:
-    """Queue a job for a locked collection. A rebuild that is already queued is reused, as it will see every write."""
+    """Queue a job for a locked collection. A rebuild that is already queued is reused, as it will see every write.
+
+    It takes this one's input, so a merge that was waiting becomes the rebuild that is asked for.
+    """
     waiting = sa.select(_jobs.c.id).filter_by(collection=collection.number, kind="rebuild", status="queued")
     id = connection.scalar(waiting.with_for_update()) if kind == "rebuild" else None
     if id is None:
         id = secrets.token_hex(8)
         job = {"id": id, "collection": collection.number, "kind": kind, "input": input, "created_at": time.time()}
         connection.execute(sa.insert(_jobs), job | {"status": "queued", "progress": 0, "attempts": 0})
+    else:
+        connection.execute(sa.update(_jobs).where(_jobs.c.id == id).values(input=input))
     return get(connection, id)
 
 

@@ -119,7 +119,7 @@ class _Run:
             spend(column.size)
             unread = np.flatnonzero(unsure & self.allowed[rows] & ~mask[rows])
             spend(10 * len(unread))
-            self._charge(int((batch.bodies.offsets[unread + 1] - batch.bodies.offsets[unread]).sum()), condition.field)
+            self._charge(int(batch.bodies.sizes[unread].sum()), condition.field)
             for row in unread.tolist():
                 texts = cut_texts(batch.bodies.view(row), condition.field)
                 mask[rows.start + row] = any(meets(text, condition) for text in texts)

@@ -73,11 +73,11 @@ def find_excerpts(query: Query, rows: Ints, width: int, count: int, *, passages:
     patterns, shape = query_patterns(query), _Shape(width, count, passages)
     for segment, local, hits in _groups(query.terms.snapshot, rows):
         table, matches = find_marks(patterns, segment, local, always_longest=passages)
-        unmatched = _long_and_unmatched(segment, table, matches) if query.vector is not None else []
+        unmatched = _long_and_unmatched(table, matches) if query.vector is not None else []
         for source in unmatched:
             hit, text = table[source, HIT], table[source, TEXT]
             row = local[hit : hit + 1]
-            sources, near = find_marks(related_patterns(query, segment, text), segment, row, always_longest=True)
+            sources, near = find_marks(related_patterns(query, segment, row[0], text), segment, row, always_longest=True)
             yield _excerpts(segment, row.tolist(), [hits[hit]], sources[sources[:, TEXT] == text], near, shape)
         table = np.delete(table, unmatched, axis=0) if unmatched else table
         yield _excerpts(segment, local.tolist(), hits, table, matches, shape)
@@ -87,18 +87,18 @@ def _groups(snapshot: Snapshot, rows: Ints) -> Iterator[tuple[Segment, Ints, lis
     """Hits to read together: their segment, their rows in it, and their places on the page."""
     order = rows.argsort()
     for segment, local, where in snapshot.by_segment(rows.take(order)):
-        hits, offsets = order[where].tolist(), segment.batch.bodies.offsets.data
-        step = len(hits) if sum(offsets[row + 1] - offsets[row] for row in local.tolist()) < _BYTES_TOGETHER else 1
+        hits, sizes = order[where].tolist(), segment.batch.bodies.sizes.data
+        step = len(hits) if sum(map(sizes.__getitem__, local.tolist())) < _BYTES_TOGETHER else 1
         for first in range(0, len(hits), step):
             yield segment, local[first : first + step], hits[first : first + step]
 
 
-def _long_and_unmatched(segment: Segment, table: Ints, matches: Ints) -> list[int]:
-    offsets, weights = segment.batch.text_offsets.data, matches.data
+def _long_and_unmatched(table: Ints, matches: Ints) -> list[int]:
+    weights = matches.data
     return [
         source
-        for source, (_, text, _, _, _, first, _) in enumerate(table.tolist())
-        if not weights[first, WEIGHT] and offsets[text + 1] - offsets[text] > _LONG_TEXT
+        for source, (*_, first, _, tokens) in enumerate(table.tolist())
+        if not weights[first, WEIGHT] and tokens > _LONG_TEXT
     ]
 
 
@@ -107,7 +107,7 @@ def _excerpts(
 ) -> Excerpts:
     width, count, with_markup = shape
     sources, lengths, names, read, field_read = [], [], {}, -1, -1
-    for hit, _, field, item, items, _, _ in table.tolist():
+    for hit, _, field, item, items, _, _, _ in table.tolist():
         if hit != read:
             document, read, field_read = Original(segment, rows[hit]), hit, -1
         if field != field_read:

@@ -11,7 +11,8 @@ from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Ints
 from clsi_server.budget import spend
 from clsi_server.index import Segment
-from clsi_server.index.counts import Lexicon
+from clsi_server.index.vocabulary import Lexicon
+from clsi_server.index.forward import Texts
 from clsi_server.index.packed import Part, part_of
 from clsi_server.search.query.graph import Column, Query
 from clsi_server.search.retrieve.merging import A_TERM, is_stop
@@ -23,8 +24,8 @@ UNMARKED, WEAK, STRONG = 0, 1, 2
 
 # The columns of a match: where it is (in tokens of its text), which pattern it is of, and that pattern's worth.
 START, END, PATTERN, WEIGHT, STRENGTH = range(5)
-# The columns of a source, a text that has matches.
-HIT, TEXT, FIELD, ITEM, ITEMS, FIRST_MATCH, END_MATCH = range(7)
+# The columns of a source, a text that has matches. TEXT is its number in its row.
+HIT, TEXT, FIELD, ITEM, ITEMS, FIRST_MATCH, END_MATCH, TOKENS = range(8)
 
 # Weights are integers, so that adding and taking away leaves nothing behind.
 _UNIT = 1000
@@ -75,11 +76,11 @@ def query_patterns(query: Query) -> Patterns:
     return Patterns.of(runs, words)
 
 
-def related_patterns(query: Query, segment: Segment, text: int) -> Patterns:
+def related_patterns(query: Query, segment: Segment, row: int, text: int) -> Patterns:
     """The terms of a text that lie most in the query's direction in the latent space."""
     assert query.vector is not None
-    start, end = segment.batch.text_offsets[text : text + 2]
-    terms = np.unique(segment.word_terms[segment.batch.tokens[start:end]])
+    _, _, offsets, tokens = segment.batch.forward.take([row])
+    terms = np.unique(segment.word_terms[tokens[offsets[text] : offsets[text + 1]]])
     terms = terms[segment.basis_rows[terms] >= 0]
     affinities = query.terms.snapshot.model.space.basis[segment.basis_rows[terms]] @ query.vector
     best = [at for at in np.argsort(-affinities, kind="stable")[:_RELATED_TERMS].tolist() if affinities[at] > 0]
@@ -96,7 +97,7 @@ def find_marks(patterns: Patterns, segment: Segment, rows: Ints, *, always_longe
     With `always_longest`, so has every row whose longest text has no match.
     """
     batch = segment.batch
-    tokens = int((batch.text_offsets[batch.row_offsets[rows + 1]] - batch.text_offsets[batch.row_offsets[rows]]).sum())
+    tokens = int(batch.forward.heads(rows).sum())
     # A token is compared with every pattern that starts with its term.
     spend(
         (tokens + 4 * len(rows)) * (20 + 10 * (len(patterns.table) + len(patterns.words))) + 500 * len(patterns.terms)
@@ -105,7 +106,8 @@ def find_marks(patterns: Patterns, segment: Segment, rows: Ints, *, always_longe
         (batch.words.lower_bound(low), batch.words.lower_bound(high), weight) for low, high, weight in patterns.words
     ]
     words = np.array(ranges, np.int32).reshape(-1, 3)
-    return _find(part_of(segment), rows, segment.terms.find(patterns.terms), patterns.table, words, always_longest)
+    texts, terms = batch.forward.take(rows), segment.terms.find(patterns.terms)
+    return _find(part_of(segment), texts, terms, patterns.table, words, always_longest)
 
 
 def _spellings(lexicon: Lexicon) -> dict[str, list[tuple[str, ...]]]:
@@ -121,8 +123,8 @@ def _spellings(lexicon: Lexicon) -> dict[str, list[tuple[str, ...]]]:
 
 
 @kernel
-def _find(part: Part, rows: Ints, terms: Ints, table: Ints, words: Ints, always_longest: bool) -> tuple[Ints, Ints]:
-    row_offsets, text_fields, text_offsets, tokens = part.row_offsets, part.text_fields, part.text_offsets, part.tokens
+def _find(part: Part, texts: Texts, terms: Ints, table: Ints, words: Ints, always_longest: bool) -> tuple[Ints, Ints]:
+    row_offsets, text_fields, text_offsets, tokens = texts
     field_weights, word_terms = part.field_weights, part.word_terms
     # Patterns are chained in buckets by their first term. A link is a pattern's number plus 1.
     buckets, links = np.zeros(512, np.int32), np.empty(len(table), np.int32)
@@ -140,14 +142,10 @@ def _find(part: Part, rows: Ints, terms: Ints, table: Ints, words: Ints, always_
             phrases.append(compile_phrase(choices, True))
         bucket = terms[low] & 511
         links[pattern], buckets[bucket] = buckets[bucket], pattern + 1
-    most_sources = most_matches = 0
-    for row in rows:
-        most_sources += row_offsets[row + 1] - row_offsets[row]
-        most_matches += text_offsets[row_offsets[row + 1]] - text_offsets[row_offsets[row]]
-    sources, matches = np.empty((most_sources, 7), np.int32), np.zeros((most_matches, 5), np.int32)
+    sources, matches = np.empty((len(text_fields), 8), np.int32), np.zeros((len(tokens), 5), np.int32)
     count = filled = 0
-    for hit in range(len(rows)):
-        first_text, end_text, first_source = row_offsets[rows[hit]], row_offsets[rows[hit] + 1], count
+    for hit in range(len(row_offsets) - 1):
+        first_text, end_text, first_source = row_offsets[hit], row_offsets[hit + 1], count
         longest, most, is_matched = -1, 0, False
         begins[:], read_to[:] = -1, -1
         for text in range(first_text, end_text):
@@ -162,7 +160,7 @@ def _find(part: Part, rows: Ints, terms: Ints, table: Ints, words: Ints, always_
                     last = at if word_terms[tokens[at]] == terms[low] else -1
                     if last >= 0 and high - low > 1:
                         if at > read_to[pattern]:
-                            begins[pattern], read_to[pattern] = _next_run(part, phrases[numbers[pattern]], at, end)
+                            begins[pattern], read_to[pattern] = _next_run(part, tokens, phrases[numbers[pattern]], at, end)
                         last = read_to[pattern] if begins[pattern] == at else -1
                     if last >= 0 and table[pattern, 2] > weight:
                         weight = table[pattern, 2]
@@ -190,21 +188,22 @@ def _find(part: Part, rows: Ints, terms: Ints, table: Ints, words: Ints, always_
             if not low <= text < high:
                 low, high = _field_texts(text_fields, first_text, end_text, text)
             sources[source, FIELD], sources[source, ITEM] = text_fields[text], text - low
-            sources[source, ITEMS] = high - low
+            sources[source, ITEMS], sources[source, TEXT] = high - low, text - first_text
+            sources[source, TOKENS] = text_offsets[text + 1] - text_offsets[text]
     return sources[:count], matches[:filled]
 
 
 @inlined
-def _next_run(part: Part, phrase: Phrase, at: int, end: int) -> tuple[int, int]:
+def _next_run(part: Part, tokens: Ints, phrase: Phrase, at: int, end: int) -> tuple[int, int]:
     """The first and the last token of the phrase's next occurrence; -1 and the text's last token if there is none."""
-    last = find_phrase(part, phrase, at, end)
+    last = find_phrase(part, tokens, phrase, at, end)
     if last < 0:
         return -1, end - 1
     first, missing = last, len(phrase.choices) - 1
     # Its words are the nearest tokens before the last that have their terms.
     while missing and first > at:
         first -= 1
-        missing -= part.word_terms[part.tokens[first]] == phrase.choices[missing - 1, 0]
+        missing -= part.word_terms[tokens[first]] == phrase.choices[missing - 1, 0]
     return first, last
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from clsi_server.arrays import Mask, frozen
 from clsi_server.index import Snapshot
-from clsi_server.index.counts import COUNT_UNIT
+from clsi_server.index.saturation import COUNT_UNIT
 from clsi_server.search.query.graph import FEW, Query
 from clsi_server.search.query.spans import Run, Span
 from clsi_server.search.query.terms import Alternative, Runs, Terms

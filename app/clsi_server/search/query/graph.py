@@ -98,7 +98,7 @@ class Query:
             for column, own in sorted(self.columns.items(), key=lambda item: item[1].is_unfinished()):
                 if own.resolved is None:
                     self._merge(column, own)
-        unfiltered = scope is terms.snapshot.live and not (self.columns and any(terms.snapshot.shadowed))
+        unfiltered = scope is terms.snapshot.live and (not self.columns or terms.snapshot.is_whole)
         self.held = held = (terms.frequencies if unfiltered else terms.count(scope, 1)).tolist()
         wanted = [column for column in self.required if held[column]]
         self.full = terms.rows_with_all(wanted, scope) if wanted else NO_ROWS

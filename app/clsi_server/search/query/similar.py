@@ -39,14 +39,10 @@ def like_text(snapshot: Snapshot, text: str, scope: Mask, visible: Mask | None) 
 def like_document(snapshot: Snapshot, row: int, scope: Mask, visible: Mask | None) -> Query:
     segment, local = snapshot.locate(row)
     batch = segment.batch
-    words: list[str] = []
-    for text in range(batch.row_offsets[local], batch.row_offsets[local + 1]):
-        spend()
-        if len(words) >= _LONGEST:
-            break
-        if segment.field_weights[batch.text_fields[text]]:
-            tokens = batch.tokens[batch.text_offsets[text] : batch.text_offsets[text + 1]][:_LONGEST]
-            words += batch.words.take(tokens[tokens >= batch.joined_words()]).tolist()
+    spend(20 * int(batch.bodies.sizes[local]))
+    _, fields, offsets, tokens = batch.forward.take([local])
+    is_read = np.repeat(segment.field_weights[fields] > 0, np.diff(offsets)) & (tokens >= batch.joined)
+    words = batch.words.take(tokens[is_read][:_LONGEST]).tolist()
     query = _as_typed(snapshot, [Piece("", [Word(word, 0, 0) for word in words])] if words else [], scope, visible)
     query.project()
     vector = snapshot.vectors(np.array([row], np.int32))[0]

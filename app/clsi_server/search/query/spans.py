@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from clsi_server.budget import spend
-from clsi_server.index.counts import Lexicon
+from clsi_server.index.vocabulary import Lexicon
 from clsi_server.search.query.syntax import Piece
 from clsi_server.text import CONCEPT, JOINED, PART, STOP, Word
 

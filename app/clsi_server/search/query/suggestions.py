@@ -13,6 +13,7 @@ from clsi.kernels.ordering import top
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.budget import spend
 from clsi_server.index import Segment, Snapshot
+from clsi_server.index.forward import read_row, room_for
 from clsi_server.index.packed import Part, part_of
 from clsi_server.search.query.reader import Reading, read_query
 from clsi_server.search.query.terms import Alternative, Terms
@@ -113,14 +114,14 @@ def _holding(snapshot: Snapshot, text: str, scope: Mask, visible: Mask | None) -
 
 def _tallies(snapshot: Snapshot, prefix: str, previous: str, allowed: Mask) -> Iterator[_Tally]:
     readable = allowed if allowed is snapshot.live or not prefix else _completing(snapshot, prefix, allowed)
-    for segment, start, shadowed in zip(snapshot.segments, snapshot.starts, snapshot.shadowed, strict=True):
+    for segment, start, deletions in zip(snapshot.segments, snapshot.starts, snapshot.deletions, strict=True):
         words, mask = segment.batch.words, readable[start : start + len(segment)]
         spans = [words.starting_with(prefix), words.starting_with(JOINED + prefix)]
         for span in filter(None, spans[: 2 if prefix else 1]):
             spend(100 * len(span) + 2 * len(segment))
             if allowed is snapshot.live:
                 frequencies = _all_frequencies(segment)[span.start : span.stop]
-                if shadowed:
+                if deletions.count:
                     frequencies = frequencies - _count(snapshot, segment, span, ~mask, -1)[0]
                 followers = np.zeros_like(frequencies)
             else:
@@ -157,7 +158,7 @@ def _best(tallies: list[_Tally], limit: int) -> list[tuple[str, int]]:
 
 def _all_frequencies(segment: Segment) -> Ints:
     if segment not in _FREQUENCIES:
-        spend(_NS_A_TOKEN * len(segment.batch.tokens) + 20 * len(segment.batch.text_fields))
+        spend(_NS_A_TOKEN * int(segment.batch.forward.offsets[-1, 1]))
         rows = np.arange(len(segment), dtype=np.int32)
         _FREQUENCIES[segment] = _count_in_rows(part_of(segment), rows, 0, len(segment.batch.words), -1)[0]
     return _FREQUENCIES[segment]
@@ -173,12 +174,12 @@ def _count(snapshot: Snapshot, segment: Segment, span: range, mask: Mask, after:
 @kernel
 def _count_in_rows(part: Part, rows: Ints, low: int, high: int, after: int) -> tuple[Ints, Ints]:
     """How many rows have each word from low to high in a searched text: anywhere, and right after the word `after`."""
-    row_offsets, text_offsets, tokens, joined = part.row_offsets, part.text_offsets, part.tokens, part.joined
-    field_weights, text_fields = part.field_weights, part.text_fields
+    forward, joined, field_weights = part.forward, part.joined, part.field_weights
+    _, text_fields, text_offsets, tokens = texts = room_for(part.most_tokens, 1)
     counts, followers = np.zeros(high - low, np.int32), np.zeros(high - low, np.int32)
     last_held, last_followed = np.zeros(high - low, np.int32), np.zeros(high - low, np.int32)
     for row in rows:
-        for text in range(row_offsets[row], row_offsets[row + 1]):
+        for text in range(read_row(forward, np.int64(row), texts, 0)):
             follows = False
             for at in range(text_offsets[text], text_offsets[text + 1] if field_weights[text_fields[text]] else 0):
                 word = tokens[np.uint64(at)]

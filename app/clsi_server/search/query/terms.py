@@ -7,30 +7,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi_server.arrays import Ints, Mask, Offsets, Scalar, frozen
+from clsi_server.arrays import Bytes, Ints, Mask, Offsets, Scalar, frozen
 from clsi_server.budget import OverBudget, spend, steps_left
 from clsi_server.index import Snapshot
-from clsi_server.index.postings import Counts
+from clsi_server.index.postings import BLOCK, WORD, Counts
 from clsi_server.search.retrieve import merging
-from clsi_server.search.retrieve.lists import (
-    ANY_FORM,
-    END,
-    FORMS,
-    MERGED,
-    START,
-    Lists,
-    count_rows,
-    look_up,
-    pack_strings,
-)
-from clsi_server.search.retrieve.merging import A_PREFIX, A_TERM, A_WORD, TYPED
+from clsi_server.index.packed import TYPED
+from clsi_server.search.retrieve.lists import ANY_FORM, END, FORMS, MERGED, START, Lists, look_up, pack_strings
+from clsi_server.search.retrieve.merging import A_PREFIX, A_TERM, A_WORD
 from clsi_server.search.retrieve.phrases import with_phrase
-from clsi_server.search.retrieve.postings import intersect
+from clsi_server.search.retrieve.postings import ALL, count_rows, intersect
 from clsi_server.search.retrieve.sizes import tokens_in
 
 _NS_A_POSTING = 1.5
-_ALL = 2**62
-_NO_POSTINGS = frozen(np.empty(0, np.int32)), frozen(np.empty(0, np.uint16)), frozen(np.empty(0, np.uint8))
+_NO_POSTINGS = frozen(np.zeros(8, np.uint8)), frozen(np.zeros((1, 3), np.int32))
 
 
 class Alternative(NamedTuple):
@@ -83,19 +73,22 @@ class Terms:
         spend(3000 * len(texts) * len(snapshot.segments))
         table, sizes = look_up(snapshot.packed, pack_strings([*texts, *words]), len(texts), len(words))
         terms = Terms(snapshot, texts, Lists(table, *_NO_POSTINGS), sizes.tolist(), sizes, visible)
-        if any(snapshot.shadowed):
+        if not snapshot.is_whole:
             terms.frequencies = terms.count(snapshot.live)
         if visible is not None:
             terms.frequencies *= terms.count(visible, 1)
         return terms
 
-    def count(self, allowed: Mask, most: int = _ALL) -> Offsets:
+    def count(self, allowed: Mask, most: int = ALL) -> Offsets:
         """How many allowed documents hold each column, up to `most`."""
-        spend(_NS_A_POSTING * sum(self.sizes))
-        return count_rows(self.snapshot.packed, self.lists, frozen(allowed), allowed is not self.snapshot.live, most)
+        counts, finished = count_rows(self.snapshot.packed, self.lists, frozen(allowed), most, steps_left(_NS_A_POSTING))
+        if not finished:
+            raise OverBudget
+        return counts
 
     def rows_with_all(self, columns: Sequence[int], allowed: Mask) -> Ints:
-        spend(2 * _NS_A_POSTING * sum(map(self.sizes.__getitem__, columns)) + len(allowed) // 8)
+        sizes = [self.sizes[column] for column in columns]
+        spend(_NS_A_POSTING * (sum(sizes) + 3 * len(sizes) * min(sizes, default=0)))
         return intersect(self.snapshot.packed, self.lists, np.array(columns, np.int32), allowed)
 
     def runs_among(self, rows: Ints, choices: Offsets, *, by_term: bool, in_title: bool = False) -> Runs:
@@ -118,24 +111,23 @@ class Terms:
         bounds = pack_strings([text for each in alternatives for text in (each.low, each.high)])
         given = np.array([(column, each.kind, each.weight) for each in alternatives], np.int64).reshape(-1, 3)
         table, postings = merging.resolve(packed, bounds, given)
-        spend(8 * (postings + len(runs.rows) + 8 * len(context)) + self.snapshot.size)
-        merged = merging.merge(packed, table, *runs, context, steps_left(1))
+        spend(8 * (postings + len(runs.rows) + 8 * len(context)) + self.snapshot.size // 8)
+        merged = merging.merge(packed, table, postings, *runs, context, steps_left(1))
         if merged.frequency < 0:
             raise OverBudget
-        entries, spans = lists.table[:, column], merged.bounds + len(lists.rows)
+        entries, spans = lists.table[:, column], merged.bounds + BLOCK * (len(lists.headers) - 1)
         entries[:, START], entries[:, END], entries[:, MERGED] = spans[:-1], spans[1:], 1
         entries[:, FORMS] = TYPED if merged.typed else ANY_FORM
-        merged_postings = (
-            _after(lists.rows, merged.rows),
-            _after(lists.counts, merged.counts),
-            _after(lists.forms, merged.forms),
-        )
-        self.lists = Lists(lists.table, *merged_postings)
-        self.sizes[column] = len(merged.rows)
+        self.lists = Lists(lists.table, *_appended(lists, merged))
+        self.sizes[column] = size = int(merged.bounds[-1])
         seen = self.visible is None or self.count(self.visible, 1)[column]
-        self.frequencies[column] = max(merged.frequency, 1) if seen and len(merged.rows) else 0
+        self.frequencies[column] = max(merged.frequency, 1) if seen and size else 0
         return table
 
 
-def _after(old: NDArray[Scalar], new: NDArray[Scalar]) -> NDArray[Scalar]:
-    return frozen(np.concatenate((old, new)) if len(old) else new)
+def _appended(lists: Lists, merged: merging.Merged) -> tuple[Bytes, Ints]:
+    if len(lists.headers) == 1:
+        return merged.data, merged.headers
+    words, headers = lists.headers[-1, WORD], np.concatenate((lists.headers[:-1], merged.headers))
+    headers[len(lists.headers) - 1 :, WORD] += words
+    return frozen(np.concatenate((lists.data[: 8 * words], merged.data))), frozen(headers)

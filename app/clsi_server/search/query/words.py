@@ -13,7 +13,9 @@ from clsi_server.budget import OverBudget, spend, steps_left
 from clsi_server.index import Segment, Snapshot
 from clsi_server.index.originals import Original
 from clsi_server.index.packed import Part, part_of
-from clsi_server.search.retrieve.merging import count_words
+from clsi_server.search.retrieve.merging import count_words, find_word
+from clsi_server.search.retrieve.postings import read_allowed
+from clsi_server.index.postings import BLOCK, new_block, next_block
 from clsi_server.search.retrieve.sizes import tokens_of
 
 _ENDING_BYTES = 3
@@ -88,16 +90,15 @@ def as_written(snapshot: Snapshot, word: str, allowed: Mask) -> str | None:
 @kernel
 def _find_use(part: Part, word: int, allowed: Mask, most: int) -> tuple[int, int, int]:
     """The row, text and token of a use. The row is -1 if there is none, and the token -1 past `most` steps."""
-    term, tokens = part.word_terms[word], part.tokens
-    for posting in range(part.offsets[term], part.offsets[term + 1]):
-        row = int(np.int64(part.rows[posting]))
-        likely = allowed[row] and part.forms[posting] & part.form_bits[word] != 0
-        most -= 50 + tokens_of(part, row) if likely else 1
+    term, postings, block = part.word_terms[word], part.postings, new_block()
+    posting, end = np.int64(part.offsets[term]), np.int64(part.offsets[term + 1])
+    while posting < end:
+        for i in range(read_allowed(postings, posting, end, block, allowed)):
+            if postings.forms[block.codes[i]] & part.form_bits[word]:
+                most, text, token = find_word(part, np.int64(block.rows[i]), word, word + 1, most)
+                if text >= 0:
+                    return int(np.int64(block.rows[i])), text, token
+        posting, most = next_block(posting), most - BLOCK
         if most < 0:
             return -1, 0, -1
-        for text in range(part.row_offsets[row], part.row_offsets[row + 1] if likely else 0):
-            start, end = part.text_offsets[text], part.text_offsets[text + 1]
-            for at in range(start, end if part.field_weights[part.text_fields[text]] else 0):
-                if tokens[np.uint64(at)] == word:
-                    return row, text, at - start
     return -1, 0, 0

@@ -7,13 +7,14 @@ import numpy as np
 from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.primitives import bisect
 from clsi_server.arrays import Floats, Ints, Mask
-from clsi_server.index.packed import Packed, best
+from clsi_server.index.packed import Packed
+from clsi_server.index.leaders import best
+from clsi_server.index.saturation import LONGEST
 from clsi_server.search.rerank.constants import (
     COSINE_FLOOR,
     LONG,
     LONG_POOLED,
     LONG_READ,
-    LONGEST,
     NEIGHBOURS,
     POOL,
     TITLES,
@@ -77,7 +78,7 @@ def rank(
     elif wanted.match == AUTO:
         matches = good_matches(packed, lists, weights, scoring, eligible, full, wanted.share)
     else:
-        matches = score_union(packed, lists, weights, scoring, eligible, Cut(pooled + wanted.depth, 0.0, 0.0))
+        matches = score_union(packed, lists, weights, scoring, eligible, Cut(pooled + wanted.depth, 0.0, 0.0, True))
 
     leaders = _rows_at(matches.rows, best(packed, matches.rows, matches.scores, pooled))
     long = _long_among(packed, leaders[POOL:])

@@ -46,7 +46,8 @@ class Plan:
     depth: int | None  # only this many of the best matches will be looked at; None for all
     recipe: Recipe = RECIPE
     neighbours: bool = True  # false where the caller asked for words alone
-    warnings: Sequence[str] = ()  # about the filter
+    by_id: bool = True  # a document may be found by its id
+    warnings: Sequence[str] = ()  # about the filter and the fields
 
 
 @dataclass(slots=True)
@@ -97,6 +98,8 @@ def _by_cosine(query: Query, plan: Plan, allowed: Mask) -> Matches:
     snapshot = query.terms.snapshot
     if plan.match == "all" and query.required:
         allowed = mask_of(_with_every_word(query, allowed, even_unknown=True), len(allowed))
+    elif snapshot.is_narrowed:
+        allowed = _holding_any(query, [column for column, count in enumerate(query.counts) if count], allowed)
     probes = _EVERY_LIST if plan.exact else _SEMANTIC_PROBES
     spend(scan_time(snapshot, probes))
     rows, cosines, complete = scan(snapshot.packed, query.vector, allowed, _POSITIVE, probes)
@@ -122,7 +125,7 @@ def _by_keywords(query: Query, plan: Plan, allowed: Mask) -> Matches:
     is_code = share > LEAST_SHARE and len(full) < FEW and any(not span.word.isalpha() for span in query.spans)
     # A latent space that is not trusted to rank only helps a word that finds little, or words that nothing has all of.
     trusted = plan.semantic_weight or len(full) < (FEW if len(query.required) == 1 else 1)
-    if not (hybrid and plan.neighbours and trusted) or match == ALL or is_code:
+    if not (hybrid and plan.neighbours and trusted) or match == ALL or is_code or snapshot.is_narrowed:
         probes = 0
     named = query.named if query.named >= 0 and allowed[query.named] else -1
     depth, asked = len(allowed) if plan.depth is None else plan.depth, asked_of(query, plan)
@@ -160,7 +163,12 @@ def _with_a_pair(query: Query, allowed: Mask) -> Mask:
     pairs = [column for column, whole in query.wholes if whole.is_pair]
     if not pairs or (len(pairs) > 2 and not any(query.held[column] for column in pairs)):
         return allowed
-    columns = {*pairs, *(span.column for span in query.spans if span.counts and not span.syllable)}
+    words = [span.column for span in query.spans if span.counts and not span.syllable]
+    return _holding_any(query, [*pairs, *words], allowed)
+
+
+def _holding_any(query: Query, wanted: list[int], allowed: Mask) -> Mask:
+    columns = set(wanted)
     alternatives = [Alternative.term(query.terms.texts[column], FULL) for column in columns]
     alternatives += [each for column in columns & query.columns.keys() for each in query.columns[column].alternatives]
     union = Terms.look_up(query.terms.snapshot, [""])

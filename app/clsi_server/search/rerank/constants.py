@@ -11,9 +11,6 @@ POOL = 36
 NEIGHBOURS = 16
 COSINE_FLOOR = 0.5
 
-# In choosing the pool, no document counts as more than this many times the mean length. A book would
-# otherwise never get in, however well one of its passages fits.
-LONGEST = 3.0
 # A document of more tokens than this is scored by its best passage. So many of the best such matches are read for
 # that, and the best few of them join the pool.
 LONG = 1000

@@ -7,10 +7,10 @@ import numpy as np
 from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.primitives import prefetch
 from clsi_server.arrays import Bytes, Floats, Ints, Offsets
-from clsi_server.index.counts import COUNT_UNIT
+from clsi_server.index.saturation import COUNT_UNIT, K1
+from clsi_server.index.forward import heads_of, prefetch_row, read_row, room_for
 from clsi_server.index.packed import Packed, Part
 from clsi_server.search.rerank.constants import LONG, Recipe
-from clsi_server.search.retrieve.bm25 import K1
 from clsi_server.search.retrieve.lists import (
     ANY_FORM,
     FORMS,
@@ -45,7 +45,7 @@ _BLOCK, _PREVIOUS, _PASSAGE, _WHOLE = range(4)
 
 class Features(NamedTuple):
     fits: Floats  # (rows, columns + 2): each column's fit, the score for pairs, and that for the whole query
-    passage_ends: Offsets  # the token after a long document's best passage; 0 for any other document
+    passage_ends: Offsets  # in its row, the token after a long document's best passage; 0 for any other document
 
 
 class _Pairs(NamedTuple):
@@ -64,9 +64,8 @@ def read_features(
     """Fill in zeros for rows of one segment."""
     fits, passage_ends = found
     part, first_row, table, sequence = packed.parts[at], packed.starts[at], lists.table[at], asked.sequence
-    row_offsets, text_fields, text_offsets, tokens = part.row_offsets, part.text_fields, part.text_offsets, part.tokens
     field_weights, word_terms, joined, lengths = part.field_weights, part.word_terms, part.joined, part.lengths
-    title_fields = part.title_fields
+    title_fields, forward, shapes, most_heads = part.title_fields, part.forward, part.shapes, 0
     alternatives = asked.alternatives[at] if asked.alternatives.shape[1] else np.empty((0, 5), np.int64)
     size, inflected = len(weights), np.float32(asked.inflected)
     sought, marks = _sought(part, table, alternatives, weights)
@@ -74,11 +73,11 @@ def read_features(
     has_no_pair = not gaps.any()
     # The rows lie far apart, and waiting for each in turn would take longer than reading them.
     for row in rows:
-        prefetch(lengths, row - first_row, 1)
-        prefetch(text_fields, row_offsets[row - first_row], 1)
-        prefetch(text_offsets, row_offsets[row - first_row], 3)
+        prefetch(shapes, row - first_row, 1)
+        most_heads = max(most_heads, heads_of(forward, row - first_row))
     for row in rows:
-        prefetch(tokens, text_offsets[row_offsets[row - first_row]], 96)
+        prefetch_row(forward, row - first_row)
+    _, text_fields, text_offsets, tokens = texts = room_for(most_heads, 1)
     choices = np.empty((len(sequence), 1), np.int64)
     for i, column in enumerate(sequence):
         choices[i, 0] = table[column, TERM]
@@ -88,10 +87,10 @@ def read_features(
     # Of each column: the best form of it that the document has, and where it last stood.
     quality, seen_at, hits = np.zeros(size, np.float32), np.zeros(size, np.int64), np.empty((LONG, 2), np.int64)
     for j in range(len(rows)):
-        first_text, end_text = row_offsets[rows[j] - first_row], row_offsets[rows[j] - first_row + 1]
-        is_long = text_offsets[end_text] - text_offsets[first_text] > LONG
+        end_text = read_row(forward, rows[j] - first_row, texts, 0)
+        is_long = text_offsets[end_text] > LONG
         best, filled, in_title = 0.0, 0, 0.0
-        for text in range(first_text, end_text):
+        for text in range(end_text):
             weight = field_weights[text_fields[text]] / COUNT_UNIT
             start, end = text_offsets[text], text_offsets[text + 1]
             position += len(sequence)  # so that no pair spans two texts
@@ -149,17 +148,17 @@ def read_features(
                     if score > best:
                         best, passage_ends[j] = score, high
             if held and is_title:
-                tightness = _tightness(part, table, start, end, held)
+                tightness = _tightness(part, table, tokens[start:end], held)
                 in_title = max(in_title, covered**recipe.coverage * tightness**recipe.tightness)
             is_all = position - origin == len(sequence)
             could = held >= needed > 0 and paired and (is_all or len(sequence) > 1)
-            if could and find_phrase(part, phrase, start, end) >= 0:
+            if could and find_phrase(part, tokens, phrase, start, end) >= 0:
                 gain = recipe.phrase * min(weight, 1.0) * (len(sequence) > 1) * edges
                 gain += recipe.title * is_all * min(weight / packed.heaviest, 1.0) ** 2
                 fits[j, size + 1] = max(fits[j, size + 1], gain)
         if is_long and _close_block(sought, tallies, values, best) > best:
             passage_ends[j] = text_offsets[end_text]
-        halfway = K1 * (1 - recipe.length + recipe.length * lengths[rows[j] - first_row] / packed.mean_length)
+        halfway = K1 * (1 - recipe.length + recipe.length * lengths[shapes[rows[j] - first_row]] / packed.mean_length)
         least = 1.0
         for t in sought:
             worth = float(quality[t] if quality[t] else inflected)
@@ -170,10 +169,10 @@ def read_features(
 
 
 @kernel
-def _tightness(part: Part, table: Offsets, start: int, end: int, held: int) -> float:
+def _tightness(part: Part, table: Offsets, title: Ints, held: int) -> float:
     """The share of a title's words that the query has. `held` of them score."""
     words, asked = 0.0, float(held)
-    for word in part.tokens[start:end]:
+    for word in title:
         term, is_asked = part.word_terms[word], False
         if word >= part.joined and is_stop(part, term):
             for column in range(len(table)):

@@ -10,7 +10,8 @@ from clsi.kernels.primitives import gallop
 from clsi_server.arrays import Floats, Ints
 from clsi_server.index.packed import Packed, cuts
 from clsi_server.search.rerank.blend import Blended, Pool, blend
-from clsi_server.search.rerank.constants import LONGEST, Recipe
+from clsi_server.search.rerank.constants import Recipe
+from clsi_server.index.saturation import LONGEST
 from clsi_server.search.rerank.features import Features, read_features
 from clsi_server.search.rerank.vectors import vectors_of
 from clsi_server.search.retrieve.bm25 import Scoring, score_rows

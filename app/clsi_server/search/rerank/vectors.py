@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from clsi.kernels.compiled import kernel
 from clsi.kernels.primitives import prefetch
 from clsi_server.arrays import Floats, Ints, Offsets
+from clsi_server.index.forward import unpack
 from clsi_server.index.packed import Packed, Part, cuts
 from clsi_server.search.rerank.features import BLOCK
 
@@ -28,8 +29,8 @@ def vectors_of(packed: Packed, rows: Ints, passage_ends: Offsets) -> Floats:
             _gather(part.exact, part.scales, part.slots, rows[low:high], first, vectors[low:])
         for i in range(low, high):
             if passage_ends[i]:
-                start = max(passage_ends[i] - 2 * BLOCK, part.text_offsets[part.row_offsets[rows[i] - first]])
-                _project(packed, part, part.tokens[start : passage_ends[i]], vectors[i])
+                tokens = unpack(part.forward, np.full(1, rows[i] - first, np.int32)).tokens
+                _project(packed, part, tokens[max(passage_ends[i] - 2 * BLOCK, 0) : passage_ends[i]], vectors[i])
     return vectors
 
 

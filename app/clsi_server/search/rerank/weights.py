@@ -6,7 +6,8 @@ import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Floats
-from clsi_server.index.counts import COUNT_UNIT
+from clsi_server.index.saturation import COUNT_UNIT
+from clsi_server.index.postings import read_list
 from clsi_server.index.packed import Packed
 from clsi_server.search.rerank.constants import PASSAGE, Recipe
 from clsi_server.search.retrieve.lists import END, MERGED, START, Asked, Lists, postings_of
@@ -57,9 +58,10 @@ def _passages_with(packed: Packed, lists: Lists, column: int) -> float:
     total = 0.0
     for at, part in enumerate(packed.parts):
         entry, first = lists.table[at, column], packed.starts[at]
-        rows, counts, _ = postings_of(part, lists, entry[MERGED])
-        for posting in range(entry[START], entry[END]):
-            passages = max(part.lengths[rows[posting]] / PASSAGE, 1.0)
-            held = 1 - (1 - 1 / passages) ** max(counts[posting] / COUNT_UNIT, 1.0)
-            total += passages * held * packed.live[first + rows[posting]]
+        postings = postings_of(packed, part, lists, entry[MERGED])
+        rows, codes = read_list(postings, entry[START], entry[END])
+        for i, row in enumerate(rows):
+            passages = max(part.lengths[part.shapes[row]] / PASSAGE, 1.0)
+            held = 1 - (1 - 1 / passages) ** max(postings.counts[codes[i]] / COUNT_UNIT, 1.0)
+            total += passages * held * packed.live[first + row]
     return total

@@ -8,7 +8,7 @@ from clsi_server.search.answer import Explanation, Hit
 from clsi_server.search.query.graph import Query
 from clsi_server.search.ranking.match_set import Matches, Plan, asked_of
 from clsi_server.search.rerank.blend import PARTS
-from clsi_server.search.rerank.constants import LONGEST
+from clsi_server.index.saturation import LONGEST
 from clsi_server.search.rerank.reranker import reading_time, rerank
 from clsi_server.search.rerank.weights import column_weights
 from clsi_server.search.retrieve.bm25 import UNCAPPED, Scoring, score_rows
@@ -80,12 +80,9 @@ def _links(query: Query, row: int) -> list[str]:
     snapshot = query.terms.snapshot
     segment, local = snapshot.locate(row)
     batch, space = segment.batch, snapshot.model.space
-    texts = slice(batch.row_offsets[local], batch.row_offsets[local + 1])
-    offsets = batch.text_offsets[texts.start : texts.stop + 1]
-    spend(200 * int(offsets[-1] - offsets[0] + len(offsets)) + 50 * len(query.basis_rows))
-    searched = np.repeat(segment.field_weights[batch.text_fields[texts]] > 0, np.diff(offsets))
-    words = batch.tokens[offsets[0] : offsets[-1]][searched]
-    words = words[words >= batch.joined_words()]
+    spend(50 * int(batch.bodies.sizes[local]) + 50 * len(query.basis_rows))
+    _, fields, offsets, words = batch.forward.take([local])
+    words = words[np.repeat(segment.field_weights[fields] > 0, np.diff(offsets)) & (words >= batch.joined)]
     basis_rows, firsts = np.unique(segment.basis_rows[segment.word_terms[words]], return_index=True)
     kept = (basis_rows >= 0) & ~np.isin(basis_rows, query.basis_rows)
     pulls = space.weighting.weights[basis_rows[kept]] * (space.basis[basis_rows[kept]] @ query.vector)

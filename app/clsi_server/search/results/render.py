@@ -20,19 +20,17 @@ from clsi_server.search.retrieve.vectors import cosine_of
 def render(query: Query, rows: Ints, scores: Floats, request: Options) -> list[Hit]:
     snapshot = query.terms.snapshot
     spend(3000 * len(rows))
-    spans, cosines = _find(snapshot.packed, rows, NO_VECTOR if query.vector is None else query.vector)
-    ids, bodies = snapshot.stored
-    hits = [
-        Hit(str(ids[at][a:b], "utf-8"), score, cosine if cosine == cosine else None, Raw(bodies[at][c:d]))
-        for (at, a, b, c, d), score, cosine in zip(spans.tolist(), scores.tolist(), cosines.tolist(), strict=True)
-    ]
-    if request.fields is None:
-        add_to_answer(sum([len(hit.document) for hit in hits]))
-    else:
-        projection = Projection(request.fields)
-        for hit in hits:
-            hit.document = Raw(projection.of(memoryview(hit.document)))
-            add_to_answer(len(hit.document))
+    spans, cosines, size = _find(snapshot.packed, rows, NO_VECTOR if query.vector is None else query.vector)
+    (ids, bodies), segments, hits = snapshot.stored, snapshot.segments, []
+    projection = None if request.fields is None else Projection(request.fields)
+    if projection is None:
+        add_to_answer(size)
+    for (at, a, b, c, d), score, cosine in zip(spans.tolist(), scores.tolist(), cosines.tolist(), strict=True):
+        body = segments[at].batch.bodies.restore(bodies[at][c:d])
+        if projection:
+            body = projection.of(memoryview(body))
+            add_to_answer(len(body))
+        hits.append(Hit(str(ids[at][a:b], "utf-8"), score, cosine if cosine == cosine else None, Raw(body)))
     if request.highlight:
         for hit, highlights in zip(hits, highlights_of(query, rows), strict=True):
             hit.highlights = highlights
@@ -43,17 +41,22 @@ def render(query: Query, rows: Ints, scores: Floats, request: Options) -> list[H
 
 
 @kernel
-def _find(packed: Packed, rows: Ints, vector: Floats) -> tuple[Offsets, Floats]:
-    """Of each row: its segment, and where its id and its body start and end there; and its cosine, or NaN."""
+def _find(packed: Packed, rows: Ints, vector: Floats) -> tuple[Offsets, Floats, int]:
+    """Of each row: its segment, and where its id and its body start and end there; and its cosine, or NaN.
+
+    Also the size of all their bodies as they were sent.
+    """
     spans, cosines = np.empty((len(rows), 5), np.int64), np.empty(len(rows), np.float32)
+    size = 0
     for i in range(len(rows)):
         at = owner(packed.starts, rows[i])
         part, row = packed.parts[at], rows[i] - packed.starts[at]
         spans[i, 0], spans[i, 1], spans[i, 2] = at, part.id_offsets[row], part.id_offsets[row + 1]
         spans[i, 3], spans[i, 4] = part.body_offsets[row], part.body_offsets[row + 1]
+        size += part.body_sizes[row]
     for i in range(len(rows)):
         part = packed.parts[spans[i, 0]]
         prefetch(part.ids, spans[i, 1], 1)
         prefetch(part.bodies, spans[i, 3], min(spans[i, 4] - spans[i, 3], 512))
         cosines[i] = cosine_of(part, rows[i] - packed.starts[spans[i, 0]], vector)
-    return spans, cosines
+    return spans, cosines, size

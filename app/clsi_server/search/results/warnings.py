@@ -17,8 +17,8 @@ def warnings_of(
         names = [*(request.facets or ()), *(key.field for key in read_sort(request.sort or ()))]
         warnings += valueless_fields(snapshot, [*names, request.distinct] if request.distinct else names, visible)
     # A confined key is not told of the setting, nor of which fields the other documents have.
-    if not total and visible is None:
-        searchable = snapshot.model.lexicon.searchable
+    if not total and visible is None and not request.search_fields:
+        searchable = snapshot.searchable
         if not searchable.automatic and (cause := unsearchable(snapshot, searchable.weights)):
             warnings.append(cause)
     return list(dict.fromkeys(warnings)) if warnings else None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
-from clsi_server.arrays import Bytes, Offsets
+from clsi_server.arrays import Bytes, Ints
 from clsi_server.budget import OverBudget, steps_left
 from clsi_server.strings import Strings, compare_piece, prefix_bound
 
@@ -25,7 +25,7 @@ def near(table: Strings, typed: str, *, edits: int, trusted: int, unfinished: bo
 
 @kernel
 def _walk(
-    data: Bytes, offsets: Offsets, typed: Bytes, trusted: int, edits: int, unfinished: bool, most: int
+    data: Bytes, offsets: Ints, typed: Bytes, trusted: int, edits: int, unfinished: bool, most: int
 ) -> tuple[list[tuple[int, int]], bool]:
     """The table is walked as a trie. A state is the range of strings that share `depth` bytes, how many typed bytes
     these account for, and the edits left. Also returns whether the walk ended within `most` states.
@@ -84,7 +84,7 @@ def _width(byte: int) -> int:
 
 @inlined
 def _narrow(
-    data: Bytes, offsets: Offsets, low: int, high: int, depth: int, piece: Bytes, start: int, end: int
+    data: Bytes, offsets: Ints, low: int, high: int, depth: int, piece: Bytes, start: int, end: int
 ) -> tuple[int, int]:
     low = prefix_bound(data, offsets, low, high, depth, piece, start, end, False)
     return low, prefix_bound(data, offsets, low, high, depth, piece, start, end, True)

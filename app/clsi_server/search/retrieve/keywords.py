@@ -12,8 +12,6 @@ from clsi_server.search.retrieve.lists import END, START, Lists
 
 # With `match=auto`, a document that lacks a word must score this share of the best.
 LEAST_SHARE = 0.4
-# A list is only probed, and not read through, if it is this many times as long as all that are read.
-_PROBED = 4
 
 
 @kernel
@@ -29,43 +27,9 @@ def good_matches(
         lightest = min(lightest, weight) if weight else lightest
     if weights.sum() - lightest <= floor:  # no row that lacks a word can pass
         return Scored(full, full_scores, len(full))
-    read, rest = _essential(lists, weights, floor)
-    if rest:
-        rows = score_union(packed, lists, read, scoring, allowed, Cut(len(allowed), 0.9999 * (floor - rest), 0.0)).rows
-        scores = score_rows(packed, lists, weights, scoring, rows)
-        for score in scores:
-            floor = max(floor, score * np.float32(LEAST_SHARE))
-        kept = keep_above(rows, scores, np.float32(floor))
-        rows, scores = rows[:kept], scores[:kept]
-    else:
-        rows, scores, _ = score_union(packed, lists, weights, scoring, allowed, Cut(len(allowed), floor, LEAST_SHARE))
+    rows, scores, _ = score_union(packed, lists, weights, scoring, allowed, Cut(len(allowed), floor, LEAST_SHARE, False))
     rows, scores = overlaid(full, full_scores, 1.0, rows, scores)
     return Scored(rows, scores, len(rows))
-
-
-@inlined
-def _essential(lists: Lists, weights: Floats, floor: float) -> tuple[Floats, float]:
-    """MaxScore (Turtle and Flood): long lists that cannot reach the floor together need not be read to find matches.
-
-    Returns the weights of the lists to read, and the sum of the others'.
-    """
-    sizes, total = np.zeros(len(weights), np.float32), 0.0
-    for column in range(len(weights)):
-        for at in range(len(lists.table) if weights[column] else 0):
-            sizes[column] += lists.table[at, column, END] - lists.table[at, column, START]
-        total += sizes[column]
-    longest = top(np.arange(len(weights), dtype=np.int32), sizes, min(len(weights), 8))
-    skipped, rest, weight, left = 0, 0.0, 0.0, total
-    for i, column in enumerate(longest):
-        weight, left = weight + weights[column], left - sizes[column]
-        if weight >= floor:
-            break
-        if _PROBED * (i + 1) * left < total:
-            skipped, rest = i + 1, weight
-    read = weights.copy()
-    for column in longest[:skipped]:
-        read[column] = 0
-    return read, rest
 
 
 @kernel

@@ -4,6 +4,7 @@ import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Ints, Mask
+from clsi_server.index.forward import unpack
 from clsi_server.index.packed import Packed, owner
 
 # Only so many tokens of a document are read. Texts that long nearly always have a word in common.
@@ -31,10 +32,10 @@ def has_any(packed: Packed, row: int, held: Mask) -> bool:
 @inlined
 def _basis_rows(packed: Packed, row: int) -> Ints:
     at = owner(packed.starts, row)
-    part, own = packed.parts[at], row - packed.starts[at]
-    start, end = part.text_offsets[part.row_offsets[own]], part.text_offsets[part.row_offsets[own + 1]]
-    tokens, word_terms, basis_rows = part.tokens, part.word_terms, part.basis_rows
-    found = np.empty(min(end - start, _READ), np.int32)
+    part = packed.parts[at]
+    tokens = unpack(part.forward, np.full(1, row - packed.starts[at], np.int32)).tokens
+    word_terms, basis_rows = part.word_terms, part.basis_rows
+    found = np.empty(min(len(tokens), _READ), np.int32)
     for i in range(len(found)):
-        found[i] = basis_rows[word_terms[tokens[start + i]]]
+        found[i] = basis_rows[word_terms[tokens[i]]]
     return found

@@ -12,7 +12,7 @@ from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.primitives import read_only
 from clsi_server.arrays import Bytes, Floats, Ints, Mask, Offsets
 from clsi_server.index.packed import Packed, Part
-from clsi_server.index.postings import Counts
+from clsi_server.index.postings import Postings
 from clsi_server.strings import compare_piece, prefix_bound
 from clsi_server.text import JOINED
 
@@ -32,9 +32,8 @@ _JOINED_MARK, _SEPARATOR = ord(JOINED), 0xFF  # no UTF-8 holds the second
 class Lists(NamedTuple):
     table: Offsets  # (segments, columns, 9)
     # The merged postings, column after column and segment after segment.
-    rows: Ints
-    counts: Counts
-    forms: Bytes
+    data: Bytes
+    headers: Ints
 
 
 class Asked(NamedTuple):
@@ -54,8 +53,8 @@ class Asked(NamedTuple):
 
 
 @inlined
-def postings_of(part: Part, lists: Lists, merged: int) -> tuple[Ints, Counts, Bytes]:
-    return (lists.rows, lists.counts, lists.forms) if merged else (part.rows, part.counts, part.forms)
+def postings_of(packed: Packed, part: Part, lists: Lists, merged: int) -> Postings:
+    return Postings(lists.data, lists.headers, packed.merged_counts, packed.merged_forms, False) if merged else part.postings
 
 
 def pack_strings(texts: list[str]) -> bytes:
@@ -64,7 +63,7 @@ def pack_strings(texts: list[str]) -> bytes:
 
 
 @kernel
-def unpack_strings(packed: bytes, size: int) -> tuple[Bytes, Offsets]:
+def unpack_strings(packed: bytes, size: int) -> tuple[Bytes, Ints]:
     data, offsets = np.empty(len(packed), np.uint8), np.zeros(size + 1, np.int32)
     string, filled = 1, 0
     for byte in packed:
@@ -109,7 +108,7 @@ def look_up(packed: Packed, strings: bytes, columns: int, spelled: int) -> tuple
 
 
 @inlined
-def _equal(table: Bytes, offsets: Offsets, index: int, depth: int, data: Bytes, start: int, end: int) -> bool:
+def _equal(table: Bytes, offsets: Ints, index: int, depth: int, data: Bytes, start: int, end: int) -> bool:
     """Whether the string, after `depth` bytes, is data[start:end] and no more."""
     fits = offsets[index + 1] - offsets[index] == depth + end - start
     return bool(fits and compare_piece(table, offsets, index, depth, data, start, end) == 0)
@@ -127,7 +126,7 @@ def _shared_bytes(data: Bytes, start: int, end: int) -> int:
 
 
 @inlined
-def _end_of_prefix(terms: Bytes, offsets: Offsets, low: int, data: Bytes, start: int, end: int) -> int:
+def _end_of_prefix(terms: Bytes, offsets: Ints, low: int, data: Bytes, start: int, end: int) -> int:
     """Few terms share a prefix, so the end of their run is first sought near its start."""
     near = min(low + 32, len(offsets) - 1)
     high = prefix_bound(terms, offsets, low, near, 0, data, start, end, True)
@@ -143,20 +142,3 @@ def _find_spelling(part: Part, entry: Offsets, data: Bytes, start: int, end: int
         if _equal(words, word_offsets, word, joined, data, start, end):
             entry[WORD + joined] = word
             entry[FORMS] |= part.form_bits[word]
-
-
-@kernel
-def count_rows(packed: Packed, lists: Lists, allowed: Mask, filtered: bool, most: int) -> Offsets:
-    """How many allowed rows hold each column, up to `most`. Unless `filtered`, the mask is the snapshot's own."""
-    totals = np.zeros(lists.table.shape[1], np.int64)
-    for at, part in enumerate(packed.parts):
-        first = packed.starts[at]
-        for column in range(len(totals)):
-            posting, end = lists.table[at, column, START], lists.table[at, column, END]
-            count, rows = totals[column], postings_of(part, lists, lists.table[at, column, MERGED])[0]
-            if not (filtered or packed.shadowed[at]):
-                count, posting = count + end - posting, end
-            while posting < end and count < most:
-                count, posting = count + allowed[np.uint64(first + rows[np.uint64(posting)])], posting + 1
-            totals[column] = min(count, most)
-    return totals

@@ -6,10 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.kernels.compiled import inlined, kernel
-from clsi.kernels.primitives import bits_above, gallop, lowest_bit
+from clsi.kernels.primitives import bits_above, lowest_bit, read_only
 from clsi_server.arrays import Bytes, Ints, Mask, Offsets
-from clsi_server.index.packed import Packed, Part, cuts
-from clsi_server.index.postings import OWN_FORMS, SHARED_FORM, Counts
+from clsi_server.index.packed import TYPED_BIT, Packed, Part, cuts
+from clsi_server.index.postings import Counts, new_block, next_block, pack_blocks, probe, read_block
+from clsi_server.index.forward import heads_of, read_row, room_for
+from clsi_server.index.vocabulary import OWN_FORMS, SHARED_FORM
+from clsi_server.search.retrieve.postings import mask_in, read_allowed
 from clsi_server.search.retrieve.lists import ANY_FORM, unpack_strings
 from clsi_server.strings import prefix_bound
 from clsi_server.text import STOP
@@ -20,19 +23,16 @@ LOW, HIGH, COLUMN, KIND, WEIGHT = range(5)
 A_TERM, A_WORD, A_PREFIX = range(3)
 # Weights are in hundredths. An alternative of the full weight is as good as the typed word.
 FULL = 100
-# The forms of a merged posting.
-TYPED, OTHER = 1, 2
 _STOP_MARK = ord(STOP)
 # Flags beside a term's forms: it completes as a stop word, or a word that is not wanted shares a bit with them.
 _STOP_WORD, _DOUBTFUL = 2 * ANY_FORM, 4 * ANY_FORM
-_TYPED_BIT, _LARGEST_COUNT = 1 << 14, (1 << 14) - 1
+_LARGEST_COUNT = TYPED_BIT - 1
 
 
 class Merged(NamedTuple):
-    bounds: Offsets  # each segment's run of postings
-    rows: Ints
-    counts: Counts
-    forms: Bytes
+    bounds: Ints  # each segment's run of postings
+    data: Bytes
+    headers: Ints
     typed: bool  # whether any posting is of the typed spelling
     frequency: int  # the live documents that hold more than a stop word of it; -1 if the work did not fit
 
@@ -67,64 +67,66 @@ def is_stop(part: Part, term: int) -> bool:
 
 
 @kernel
-def merge(packed: Packed, alternatives: Offsets, runs: Ints, run_counts: Counts, context: Ints, most: int) -> Merged:
+def merge(packed: Packed, alternatives: Offsets, size: int, runs: Ints, run_counts: Counts, context: Ints, most: int) -> Merged:
     """A row's posting is that of its best alternative, and `runs` are further rows, ascending.
 
-    A completion that is a stop word has a long list and says next to nothing, so it only completes the rows of
+    `size` is the number of postings that the alternatives cover. A completion that is a stop word has a long list and says next to nothing, so it only completes the rows of
     `context`. The merge may read `most` tokens of documents whose postings do not tell their words apart.
     """
-    bests = np.zeros(len(packed.live) + 64, np.int16)
-    size, in_context = len(runs), cuts(packed.starts, context)
+    bests, entries = np.zeros(packed.most_rows + 64, np.int16), np.empty(min(size + len(runs), len(packed.live)), np.int64)
+    bounds, in_context, in_runs = np.zeros(len(packed.starts), np.int32), cuts(packed.starts, context), cuts(packed.starts, runs)
+    seen = frequency = 0
     for at, part in enumerate(packed.parts):
-        first, offsets, rows, counts, held_forms = packed.starts[at], part.offsets, part.rows, part.counts, part.forms
-        own = alternatives[at]
+        first, own, filled = packed.starts[at], alternatives[at], np.int64(bounds[at])
+        is_touched = in_runs[at] < in_runs[at + 1]
         for entry in own:
-            typed, scale = _TYPED_BIT * (entry[WEIGHT] == FULL), 1024 * entry[WEIGHT] // FULL
-            terms, covered = _terms_of(part, own, entry)
-            for k, term in enumerate(terms):
-                posting, last, forms = offsets[term], offsets[term + 1], covered[k]
-                size += last - posting
-                if forms & _STOP_WORD:
-                    for row in context[in_context[at] : in_context[at + 1]]:
-                        posting = gallop(rows, posting, last, row - first)
-                        if posting < last and rows[posting] == row - first and held_forms[posting] & forms:
-                            bests[row] = max(bests[row], 1)
-                    continue
-                # Where the shared bit is doubtful, a second pass reads the documents that have only that.
-                sure = forms & ~(SHARED_FORM | _DOUBTFUL) if forms & _DOUBTFUL else forms
-                for i in range(np.uint64(posting), np.uint64(last if sure else 0)):
-                    to, count = np.uint64(first + rows[i]), min(counts[i] * scale >> 10, _LARGEST_COUNT)
-                    bests[to] = max(bests[to], (typed | max(count, 1)) * ((held_forms[i] | ANY_FORM) & sure != 0))
-                for j in range(posting, last if forms & _DOUBTFUL else 0):
-                    value = typed | max(min(counts[j] * scale >> 10, _LARGEST_COUNT), 1)
-                    if held_forms[j] & forms == SHARED_FORM and bests[first + rows[j]] < value and most >= 0:
-                        most, held = _look_for_words(part, rows[j], entry[LOW], entry[HIGH], most)
-                        bests[first + rows[j]] = max(bests[first + rows[j]], value * held)
-    for i, row in enumerate(runs):
-        bests[row] = max(bests[row], min(run_counts[i], _LARGEST_COUNT))
-    size = min(size, len(bests))
-    return _listed(packed, bests, size, most >= 0)
+            if entry[LOW] < entry[HIGH]:
+                most, is_touched = _add(part, own, entry, context[in_context[at] : in_context[at + 1]], first, bests, most), True
+        for i in range(in_runs[at], in_runs[at + 1]):
+            bests[runs[i] - first] = max(bests[runs[i] - first], min(run_counts[i], _LARGEST_COUNT))
+        live = packed.live[first:]
+        for start in range(0, len(part.shapes) if is_touched else 0, 64):
+            bits = bits_above(bests, start, np.int16(0))
+            while bits:
+                row = start + lowest_bit(bits)
+                best, bests[np.uint64(row)] = bests[np.uint64(row)], 0
+                entries[np.uint64(filled)], seen = row << 32 | best, seen | best
+                filled, frequency, bits = filled + 1, frequency + (live[np.uint64(row)] & (best > 1)), bits & (bits - 1)
+        bounds[at + 1] = filled
+    data, headers = pack_blocks(entries[: bounds[-1]], read_only(bounds))
+    return Merged(bounds, read_only(data), read_only(headers), seen & TYPED_BIT != 0, frequency if most >= 0 else -1)
 
 
-@inlined
-def _listed(packed: Packed, bests: NDArray[np.int16], size: int, finished: bool) -> Merged:
-    rows, counts, forms_held = np.empty(size, np.int32), np.empty(size, np.uint16), np.empty(size, np.uint8)
-    filled, frequency, live, seen = 0, 0, packed.live, 0
-    for start in range(0, len(live), 64):
-        bits = bits_above(bests, start, np.int16(0))
-        while bits:
-            found, to = np.uint64(start + lowest_bit(bits)), np.uint64(filled)
-            best = bests[found]
-            seen |= best
-            rows[to], counts[to], forms_held[to] = found, best & _LARGEST_COUNT, TYPED if best & _TYPED_BIT else OTHER
-            filled, frequency, bits = filled + 1, frequency + (live[found] & (best > 1)), bits & (bits - 1)
-    bounds = cuts(packed.starts, rows[:filled])
-    for at in range(len(packed.parts)):
-        first = packed.starts[at]
-        for i in range(bounds[at], bounds[at + 1] if first else 0):
-            rows[i] -= first
-    typed, frequency = seen & _TYPED_BIT != 0, frequency if finished else -1
-    return Merged(bounds, rows[:filled], counts[:filled], forms_held[:filled], typed, frequency)
+@kernel
+def _add(part: Part, alternatives: Offsets, entry: Offsets, context: Ints, first: int, bests: NDArray[np.int16], most: int) -> int:
+    """Raise `bests` to the codes of one of a segment's alternatives. Returns what is left of `most`."""
+    offsets, postings, block = part.offsets, part.postings, new_block()
+    counts, held_forms, (rows, codes) = postings.counts, postings.forms, block
+    typed, scale = TYPED_BIT * (entry[WEIGHT] == FULL), 1024 * entry[WEIGHT] // FULL
+    terms, covered = _terms_of(part, alternatives, entry)
+    for k, term in enumerate(terms):
+        posting, end, forms = np.int64(offsets[term]), np.int64(offsets[term + 1]), covered[k]
+        if forms & _STOP_WORD:
+            found = np.empty(len(context), np.int32)
+            probe(postings, posting, end, context, first, found)
+            for i, code in enumerate(found):
+                if code >= 0 and held_forms[code] & forms:
+                    bests[context[i] - first] = max(bests[context[i] - first], 1)
+            continue
+        # Where the shared bit is doubtful, a second pass reads the documents that have only that.
+        sure = forms & ~(SHARED_FORM | _DOUBTFUL) if forms & _DOUBTFUL else forms
+        while posting < end:
+            count, posting = read_block(postings, posting, end, block), next_block(posting)
+            for i in range(count):
+                row, code = np.uint32(rows[i]), np.uint32(codes[i])
+                value = typed | max(min(counts[code] * scale >> 10, _LARGEST_COUNT), 1)
+                bests[row] = max(bests[row], value * ((held_forms[code] | ANY_FORM) & sure != 0))
+            for i in range(count if forms & _DOUBTFUL else 0):
+                value = typed | max(min(counts[codes[i]] * scale >> 10, _LARGEST_COUNT), 1)
+                if held_forms[codes[i]] & forms == SHARED_FORM and bests[rows[i]] < value and most >= 0:
+                    most, text, _ = find_word(part, np.int64(rows[i]), entry[LOW], entry[HIGH], most)
+                    bests[rows[i]] = max(bests[rows[i]], value * (text >= 0))
+    return most
 
 
 @kernel
@@ -164,30 +166,37 @@ def _is_covered(alternatives: Offsets, word: int, as_typed: bool) -> bool:
 
 
 @kernel
-def _look_for_words(part: Part, row: int, low: int, high: int, most: int) -> tuple[int, int]:
-    """What is left of `most` after reading a row, and 1 if a searched text of it has a word from low up to high."""
-    tokens, held = part.tokens, 0
-    for text in range(part.row_offsets[row], part.row_offsets[row + 1]):
-        start, end = part.text_offsets[text], part.text_offsets[text + 1]
-        most -= 50 + end - start
-        for at in range(np.uint64(start), np.uint64(end if part.field_weights[part.text_fields[text]] else 0)):
-            held |= (low <= tokens[at]) & (tokens[at] < high)
-    return most, held
+def find_word(part: Part, row: int, low: int, high: int, most: int) -> tuple[int, int, int]:
+    """What is left of `most` after reading a row; and the searched text, or -1, and the token of its first word from
+    low up to high."""
+    heads = heads_of(part.forward, row)
+    texts, most = room_for(heads, 1), most - 200 - 2 * heads
+    for text in range(read_row(part.forward, row, texts, 0) if most >= 0 else 0):
+        start, end = texts.text_offsets[text], texts.text_offsets[text + 1]
+        for at in range(start, end if part.field_weights[texts.text_fields[text]] else 0):
+            if low <= texts.tokens[at] < high:
+                return most, text, at - start
+    return most, -1, 0
 
 
 @kernel
 def count_words(packed: Packed, at: int, words: Ints, allowed: Mask, most: int) -> tuple[Ints, bool]:
     """How many allowed rows of a segment hold each of its words, and whether counting took at most so many steps."""
-    part, first, totals = packed.parts[at], packed.starts[at], np.zeros(len(words), np.int32)
-    rows, held_forms = part.rows, part.forms
+    part, mask, totals = packed.parts[at], mask_in(packed, at, allowed), np.zeros(len(words), np.int32)
+    postings, block, offsets, form_offsets = part.postings, new_block(), part.offsets, part.form_offsets
+    held_forms, (rows, codes) = postings.forms, block
     for i, word in enumerate(words):
-        term, form, count = part.word_terms[word], part.form_bits[word], 0
-        most -= 20 + part.offsets[term + 1] - part.offsets[term]
-        doubtful = form == SHARED_FORM and part.form_offsets[term + 1] - part.form_offsets[term] > OWN_FORMS + 1
-        for posting in range(np.uint64(part.offsets[term]), np.uint64(part.offsets[term + 1] if most >= 0 else 0)):
-            held = int(allowed[np.uint64(first + rows[posting])] & (held_forms[posting] & form != 0))
-            if doubtful and held and most >= 0:
-                most, held = _look_for_words(part, rows[posting], word, word + 1, most)
-            count += held
-        totals[i] = count
+        term, form, total = part.word_terms[word], part.form_bits[word], 0
+        posting, end = np.int64(offsets[term]), np.int64(offsets[term + 1])
+        most -= 20 + end - posting
+        doubtful = form == SHARED_FORM and form_offsets[term + 1] - form_offsets[term] > OWN_FORMS + 1
+        while posting < end and most >= 0:
+            for j in range(read_allowed(postings, posting, end, block, mask)):
+                held = held_forms[np.uint32(codes[j])] & form != 0
+                if doubtful and held and most >= 0:
+                    most, text, _ = find_word(part, np.int64(rows[j]), np.int64(word), word + 1, most)
+                    held = text >= 0
+                total += held
+            posting = next_block(posting)
+        totals[i] = total
     return totals, most >= 0

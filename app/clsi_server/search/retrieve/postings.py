@@ -1,65 +1,94 @@
-"""The rows that hold all of some columns."""
+"""The rows that hold some columns: how many hold each, and which hold all."""
 
 import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.ordering import top
-from clsi.kernels.primitives import gallop
 from clsi_server.arrays import Ints, Mask, Offsets
-from clsi_server.index.packed import Packed
+from clsi_server.index.packed import LONG_LIST, Packed
+from clsi_server.index.postings import BLOCK, Block, Postings, new_block, next_block, probe, read_block
 from clsi_server.search.retrieve.lists import END, MERGED, START, Lists, postings_of
 
-# A step of galloping, with its mispredicted branches, costs as much as reading this many postings straight through.
-GALLOP_COST = 16
+ALL = 2**62
+
+
+@inlined
+def read_allowed(postings: Postings, posting: int, end: int, block: Block, allowed: Mask) -> int:
+    """`read_block`, less the rows that a segment's mask leaves out. An empty mask allows all."""
+    count = read_block(postings, posting, end, block)
+    if len(allowed):
+        (rows, codes), unpacked, count = block, count, 0
+        for i in range(np.uint64(unpacked)):
+            row = rows[i]
+            rows[np.uint64(count)], codes[np.uint64(count)] = row, codes[i]
+            count += allowed[np.uint32(row)]
+    return count
+
+
+@inlined
+def mask_in(packed: Packed, at: int, allowed: Mask) -> Mask:
+    """A segment's part of a mask; empty where only tombstones, which have no postings or vectors, are left out."""
+    is_open = allowed.ctypes.data == packed.live.ctypes.data and not packed.shadowed[at]
+    return allowed[packed.starts[at] : packed.starts[at + (not is_open)]]
+
+
+@kernel
+def count_rows(packed: Packed, lists: Lists, allowed: Mask, most: int, steps: int) -> tuple[Offsets, bool]:
+    """How many allowed rows hold each column, up to `most`; and whether that took at most so many postings."""
+    totals, block = np.zeros(lists.table.shape[1], np.int64), new_block()
+    is_live = allowed.ctypes.data == packed.live.ctypes.data
+    for at, part in enumerate(packed.parts):
+        mask, known, version = mask_in(packed, at, allowed), part.frequencies, packed.versions[at] + 1
+        for column in range(len(totals)):
+            start, end, merged = lists.table[at, column, START], lists.table[at, column, END], lists.table[at, column, MERGED]
+            if start == end or totals[column] >= most:
+                continue
+            postings, posting, count = postings_of(packed, part, lists, merged), start, 0
+            is_kept = is_live and not merged and end - start >= LONG_LIST
+            kept = known[start // LONG_LIST] if is_kept else 0
+            if not (len(mask) or postings.has_hidden):
+                count, posting = end - start, end
+            elif kept >> 32 == version:
+                count, posting = kept & 0xFFFFFFFF, end
+            while posting < end and totals[column] + count < most and steps > 0:
+                count += read_allowed(postings, posting, end, block, mask)
+                posting, steps = next_block(posting), steps - BLOCK
+            if is_kept and posting >= end:
+                known[start // LONG_LIST] = version << 32 | count
+            totals[column] = min(totals[column] + count, most)
+    return totals, steps > 0
 
 
 @kernel
 def intersect(packed: Packed, lists: Lists, columns: Ints, allowed: Mask) -> Ints:
     """The allowed rows, ascending. In each segment the shortest list gives them, and the others thin them out."""
-    table, rarities, size = lists.table, np.empty((len(packed.parts), len(columns)), np.float32), 0
+    table, rarities, size, most = lists.table, np.empty((len(packed.parts), len(columns)), np.float32), 0, 0
     for at in range(len(packed.parts)):
         shortest = len(allowed)
         for i, column in enumerate(columns):
             rarities[at, i] = table[at, column, START] - table[at, column, END]
             shortest = min(shortest, table[at, column, END] - table[at, column, START])
-        size += shortest
-    found, filled = np.empty(size + 1, np.int32), 0
+        size, most = size + shortest, max(most, shortest)
+    found, codes, filled = np.empty(size + 1, np.int32), np.empty(most + 1, np.int32), 0
     for at, part in enumerate(packed.parts):
-        first, own, count = packed.starts[at], found[filled:], 0
+        if not len(columns) or rarities[at].max() == 0:
+            continue
+        first, own, count, mask = packed.starts[at], found[filled:], 0, mask_in(packed, at, allowed)
         for turn, i in enumerate(top(columns, rarities[at], len(columns))):
-            entry = table[at, columns[i]]
-            rows = postings_of(part, lists, entry[MERGED])[0]
+            posting, end = table[at, columns[i], START], table[at, columns[i], END]
+            postings = postings_of(packed, part, lists, table[at, columns[i], MERGED])
             if turn:
-                count = _thin_out(own, count, rows, entry)
-            for posting in range(np.uint64(entry[START]), np.uint64(0 if turn else entry[END])):
-                own[np.uint64(count)] = rows[posting]
-                count += allowed[np.uint64(first + rows[posting])]
+                probe(postings, posting, end, own[:count], 0, codes)
+                tried, count = count, 0
+                for j in range(np.uint64(tried)):
+                    own[np.uint64(count)] = own[j]
+                    count += codes[j] >= 0
+            while not turn and posting < end:
+                count += read_allowed(postings, posting, end, Block(own[count:], codes), mask)
+                posting = next_block(posting)
             if not count:
                 break
         for i in range(count if first else 0):
             own[i] += first
         filled += count
     return found[:filled]
-
-
-@inlined
-def _thin_out(found: Ints, count: int, rows: Ints, entry: Offsets) -> int:
-    """Keep those of the first `count` found rows that the postings have. Returns how many."""
-    posting, end, kept = entry[START], entry[END], 0
-    if end - posting < GALLOP_COST * count:
-        marks = np.zeros(max(rows[end - 1], found[count - 1]) // 64 + 1, np.int64)
-        for at in range(np.uint64(posting), np.uint64(end)):
-            row = np.uint32(rows[at])
-            marks[row >> 6] |= 1 << (row & 63)
-        for i in range(count):
-            row = np.uint32(found[i])
-            found[np.uint64(kept)] = row
-            kept += (marks[row >> 6] >> (row & 63)) & 1
-        return kept
-    for i in range(count):
-        posting = gallop(rows, posting, end, found[i])
-        if posting == end:
-            break
-        found[np.uint64(kept)] = found[i]
-        kept += rows[posting] == found[i]
-    return kept

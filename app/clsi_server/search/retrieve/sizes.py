@@ -4,20 +4,17 @@ import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Ints
-from clsi_server.index.packed import Packed, Part, owner
-
-
-@inlined
-def tokens_of(part: Part, row: int) -> int:
-    """A row's tokens, with a few more for the start of each text."""
-    first, end = part.row_offsets[np.uint64(row)], part.row_offsets[np.uint64(row + 1)]
-    return int(part.text_offsets[np.uint64(end)] - part.text_offsets[np.uint64(first)] + 4 * (end - first))
+from clsi_server.index.packed import Packed, owner
+from clsi_server.index.forward import heads_of
 
 
 @kernel
 def tokens_in(packed: Packed, rows: Ints) -> int:
-    total = 0
+    """With one more for each text, and a few for each row."""
+    total, low, high, forward = 0, 0, 0, packed.parts[0].forward
     for row in rows:
-        at = owner(packed.starts, row)
-        total += tokens_of(packed.parts[at], row - packed.starts[at])
+        if not low <= row < high:
+            at = owner(packed.starts, row)
+            low, high, forward = packed.starts[at], packed.starts[at + 1], packed.parts[at].forward
+        total += heads_of(forward, row - low) + 8
     return total

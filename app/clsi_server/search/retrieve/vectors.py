@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
-from clsi.neighbours import NEGLIGIBLE, cosines_at, nearness, scan_lists
+from clsi.neighbours import NEGLIGIBLE, cosines_at, nearness
+from clsi.kernels.ordering import top
+from clsi_server.search.retrieve.postings import mask_in
 from clsi_server.arrays import Floats, Ints, Mask, Offsets
 from clsi_server.index import Snapshot
 from clsi_server.index.packed import Packed, Part
@@ -26,8 +28,11 @@ def project(packed: Packed, table: Offsets, frequencies: Offsets, counts: Floats
     basis_rows, vector = np.empty(len(counts), np.int32), np.zeros(basis.shape[1], np.float32)
     energy, captured = 0.0, 0.0
     for i in range(len(counts)):
-        term = table[0, i, TERM]
-        row = packed.parts[0].basis_rows[term] if counts[i] and frequencies[i] and term >= 0 else -1
+        row = -1
+        for at in range(len(table) if counts[i] and frequencies[i] else 0):
+            if table[at, i, TERM] >= 0:
+                row = packed.parts[at].basis_rows[table[at, i, TERM]]
+                break
         basis_rows[i] = row
         if row >= 0:
             weight = local[i] * packed.global_weights[row]
@@ -45,45 +50,76 @@ def project(packed: Packed, table: Offsets, frequencies: Offsets, counts: Floats
 
 def scan_time(snapshot: Snapshot, probes: int) -> float:
     """A bound on the nanoseconds that `scan` takes."""
-    vectors = sum(max(min(len(segment), _FEW), segment.most_in_lists(probes)) for segment in snapshot.segments)
-    return 2 * snapshot.size + vectors * (10 + snapshot.model.space.rank / 4)
+    vectors = _FEW + snapshot.most_in_lists(probes)
+    return snapshot.size // 4 + vectors * (10 + snapshot.model.space.rank / 4)
 
 
 @kernel
 def scan(packed: Packed, vector: Floats, allowed: Mask, floor: float, probes: int) -> tuple[Ints, Floats, bool]:
-    """The allowed rows with a cosine above the floor, part by part; those cosines; and whether all were scanned.
+    """The allowed rows with a cosine above the floor, in no order; those cosines; and whether all were scanned.
 
-    It reads about `probes` lists. A filter thins the lists out, so more of them are read. The scan stops by the
-    number of vectors that passed, so it reaches them however far from the query they lie.
+    It reads about `probes` lists, the same ones in every segment. A filter thins the lists out, so more of them are
+    read. The scan stops by the number of vectors that passed, so it reaches them however far from the query they lie.
     """
-    lists = nearness(packed.centres, packed.centre_scales, vector)
-    share = min(probes / len(lists), 1.0)
-    rows, cosines = np.empty(len(allowed) + 1, np.int32), np.empty(len(allowed) + 1, np.float32)
-    unfiltered = allowed.ctypes.data == packed.live.ctypes.data
-    filled, complete = 0, True
+    passing = packed.documents if allowed.ctypes.data == packed.live.ctypes.data else count_true(allowed)
+    share = min(probes / max(len(packed.centres), 1), 1.0)
+    wanted = passing if passing <= _FEW else round(share * math.sqrt(passing * packed.documents))
+    slots = _all_slots(packed, allowed) if wanted >= passing else _near_slots(packed, vector, allowed, probes, wanted)
+    size = filled = 0
+    for own in slots:
+        size += len(own)
+    rows, cosines = np.empty(size + 1, np.int32), np.empty(size + 1, np.float32)
     for at, part in enumerate(packed.parts):
-        first = packed.starts[at]
-        mask = allowed[first : packed.starts[at + 1]]
-        # A tombstone's vector is zero, so only a filter or a later write makes the mask worth reading.
-        masked = not unfiltered or packed.shadowed[at] > 0
-        passing = count_true(mask) if masked else len(mask)
-        wanted = passing if passing <= _FEW else round(share * math.sqrt(passing * len(mask)))
-        if wanted >= passing:
-            slots = rows_of(mask, passing)
-            for i in range(len(slots)):
-                slots[i] = part.slots[slots[i]]
-        else:
-            read = mask if masked else mask[:0]
-            slots = scan_lists(part.slot_rows, part.list_offsets, lists, read, min(probes, len(lists)), wanted)
-            complete &= len(slots) == passing
-        begun = filled
-        for i, cosine in enumerate(_cosines(part, slots, vector)):
-            rows[np.uint64(filled)], cosines[np.uint64(filled)] = slots[i], cosine
+        own, begun, slot_rows = slots[at], filled, part.slot_rows
+        for i, cosine in enumerate(_cosines(part, own, vector)):
+            rows[np.uint64(filled)], cosines[np.uint64(filled)] = own[i], cosine
             filled += cosine > floor
-        slot_rows = part.slot_rows
         for i in range(begun, filled):
-            rows[i] = first + slot_rows[np.uint32(rows[i])]
-    return rows[:filled], cosines[:filled], complete
+            rows[i] = packed.starts[at] + slot_rows[np.uint32(rows[i])]
+    return rows[:filled], cosines[:filled], size >= passing
+
+
+@inlined
+def _all_slots(packed: Packed, allowed: Mask) -> list[Ints]:
+    found = []
+    for at, part in enumerate(packed.parts):
+        slots, own = rows_of(allowed[packed.starts[at] : packed.starts[at + 1]], len(allowed)), part.slots
+        for i in range(len(slots)):
+            slots[i] = own[np.uint32(slots[i])]
+        found.append(slots)
+    return found
+
+
+@kernel
+def _near_slots(packed: Packed, vector: Floats, allowed: Mask, least_lists: int, least_slots: int) -> list[Ints]:
+    """Of each segment, the slots of allowed rows in the nearest list, then the next, until there are enough."""
+    near = nearness(packed.centres, packed.centre_scales, vector)
+    numbers, found = np.arange(len(near), dtype=np.int32), [np.empty(0, np.int32) for _ in range(len(packed.parts))]
+    read, total, more = 0, 0, least_lists
+    while total < least_slots and read < len(near):
+        lists = top(numbers, near, min(read + more, len(near)))[read:]
+        for at, part in enumerate(packed.parts):
+            # A tombstone's vector is zero, and is passed over with those of the rows that are gone.
+            is_open = not len(mask_in(packed, at, allowed)) and part.is_solid
+            slots = _slots_in(part, lists, allowed[packed.starts[at] : packed.starts[at + (not is_open)]])
+            found[at], total = np.concatenate((found[at], slots)) if read else slots, total + len(slots)
+        read += len(lists)
+        more = max(min(read * (least_slots - total) // max(total, 1), 2 * read), 1 + read // 8)
+    return found
+
+
+@inlined
+def _slots_in(part: Part, lists: Ints, allowed: Mask) -> Ints:
+    """An empty mask allows every row. There is no branch on it: a filter would make that unpredictable."""
+    offsets, rows, size, count = part.list_offsets, part.slot_rows, 1, 0
+    for each in lists:
+        size += offsets[each + 1] - offsets[each]
+    slots = np.empty(size, np.int32)
+    for each in lists:
+        for slot in range(offsets[each], offsets[each + 1]):
+            slots[np.uint64(count)] = slot
+            count += allowed[np.uint32(rows[np.uint32(slot)])] if len(allowed) else 1
+    return slots[:count]
 
 
 @inlined

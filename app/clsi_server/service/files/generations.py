@@ -1,30 +1,36 @@
 """Generations' files: mapped from the data folder, and carried between hosts by the store at CLSI_INDEX_URL."""
 
-from collections.abc import Iterator
+import secrets
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any, Generic, TypeVar
 
 import fsspec
 
 from clsi_server.atomic import atomic_write
 from clsi_server.errors import Unavailable, UnreadableIndex
-from clsi_server.index import Generation, files
-from clsi_server.service.files.mapping import Mapper, claim
+from clsi_server.index import Batch, files
+from clsi_server.index.generation import Manifest
+from clsi_server.service.files.mapping import Mapper, Stamp, claim
 from clsi_server.service.files.object_store import ObjectStore
+from clsi_server.service.files.segments import SUFFIX, SavedSegments
 from clsi_server.service.memory import is_shortage
 from clsi_server.store.collections import Collection
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Saved:
-    """A generation, with the last write that it covers."""
+    """A generation's manifest, with the last write that it covers."""
 
-    name: str
     revision: int
     token: str
-    changes: int
-    generation: Generation
+    changes: int  # those that its basis was learnt after
+    manifest: Manifest
 
 
 @dataclass(frozen=True)
@@ -37,49 +43,135 @@ class Location:
 
 class Generations:
     def __init__(self, root: Path, url: str | None) -> None:
-        self._root = root
-        self.local = Location(fsspec.filesystem("file"), str(root.absolute()))
+        self._root, self._url = root.absolute(), url
+        self.local = Location(fsspec.filesystem("file"), str(self._root))
         self._store = ObjectStore(url) if url else None
         self.remote = Location(self._store, self._store.root) if self._store else None
 
-    def _path(self, collection: Collection, name: str) -> Path:
-        return self._root / collection.id / name
+    def shelf(
+        self, collection: Collection, mapper: Mapper, *, background: bool, token: str = "", on_cluster: bool = False
+    ) -> "Files":
+        """`background` is for work that no request waits for, and gives the store longer to answer."""
+        return Files(self._root / collection.id, self._store, mapper, _Writer(token, self._url, on_cluster), background)
 
-    def save(self, collection: Collection, saved: Saved) -> None:
-        """Nothing reads the file until the database names it, so the upload need not be atomic."""
-        path = self._path(collection, saved.name)
+
+@dataclass(frozen=True)
+class _Writer:
+    token: str  # of its lease, with which the names of its files start
+    url: str | None
+    on_cluster: bool  # its steps run on other machines, which need even its scratch files
+
+
+class Files:
+    """One collection's files, as a `Shelf`. Nothing reads one until the database names it, so uploads are not atomic.
+
+    Sent to a Dask worker, it uses the store through a temporary folder there; with no store, the same data folder.
+    """
+
+    def __init__(self, folder: Path, store: ObjectStore | None, mapper: Mapper, writer: _Writer, background: bool) -> None:
+        self.mapper = mapper
+        self._folder, self._store, self._writer, self._background = folder, store, writer, background
+        self._is_at_home = True
+        self._temporary: tempfile.TemporaryDirectory[str] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        return Files._elsewhere, (self._folder, self._writer)
+
+    @staticmethod
+    def _elsewhere(folder: Path, writer: _Writer) -> "Files":
+        if writer.url is None:
+            shelf = Files(folder, None, Mapper(), writer, True)
+            shelf._is_at_home = False
+            return shelf
+        temporary = tempfile.TemporaryDirectory(prefix="clsi-")
+        shelf = Files(Path(temporary.name, folder.name), ObjectStore(writer.url), Mapper(), writer, True)
+        shelf._temporary = temporary
+        return shelf
+
+    def save(self, kind: str, value: object, *, scratch: bool = False) -> str:
+        name = f"{self._writer.token}.{secrets.token_hex(4)}.{kind}"
         with storage_errors("The data folder"):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            files.save(path, saved)
-        if self._store:
-            with storage_errors("The store at CLSI_INDEX_URL"):
-                self._store.upload(path, f"{collection.id}/{saved.name}")
+            # A Dask worker that lacks the folder does not share it, and must fail rather than make its own.
+            if self._is_at_home:
+                self._folder.mkdir(parents=True, exist_ok=True)
+            files.save(self._folder / name, {"name": name, "value": value})
+        if self._writer.on_cluster or not scratch:
+            self._upload(name)
+        return name
 
-    def load(self, collection: Collection, name: str, mapper: Mapper, *, background: bool) -> Saved:
-        """Raises `UnreadableIndex` if no good copy exists, and `Unavailable` if one may.
+    def load(self, name: str, kind: type[Value]) -> Value:
+        """Raises `UnreadableIndex` if no good copy exists, and `Unavailable` if one may."""
+        found: _Named[Value] = self._fetch(self._folder / name, _Named[kind])  # type: ignore[valid-type]
+        return found.value
 
-        `background` is for work that no request waits for, and gives the store longer to answer.
+    def batches(self, name: str) -> list[Batch]:
+        if name.endswith(SUFFIX):
+            return [segment.batch for segment in self._fetch(self._folder / name, SavedSegments).segments]
+        return [self.load(name, Batch)]
+
+    def check(self) -> None:
+        if any(map(Stamp.is_overwritten, list(self.mapper.values))):
+            raise UnreadableIndex("unreadable_index", "An index file was written over while it was being read.")
+
+    def share(self, name: str) -> None:
+        """Let the steps of a rebuild read a large write's file."""
+        if self._writer.on_cluster:
+            self._upload(name)
+
+    def keep(self, kinds: dict[str, type], *, doubted: bool) -> None:
+        """Make sure that other processes can still read these files of an earlier generation.
+
+        The store is sent those that it lacks, or with `doubted` all, since its copies may be damaged.
         """
-        path, stored = self._path(collection, name), f"{collection.id}/{name}"
         if self._store is None:
-            return _load_checked(path, mapper)
+            if missing := [name for name in kinds if not (self._folder / name).exists()]:
+                raise UnreadableIndex("unreadable_index", f"The index file {missing[0]} has been removed.")
+            return
+        stored = set() if doubted or not kinds else self._stored(self._store)
+        for name in kinds.keys() - stored:
+            self.load(name, kinds[name])
+            self._upload(name)
+        self.check()
+
+    def _stored(self, store: ObjectStore) -> set[str]:
+        with storage_errors("The store at CLSI_INDEX_URL"), suppress(FileNotFoundError):
+            return {PurePosixPath(name).name for name in store.ls(f"{store.root}/{self._folder.name}", detail=False)}
+        return set()
+
+    def _upload(self, name: str) -> None:
+        if self._store:
+            if not (self._folder / name).exists():
+                raise UnreadableIndex("unreadable_index", f"The index file {name} has been removed.")
+            with storage_errors("The store at CLSI_INDEX_URL"):
+                self._store.upload(self._folder / name, f"{self._folder.name}/{name}")
+
+    def _fetch(self, path: Path, kind: type[Value]) -> Value:
+        if self._store is None:
+            return self._map(path, kind)
         with suppress(UnreadableIndex):
-            return _load_checked(path, mapper)
+            return self._map(path, kind)
         # Asked before taking the lock, so that processes wait for an unresponsive store in parallel.
-        size = _size(self._store, stored, background)
+        stored = f"{self._folder.name}/{path.name}"
+        size = _size(self._store, stored, self._background)
         with claim(path):
             with suppress(UnreadableIndex):
-                return _load_checked(path, mapper)
+                return self._map(path, kind)
             with storage_errors("The store at CLSI_INDEX_URL, or the data folder,"), atomic_write(path) as file:
-                self._store.download(stored, size, file, background=background)
-        return _load_checked(path, mapper)
+                self._store.download(stored, size, file, background=self._background)
+        return self._map(path, kind)
+
+    def _map(self, path: Path, kind: type[Value]) -> Value:
+        found = self.mapper.load(path, kind)
+        if isinstance(found, _Named) and found.name != path.name:
+            raise UnreadableIndex("unreadable_index", f"The index file {path.name} holds another.")
+        return found
 
 
-def _load_checked(path: Path, mapper: Mapper) -> Saved:
-    saved = mapper.load(path, Saved)
-    if saved.name != path.name:
-        raise UnreadableIndex("unreadable_index", f"The index file {path.name} holds another generation.")
-    return saved
+@dataclass(frozen=True, eq=False)
+class _Named(Generic[Value]):
+    name: str
+    value: Value
 
 
 def _size(store: ObjectStore, name: str, background: bool) -> int:

@@ -1,9 +1,9 @@
 """Opening index files: a lock while one is made, mapping it, and noticing if it is overwritten while mapped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import filelock
 
@@ -38,20 +38,23 @@ class Stamp(NamedTuple):
 
 
 class Mapper:
-    """Maps files for one piece of work, and keeps their stamps."""
+    """Maps files for one piece of work, and keeps their stamps. Files that `mapped` has unchanged are not read again."""
 
-    def __init__(self) -> None:
+    def __init__(self, mapped: Mapping[Stamp, Any] | None = None) -> None:
         self.stamps: list[Stamp] = []
+        self.values: dict[Stamp, Any] = {}
+        self._mapped = mapped or {}
 
     def load(self, path: Path, kind: type[Value]) -> Value:
         stamp = Stamp.of(path)
         try:
-            value = files.load(path, kind)
+            value: Value = self.values.get(stamp) or self._mapped.get(stamp) or files.load(path, kind)
         except UnreadableIndex as error:
             if is_shortage(error):  # The file may be sound, and making it again would take more memory still.
                 raise MemoryError from error
             raise
         self.stamps.append(stamp)
+        self.values[stamp] = value
         return value
 
 

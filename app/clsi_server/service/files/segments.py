@@ -14,9 +14,11 @@ from clsi_server.store.documents import Write
 
 log = logging.getLogger(__name__)
 
+SUFFIX = ".segment"
 
-@dataclass(frozen=True)
-class _SavedSegments:
+
+@dataclass(frozen=True, eq=False)
+class SavedSegments:
     token: str
     segments: list[Segment]
 
@@ -26,12 +28,12 @@ class Segments:
     root: Path
 
     def path(self, collection: Collection, write: Write) -> Path:
-        return self.root / collection.id / f"{write.token}.{write.revision}.segment"
+        return self.root / collection.id / f"{write.token}.{write.revision}{SUFFIX}"
 
     def load(self, collection: Collection, write: Write, mapper: Mapper) -> list[Segment] | None:
         """None where the file is missing or damaged: the database has the same documents."""
         try:
-            saved = mapper.load(self.path(collection, write), _SavedSegments)
+            saved = mapper.load(self.path(collection, write), SavedSegments)
         except UnreadableIndex:
             return None
         return saved.segments if saved.token == write.token else None

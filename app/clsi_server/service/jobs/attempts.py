@@ -18,11 +18,13 @@ from clsi_server.store import collections, jobs
 from clsi_server.store.collections import Collection
 from clsi_server.store.jobs import Lease, Work
 
-__all__ = ["Attempt", "Interrupted", "Work", "next_attempt"]
+__all__ = ["MERGE", "Attempt", "Interrupted", "Work", "next_attempt"]
 
 log = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 0.25
+# The input of a rebuild that keeps the basis, and only merges the tail into the generation.
+MERGE: dict[str, object] = {"merge": True}
 
 
 class Interrupted(Exception):
@@ -89,7 +91,8 @@ class Attempt:
             heartbeat.join()
 
     def _log_fields(self) -> dict[str, object]:
-        return {"job": self.lease.job, "kind": self.lease.kind, "attempt": self.lease.attempt}
+        fields = {"job": self.lease.job, "kind": self.lease.kind, "attempt": self.lease.attempt}
+        return fields | MERGE if self.lease.input == MERGE else fields
 
     def _renew_lease(self) -> None:
         seconds = self.storage.config.lease_seconds

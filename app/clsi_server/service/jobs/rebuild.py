@@ -1,25 +1,43 @@
-"""The rebuild job: gather batches, learn a generation, save it, and publish it."""
+"""The rebuild job: find what has changed, have the next generation built, and publish it.
+
+As a merge it keeps the model, and only makes segments of the tail.
+"""
 
 import time
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
+from typing import NamedTuple
 
 from joblib import cpu_count
 
-from clsi_server.errors import Unavailable, UnreadableIndex
-from clsi_server.index import Batch, build_generation, build_large_batch
+from clsi_server.errors import UnreadableIndex
+from clsi_server.index import Batch, empty_generation
+from clsi_server.index.generation import Manifest
+from clsi_server.index.inverted import Inverted
+from clsi_server.index.model import Model
+from clsi_server.index.rebuild.builder import Builder, Piece
+from clsi_server.index.segment import Projected
 from clsi_server.responses import Rebuilt
-from clsi_server.service.files.generations import Saved
-from clsi_server.service.files.mapping import Mapper, Stamp
-from clsi_server.service.jobs.attempts import Attempt, Interrupted
+from clsi_server.service.files.generations import Files, Saved
+from clsi_server.service.files.mapping import Mapper
+from clsi_server.service.jobs.attempts import MERGE, Attempt, Interrupted
 from clsi_server.service.live.history import History
 from clsi_server.service.signals import slot_of
 from clsi_server.store import collections, documents
 from clsi_server.store.collections import Collection, Published
-from clsi_server.store.documents import Rows
 
-_SPLITTING_AT_ONCE = 16
+# Each takes some hundreds of megabytes, and spreads its own work over the cores.
+_SEGMENTS_AT_ONCE = 4
+_KINDS = {"batch": Batch, "postings": Inverted, "vectors": Projected, "model": Model}
+
+
+class _Built(NamedTuple):
+    name: str
+    saved: Saved
+    collection: Collection  # as it was at the generation's revision
+    settings: str  # those that shaped its model
+    merged: bool
 
 
 def rebuild(attempt: Attempt) -> None:
@@ -29,78 +47,73 @@ def rebuild(attempt: Attempt) -> None:
     if (done := collection.generation) and _is_redundant(attempt, collection, done):
         with storage.database.writing() as connection:
             return attempt.succeed(connection, _result(done))
-
-    attempt.progress("reading", 0)
-    mapper = Mapper()
-    collection, batches = _gather(attempt, collection, mapper)
-    generation = build_generation(batches, collection.settings, attempt.executor, attempt.progress)
-    del batches
-    if any(map(Stamp.is_overwritten, mapper.stamps)):
-        raise UnreadableIndex("unreadable_index", "An index file was written over while the rebuild was reading it.")
-    attempt.progress("saving", 0.9)
-    saved = Saved(
-        f"{attempt.lease.token}.generation", collection.revision, collection.token, collection.changes, generation
-    )
-    storage.generations.save(collection, saved)
-    return _publish(attempt, saved, time.monotonic() - started)
+    built = None
+    # The generation's text is already split. Without it, the database has everything.
+    with suppress(UnreadableIndex):
+        built = _build(attempt, collection, done) if done else None
+    return _publish(attempt, built or _build(attempt, collection, None), time.monotonic() - started)
 
 
 def _is_redundant(attempt: Attempt, collection: Collection, done: Published) -> bool:
     """Whether the rebuild that was running when this one was asked for has left it nothing to do."""
-    unchanged = done.revision == collection.revision and not collection.stale
+    unchanged = done.revision == collection.revision and not (collection.stale or done.merged)
     return unchanged and done.at > attempt.lease.created_at
 
 
-def _gather(attempt: Attempt, collection: Collection, mapper: Mapper) -> tuple[Collection, list[Batch]]:
-    """The collection at one revision, and batches that hold all of it, oldest first."""
-    storage, previous = attempt.storage, _previous(attempt, collection, mapper)
-    with storage.database.reading() as connection:
-        collection = attempt.collection(connection)
-        large = documents.continuation(connection, collection, previous.revision, previous.token) if previous else None
-        if previous is None or large is None:
-            first, after, large = [], 0, documents.large_since(connection, collection, 0)
+def _build(attempt: Attempt, collection: Collection, published: Published | None) -> _Built:
+    storage, token, on_cluster = attempt.storage, attempt.lease.token, attempt.executor is not None
+    shelf = storage.generations.shelf(collection, Mapper(), background=True, token=token, on_cluster=on_cluster)
+    previous = shelf.load(published.name, Saved) if published else None
+    threads = min(cpu_count(), _SEGMENTS_AT_ONCE)
+    with nullcontext(attempt.executor) if attempt.executor else ThreadPoolExecutor(threads) as executor:
+        builder = Builder(shelf, executor, attempt.progress, storage.config.segment_bytes)
+        with storage.database.reading() as connection:
+            collection = attempt.collection(connection)
+            large = previous and documents.continuation(connection, collection, previous.revision, previous.token)
+            if previous is None or large is None:
+                previous, large = None, documents.large_since(connection, collection, 0)
+            history = History(connection, storage.segments, collection, shelf.mapper)
+            files = builder.read(_shared(shelf, history.pieces(previous.revision if previous else 0, large)))
+        old, settings = previous.manifest if previous else None, collection.settings
+        # If the generation is lost, its model is too.
+        merged = attempt.lease.input == MERGE and not collection.stale and bool(previous) == bool(collection.generation)
+        if merged:
+            model = old.model if old else shelf.save("model", empty_generation(settings).model)
+            manifest = builder.merge(old, files, model)
         else:
-            first, after = [previous.generation.segment.batch], previous.revision
-        rest = History(connection, storage.segments, collection, mapper).batches(after, large)
-        return collection, first + _split(attempt, rest)
+            manifest = builder.rebuild(old, files, settings)
+    attempt.progress("saving", 0.95)
+    _keep(shelf, manifest, old, doubted=collection.stale)
+    changes = collection.generation_changes if merged else collection.changes
+    saved = Saved(collection.revision, collection.token, changes, manifest)
+    shaped_by = published.settings if merged and published else settings.of_model()
+    return _Built(shelf.save("generation", saved), saved, collection, shaped_by, merged)
 
 
-def _previous(attempt: Attempt, collection: Collection, mapper: Mapper) -> Saved | None:
-    """The published generation, whose text is already split. Without it, the database has everything."""
-    if collection.generation:
-        with suppress(Unavailable):
-            return attempt.storage.generations.load(collection, collection.generation.name, mapper, background=True)
-    return None
+def _shared(shelf: Files, pieces: Iterator[Piece]) -> Iterator[Piece]:
+    for piece in pieces:
+        if isinstance(piece, str):
+            shelf.share(piece)
+        yield piece
 
 
-def _split(attempt: Attempt, pieces: Iterator[Batch | Rows]) -> list[Batch]:
-    """Make batches of the rows as they are read, with at most `_SPLITTING_AT_ONCE` in progress."""
-    made: list[Batch | Future[Batch]] = []
-    with nullcontext(attempt.executor) if attempt.executor else ThreadPoolExecutor(cpu_count()) as executor:
-        for piece in pieces:
-            attempt.progress("reading", 0)
-            made.append(executor.submit(build_large_batch, *piece) if isinstance(piece, Rows) else piece)
-            if len(made) > _SPLITTING_AT_ONCE:
-                _finished(made[-_SPLITTING_AT_ONCE])
-        return [_finished(batch) for batch in made]
+def _keep(shelf: Files, manifest: Manifest, old: Manifest | None, *, doubted: bool) -> None:
+    kept = set(manifest.files()).intersection(old.files() if old else ())
+    shelf.keep({name: _KINDS[name.rpartition(".")[2]] for name in kept}, doubted=doubted)
 
 
-def _finished(batch: Batch | Future[Batch]) -> Batch:
-    return batch if isinstance(batch, Batch) else batch.result()
-
-
-def _publish(attempt: Attempt, saved: Saved, seconds: float) -> None:
+def _publish(attempt: Attempt, built: _Built, seconds: float) -> None:
     """One transaction ends the job and names the generation, so only the holder of the lease can publish."""
-    storage, generation = attempt.storage, saved.generation
+    storage, saved, manifest = attempt.storage, built.saved, built.saved.manifest
     with storage.database.writing() as connection:
         collection = attempt.collection(connection, lock=True)
-        if documents.continuation(connection, collection, saved.revision, saved.token) is None:
+        is_restored = documents.continuation(connection, collection, saved.revision, saved.token) is None
+        if is_restored or collection.generation != built.collection.generation:
             raise Interrupted  # the database was restored during the rebuild
-        published = Published(
-            saved.name, saved.revision, generation.model.settings, len(generation.segment), seconds, time.time()
-        )
+        times, merged = (seconds, time.time()), built.collection.changes - saved.changes
+        published = Published(built.name, saved.revision, built.settings, manifest.documents, *times, manifest.files(), merged)
         attempt.succeed(connection, _result(published))
-        collections.publish(connection, collection, published, saved.changes)
+        collections.publish(connection, collection, published, saved.changes, merged=built.merged)
         if collection.generation:
             # Processes that still serve the generation before this one need the log from there on.
             documents.forget(connection, collection, collection.generation.revision)

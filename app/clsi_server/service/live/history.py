@@ -26,7 +26,7 @@ class History:
     segment_files: Segments
     collection: Collection
     mapper: Mapper
-    origins: dict[Segment, Stamp] = field(default_factory=dict)  # the file of each segment that was mapped
+    origins: dict[Batch, Stamp] = field(default_factory=dict)  # the file of each batch that was mapped
 
     def segments(self, after: int, large: Sequence[Write], model: Model) -> Iterator[Segment]:
         """Oldest first, under one model."""
@@ -36,14 +36,14 @@ class History:
             after = write.revision
         yield from self._built(after, self.collection.revision, model)
 
-    def batches(self, after: int, large: Sequence[Write]) -> Iterator[Batch | Rows]:
-        """Oldest first: a batch where a file has it, and otherwise the rows to make it from."""
+    def pieces(self, after: int, large: Sequence[Write]) -> Iterator[str | Rows]:
+        """Oldest first: the name of a large write's file where it is sound, and otherwise rows."""
         for write in large:
             yield from self._rows(after, write.revision - 1)
-            with claim(self.segment_files.path(self.collection, write)):
+            with claim(path := self.segment_files.path(self.collection, write)):
                 segments = self.segment_files.load(self.collection, write, self.mapper)
             after = write.revision
-            yield from [segment.batch for segment in segments] if segments else self._rows(after - 1, after)
+            yield from [path.name] if segments else self._rows(after - 1, after)
         yield from self._rows(after, self.collection.revision)
 
     def save(self, write: Write, model: Model) -> bool:
@@ -56,19 +56,19 @@ class History:
         """Map the write's file, making it first if it is missing or of another model. Failing that, use memory."""
         with claim(self.segment_files.path(self.collection, write)):
             found = self._mapped(write)
-            if found and found[0].model_id == model.id:
+            if found and found[0].projected.model_id == model.id:
                 return found
             if found:
                 saved = self.segment_files.save(self.collection, write, _refolded(found, self.mapper.stamps[-1], model))
             else:
                 saved = self.save(write, model)
-            if saved and (found := self._mapped(write)) and found[0].model_id == model.id:
+            if saved and (found := self._mapped(write)) and found[0].projected.model_id == model.id:
                 return found
         return self._built(write.revision - 1, write.revision, model)
 
     def _mapped(self, write: Write) -> list[Segment]:
         segments = self.segment_files.load(self.collection, write, self.mapper) or []
-        self.origins.update((segment, self.mapper.stamps[-1]) for segment in segments)
+        self.origins.update((segment.batch, self.mapper.stamps[-1]) for segment in segments)
         return segments
 
     def _built(self, after: int, last: int, model: Model) -> Iterator[Segment]:
@@ -82,7 +82,7 @@ class History:
 def _refolded(segments: Sequence[Segment], stamp: Stamp, model: Model) -> Iterator[Segment]:
     """A file's segments under another model."""
     for segment in segments:
-        yield build_segment(segment.batch, model)
-        files.release(segment.batch.tokens)
+        yield build_segment(segment.batch, model, segment.inverted)
+        files.release(segment.batch.forward.data)
     if stamp.is_overwritten():
         raise OSError(errno.ESTALE, "The file was written over while it was read")

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection
 
-from clsi_server.index import Segment, Snapshot, empty_generation
+from clsi_server.index import Batch, Snapshot, empty_generation
+from clsi_server.index.generation import open_generation
+from clsi_server.index.searchable import Searchable
+from clsi_server.service.files.generations import Saved
 from clsi_server.service.files.mapping import Mapper, Stamp
 from clsi_server.service.live.history import History
 from clsi_server.service.storage import Storage
@@ -19,9 +22,10 @@ class State:
     collection: Collection
     snapshot: Snapshot
     source: str  # what the generation came from; see `source_of`
-    covered: int  # how many of the collection's changes the generation holds
+    covered: int  # how many of the collection's changes its basis was learnt after
     files: tuple[Stamp, ...]  # the generation's, if it has one, and then the tail's
-    origins: Mapping[Segment, Stamp] = field(default_factory=dict)  # the file of each mapped segment of the tail
+    mapped: Mapping[Stamp, object] = field(default_factory=dict)  # the generation's files, which the next may share
+    origins: Mapping[Batch, Stamp] = field(default_factory=dict)  # the file of each mapped batch of the tail
 
     @property
     def settings(self) -> Settings:
@@ -29,7 +33,7 @@ class State:
 
     @property
     def pending(self) -> int:
-        """Changes since the generation. Unlike the tail's size, this is the same in every process."""
+        """Changes since the basis was learnt. Unlike the tail's size, this is the same in every process."""
         return self.collection.changes - self.covered
 
 
@@ -44,14 +48,16 @@ def empty_state(collection: Collection) -> State:
     return State(start, Snapshot.of(empty_generation(collection.settings), 0), collection.settings.of_model(), 0, ())
 
 
-def published_state(storage: Storage, collection: Collection, *, background: bool) -> State:
+def published_state(storage: Storage, collection: Collection, old: State | None, *, background: bool) -> State:
     """At the revision of the published generation, if there is one. Raises `Unavailable` if it cannot be read."""
     if collection.generation is None:
         return empty_state(collection)
-    mapper = Mapper()
-    saved = storage.generations.load(collection, collection.generation.name, mapper, background=background)
+    name, mapper = collection.generation.name, Mapper(old and old.mapped)
+    shelf = storage.generations.shelf(collection, mapper, background=background)
+    saved = shelf.load(name, Saved)
+    snapshot = Snapshot.of(open_generation(name, saved.manifest, shelf), saved.revision)
     start = replace(collection, revision=saved.revision, token=saved.token, changes=saved.changes)
-    return State(start, Snapshot.of(saved.generation, saved.revision), saved.name, saved.changes, tuple(mapper.stamps))
+    return State(start, snapshot, name, saved.changes, tuple(mapper.values), mapper.values)
 
 
 def extended(connection: Connection, storage: Storage, state: State, collection: Collection) -> State | None:
@@ -60,12 +66,13 @@ def extended(connection: Connection, storage: Storage, state: State, collection:
     large = documents.continuation(connection, collection, before.revision, before.token)
     if before.id != collection.id or large is None:
         return None
+    snapshot = state.snapshot.weighted(_searchable(collection.settings, state.snapshot))
     if before.revision == collection.revision:
-        return replace(state, collection=collection)
+        return replace(state, collection=collection, snapshot=snapshot)
     history = History(connection, storage.segments, collection, Mapper(), dict(state.origins))
     tail = history.segments(before.revision, large, state.snapshot.model)
-    snapshot = state.snapshot.extended(tail, collection.revision)
-    origins = {segment: history.origins[segment] for segment in snapshot.segments if segment in history.origins}
+    snapshot = snapshot.extended(tail, collection.revision)
+    origins = {each.batch: history.origins[each.batch] for each in snapshot.segments if each.batch in history.origins}
     # What was copied from a file that has been written over may be damaged, so such a file is not forgotten.
     unused = {stamp for stamp in {*history.origins.values()} - {*origins.values()} if not stamp.is_overwritten()}
     if unused:
@@ -75,3 +82,11 @@ def extended(connection: Connection, storage: Storage, state: State, collection:
         storage.segments.remove({stamp.path for stamp in unused} - needed)
     files = tuple(stamp for stamp in (*state.files, *history.mapper.stamps) if stamp not in unused)
     return replace(state, collection=collection, snapshot=snapshot, files=files, origins=origins)
+
+
+def _searchable(settings: Settings, snapshot: Snapshot) -> Searchable:
+    """The setting's weights apply at once. Automatic ones are the model's."""
+    learnt = snapshot.model.lexicon.searchable
+    if settings.searchable is None or (not learnt.automatic and learnt.weights == settings.searchable):
+        return learnt
+    return Searchable(settings.searchable, automatic=False, title=learnt.title)

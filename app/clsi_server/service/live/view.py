@@ -66,7 +66,7 @@ class View:
         self._invalidations = 0  # changes that the watcher found by polling
         self._seen: int | None = None  # the version at which `state` was read; always set after it
         self._failure: _CatchUpFailure | None = None
-        self._removed: str | None = None  # a generation that still serves, though its file has gone
+        self._removed: str | None = None  # a generation that still serves, though a file of it has gone
         self._swapping = threading.Lock()  # taken before `_extending`, never after
         self._extending = threading.Lock()
 
@@ -139,7 +139,7 @@ class View:
                 with self._extending:
                     if self.state and stamp in self.state.files:
                         self.state = None
-            elif stamp.path.name == state.source and Stamp.of(stamp.path) != stamp:
+            elif stamp in state.mapped and Stamp.of(stamp.path) != stamp:
                 self._removed = state.source
 
     def _version(self) -> int:
@@ -228,7 +228,7 @@ class View:
     def _load(self, collection: Collection, background: bool) -> State | None:
         started = time.monotonic()
         try:
-            state = published_state(self._storage, collection, background=background)
+            state = published_state(self._storage, collection, self.state, background=background)
         except Unavailable as error:
             pause = _RETRY_SECONDS + min(10 * (time.monotonic() - started), 10)
             self._note_load_failure(source_of(collection), error, time.monotonic() + pause)

@@ -167,6 +167,8 @@ def _has_drifted(state: State) -> bool:
     collection, snapshot = state.collection, state.snapshot
     if not collection.settings.auto_reindex or collection.generation is None or state.source != source_of(collection):
         return False
+    if not snapshot.model.documents and collection.generation.documents:
+        return False  # it was merged during a first upload, whose rebuild is due anyway
     return state.pending >= _DRIFTED_SHARE * snapshot.documents and snapshot.drift < _DRIFTED
 
 
