@@ -7,9 +7,12 @@ Whatever depends on the order of documents takes them in the order of `listed`, 
 import numpy as np
 
 from clsi.arrays import sample_rows
+from clsi.parallel import spans
 from clsi_server.arrays import Floats, Ints, Mask
 from clsi_server.index import Snapshot
 from clsi_server.strings import Strings
+
+_BLOCK = 1 << 18
 
 
 def listed(snapshot: Snapshot, documents: Mask) -> Ints:
@@ -29,6 +32,18 @@ def relisted(snapshot: Snapshot, rows: Ints) -> Ints:
 def sample(rows: Ints, size: int) -> Ints:
     """At most `size` of the rows, in their order: at random, but the same ones each time."""
     return rows[sample_rows(len(rows), size, np.random.default_rng(0))]
+
+
+def sample_mask(documents: Mask, size: int) -> Ints:
+    """The `sample` of a mask's ascending rows, without listing them all at once."""
+    places = sample_rows(int(np.count_nonzero(documents)), size, np.random.default_rng(0))
+    chosen, passed = np.empty(len(places), np.int32), 0
+    for block in spans(len(documents), _BLOCK):
+        rows = np.flatnonzero(documents[block])
+        here = slice(*places.searchsorted([passed, passed + len(rows)]))
+        chosen[here] = block.start + rows[places[here] - passed]
+        passed += len(rows)
+    return chosen
 
 
 def vectors_of(snapshot: Snapshot, rows: Ints) -> Floats:

@@ -26,7 +26,7 @@ from clsi_server.explore.request import (
 from clsi_server.explore.sampling import listed, sample, with_vectors
 from clsi_server.explore.terms import TermCluster, cluster_terms, leading_terms, term_units
 from clsi_server.explore.topic_ids import Step, write_id
-from clsi_server.explore.topics import COUNTED, Division, TopicSummary, divide, summarise_topics
+from clsi_server.explore.topics import COUNTED, Division, TopicSummary, summarise_topics
 from clsi_server.explore.trees import COVARIANCE_FROM, Leaf, build_tree, draw, whitened
 from clsi_server.index import Snapshot
 from clsi_server.search.answer import Hit
@@ -150,7 +150,8 @@ def duplicates(state: State, request: DuplicatesRequest) -> Duplicates:
 def _find_topics(scope: Scope, count: int, examples: int) -> tuple[Division, dict[str, TopicSummary]]:
     """The topics by their ids, largest first."""
     snapshot = scope.state.snapshot
-    division = divide(snapshot, scope.teaching_rows(), count)
+    division = scope.division(count)
+    division.place(snapshot, scope.members)
     return division, {
         write_id(snapshot.model, [*scope.steps, Step(scope.narrowing, count, division.seed, topic.cell)]): topic
         for topic in summarise_topics(snapshot, division, scope.rows, examples)

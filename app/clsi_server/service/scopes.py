@@ -1,16 +1,17 @@
 """The documents that a request's `q`, `filter` and `topic` pick out. This is where searching and exploring meet."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
 import numpy as np
 
 from clsi_server.arrays import Floats, Ints, Mask
+from clsi_server.explore.divisions import keep_division, kept_division
 from clsi_server.explore.request import Scoped
 from clsi_server.explore.sampling import listed
 from clsi_server.explore.topic_ids import Narrowing, Query, Step, read_id
-from clsi_server.explore.topics import divide
+from clsi_server.explore.topics import Division, divide
 from clsi_server.index import Snapshot
 from clsi_server.lazy import lazy
 from clsi_server.search import matching, semantic_weight
@@ -24,7 +25,8 @@ from clsi_server.service.live.state import State
 class Scope:
     state: State
     members: Mask  # of the snapshot: the live documents picked out
-    teachers: Mask  # of the generation: the documents that their topics are learnt from, deleted or not
+    find_teachers: Callable[[], Mask]  # called only to learn a division that is not kept
+    confine: Filter | None = None
     steps: tuple[Step, ...] = ()  # that lead to the topic that it lies in
     narrowing: Narrowing | None = None  # within that topic
     hits: tuple[Ints, Floats] | None = None  # the rows and scores of the last query
@@ -34,8 +36,23 @@ class Scope:
     def rows(self) -> Ints:
         return listed(self.state.snapshot, self.members)
 
-    def teaching_rows(self) -> Ints:
-        return np.flatnonzero(self.teachers).astype(np.int32)
+    @lazy
+    def teachers(self) -> Mask:
+        """Of the generation: the documents that the members' topics are learnt from, since deleted or not."""
+        return self.find_teachers()
+
+    def division(self, count: int, seed: int | None = None) -> Division:
+        """Into `count` topics, from the start that a seed names, or the best of several."""
+        snapshot = self.state.snapshot
+        if seed is not None and (kept := kept_division(snapshot, self._key(count, seed))):
+            return kept
+        learnt = divide(snapshot, self.teachers, count, seed)
+        return keep_division(snapshot, self._key(count, learnt.seed), learnt)
+
+    def _key(self, count: int, seed: int) -> bytes:
+        """All that a division depends on, besides the generation. Only a narrowing reads the confining filter."""
+        narrowed = self.narrowing is not None or any(step.narrowing is not None for step in self.steps)
+        return msgspec.msgpack.encode([self.steps, self.narrowing, count, seed, self.confine if narrowed else None])
 
 
 def scope_of(state: State, request: Scoped) -> Scope:
@@ -45,11 +62,12 @@ def scope_of(state: State, request: Scoped) -> Scope:
     scope = replace(scope, warnings=filter_warnings(state.snapshot, parse(request.filter)))
     query = Query(request.q, settings.mode, semantic_weight(state.snapshot, settings)) if request.q.strip() else None
     narrowing = Narrowing(query, request.filter)
-    narrowed = _narrowed(scope, narrowing, None)
+    narrowed = _narrowed(scope, narrowing)
     if 2 * np.count_nonzero(narrowed.teachers) < min(
         np.count_nonzero(narrowed.members), np.count_nonzero(scope.teachers)
     ):
-        return replace(narrowed, teachers=scope.teachers, narrowing=msgspec.structs.replace(narrowing, in_tail=True))
+        in_tail = msgspec.structs.replace(narrowing, in_tail=True)
+        return replace(narrowed, find_teachers=lambda: scope.teachers, narrowing=in_tail)
     return narrowed
 
 
@@ -60,21 +78,24 @@ def in_topic(state: State, topic: str | None, confine: Filter | None = None) -> 
 
 def _topic(state: State, topic: str | None, confine: Filter | None) -> Scope:
     snapshot = state.snapshot
-    scope = Scope(state, snapshot.live, np.ones(len(snapshot.generation.segment), np.bool_))
+    scope = Scope(state, snapshot.live, lambda: Snapshot.of(snapshot.generation, 0).live, confine)
     for step in read_id(snapshot.model, topic) if topic else ():
         if step.narrowing is not None:
-            scope = _narrowed(scope, step.narrowing, confine)
+            scope = _narrowed(scope, step.narrowing)
         scope = _in_cell(scope, step)
     return scope
 
 
-def _narrowed(scope: Scope, narrowing: Narrowing, confine: Filter | None) -> Scope:
+def _narrowed(scope: Scope, narrowing: Narrowing) -> Scope:
     """Anyone can write an id. So what a confined key's narrowing finds must not depend on documents hidden from it."""
-    state = scope.state
+    state, confine = scope.state, scope.confine
     members, hits = _matching(state, state.snapshot, scope.members, narrowing, confine)
-    taught = Narrowing(None, "") if narrowing.in_tail else narrowing
-    teachers, _ = _matching(state, Snapshot.of(state.snapshot.generation, 0), scope.teachers, taught, confine)
-    return replace(scope, members=members, teachers=teachers, narrowing=narrowing, hits=hits)
+
+    def find_teachers() -> Mask:
+        taught = Narrowing(None, "") if narrowing.in_tail else narrowing
+        return _matching(state, Snapshot.of(state.snapshot.generation, 0), scope.teachers, taught, confine)[0]
+
+    return replace(scope, members=members, find_teachers=find_teachers, narrowing=narrowing, hits=hits)
 
 
 def _matching(
@@ -92,10 +113,10 @@ def _matching(
 
 
 def _in_cell(scope: Scope, step: Step) -> Scope:
-    snapshot, older = scope.state.snapshot, len(scope.teachers)
-    division = divide(snapshot, scope.teaching_rows(), step.count, step.seed)
-    cell = scope.members.copy()
-    cell[:older] |= scope.teachers
-    rows = np.flatnonzero(cell).astype(np.int32)
-    cell[rows] = division.assign(snapshot, rows) == step.cell
-    return Scope(scope.state, scope.members & cell, scope.teachers & cell[:older], (*scope.steps, step))
+    snapshot, division = scope.state.snapshot, scope.division(step.count, step.seed)
+
+    def find_teachers() -> Mask:
+        return division.in_cell(snapshot, scope.teachers, step.cell)
+
+    members = division.in_cell(snapshot, scope.members, step.cell)
+    return Scope(scope.state, members, find_teachers, scope.confine, (*scope.steps, step))
