@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import fsspec
+import msgspec
 
 Document = dict[str, Any]
 Judgments = dict[str, dict[str, int]]
@@ -31,7 +32,7 @@ def read_records(folder: Path, stem: str) -> Iterator[Document]:
         raise FileNotFoundError(f"{folder} has no {stem}.jsonl, compressed or not")
     for path in paths:
         with fsspec.open(path, "rb", compression="infer") as lines:
-            yield from map(json.loads, lines)
+            yield from map(msgspec.json.decode, lines)
 
 
 def read_judged(folder: Path, split: str = "test") -> Judged:

@@ -1,8 +1,9 @@
 """`clsi serve` from this Python environment, with its default configuration."""
 
+import contextlib
 import os
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -10,7 +11,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from benchmarks.corpora import Document
-from benchmarks.engines.engine import NDJSON, BenchmarkError, Engine, Query, Request
+from benchmarks.engines.engine import NDJSON, UPLOADERS, BenchmarkError, Engine, Query, Request
 
 PROGRAM = Path(sysconfig.get_path("scripts"), "clsi")
 
@@ -36,20 +37,23 @@ class Clsi(Engine):
         return f"/collections/{self.collection}{route}"
 
     def create(self, collection: str, **settings: Any) -> None:
-        self.collection = collection
+        self.collection, self._other_folders = collection, self._index_folders()
         self.send(Request.json("PATCH", self.path("/settings"), settings))
 
     def drop(self) -> None:
         self.send(Request("DELETE", self.path("")))
 
     def upload(self, documents: Sequence[Document]) -> Request:
-        return Request("POST", self.path("/documents"), msgspec.json.Encoder().encode_lines(documents), NDJSON)
+        return self.upload_of(msgspec.json.Encoder().encode_lines(documents))
+
+    def upload_of(self, lines: bytes) -> Request:
+        return Request("POST", self.path("/documents"), lines, NDJSON)
 
     def write(self, document: Document) -> Request:
         return Request.json("POST", self.path("/documents"), document)
 
-    def load(self, uploads: Sequence[Request]) -> None:
-        super().load(uploads)
+    def load(self, uploads: Iterable[Request], connections: int = UPLOADERS) -> None:
+        super().load(uploads, connections)
         # A process takes up new writes when a request needs them: count that too.
         self.send(self.search(Query("first search")))
 
@@ -57,6 +61,25 @@ class Clsi(Engine):
         job = self.send(Request("POST", self.path("/admin/reindex?wait=true")))
         if job["status"] != "succeeded":
             raise BenchmarkError(f"the rebuild did not succeed: {job}")
+
+    def index_files(self) -> dict[Path, int]:
+        """The collection's files, with their sizes. Its folder has a random name, and came after `create`."""
+        sizes = {}
+        for folder in self._index_folders() - self._other_folders:
+            with contextlib.suppress(FileNotFoundError):
+                for path in folder.iterdir():
+                    with contextlib.suppress(FileNotFoundError):  # an old file may go at any moment
+                        sizes[path] = path.stat().st_size
+        return sizes
+
+    def _index_folders(self) -> set[Path]:
+        return {path for path in self.folder.glob("clsi-data/index/[!.]*") if path.is_dir()}
+
+    def index_bytes(self) -> int:
+        return sum(self.index_files().values())
+
+    def topics(self) -> list[str]:
+        return [topic["id"] for topic in self.send(Request("GET", self.path("/topics?examples=0")))["topics"]]
 
     def stats(self) -> dict[str, Any]:
         return self.send(Request("GET", self.path("/stats")))

@@ -6,9 +6,10 @@ import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,7 @@ from benchmarks.corpora import Document
 BATCH = 5000  # documents to an upload
 UPLOADERS = 2
 START_SECONDS = 600  # a first start compiles the kernels
+STEADY_SECONDS = 1
 NDJSON = "application/x-ndjson"
 
 
@@ -74,6 +76,7 @@ class Engine(ABC):
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as stack:
             self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="clsi-benchmark-")))
+            self.log = self.folder / "server.log"
             self.client = stack.enter_context(httpx.Client(base_url=self.url, timeout=1800, trust_env=False))
             self.start()
             stack.callback(self.stop)
@@ -84,8 +87,7 @@ class Engine(ABC):
         self.cleanup.close()
 
     def start(self) -> None:
-        log = self.folder / "server.log"
-        with log.open("ab") as output:
+        with self.log.open("ab") as output:
             self.process = subprocess.Popen(
                 **self.launch(), stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
             )
@@ -94,7 +96,7 @@ class Engine(ABC):
             on_failure.callback(self.stop)
             while not self.is_ready():
                 if self.process.poll() is not None or time.monotonic() > deadline:
-                    raise BenchmarkError(f"{self.name} did not start:\n{log.read_text()[-4000:]}")
+                    raise BenchmarkError(f"{self.name} did not start:\n{self.log.read_text()[-4000:]}")
                 time.sleep(0.02)
             on_failure.pop_all()
 
@@ -112,11 +114,14 @@ class Engine(ABC):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
-    def total(self, measure: Callable[[psutil.Process], int]) -> int:
-        """The sum of the measure over the server and all its descendants."""
+    def processes(self) -> list[psutil.Process]:
+        """The server and all its descendants."""
         root = psutil.Process(self.process.pid)
+        return [root, *root.children(recursive=True)]
+
+    def total(self, measure: Callable[[psutil.Process], int]) -> int:
         total = 0
-        for process in [root, *root.children(recursive=True)]:
+        for process in self.processes():
             with contextlib.suppress(psutil.NoSuchProcess):
                 total += measure(process)
         return total
@@ -124,6 +129,14 @@ class Engine(ABC):
     def megabytes(self) -> float:
         """Proportional set size: a page that several processes map counts once."""
         return self.total(lambda process: process.memory_full_info().pss) / 1e6
+
+    def settled_index_bytes(self) -> int:
+        """The index's size once it has stopped changing, since old files are removed in the background."""
+        before, size = None, self.index_bytes()
+        while size != before:
+            time.sleep(STEADY_SECONDS)
+            before, size = size, self.index_bytes()
+        return size
 
     def send(self, request: Request) -> Any:
         headers = {"Content-Type": request.content_type}
@@ -135,10 +148,24 @@ class Engine(ABC):
     def uploads(self, documents: Sequence[Document], batch: int = BATCH) -> list[Request]:
         return [self.upload(documents[start : start + batch]) for start in range(0, len(documents), batch)]
 
-    def load(self, uploads: Sequence[Request]) -> None:
-        """Returns when every document is durable and searchable."""
-        with ThreadPoolExecutor(UPLOADERS) as pool:
-            list(pool.map(self.send, uploads))
+    def load(self, uploads: Iterable[Request], connections: int = UPLOADERS) -> None:
+        """Returns when every document is durable and searchable. An upload is taken only when a connection is free."""
+        waiting, taking, ended = iter(uploads), threading.Lock(), threading.Event()
+
+        def send_all() -> None:
+            try:
+                while not ended.is_set():
+                    with taking:
+                        upload = next(waiting, None)
+                    if upload is None:
+                        return
+                    self.send(upload)
+            finally:
+                ended.set()
+
+        with ThreadPoolExecutor(connections) as pool:
+            for sending in [pool.submit(send_all) for _ in range(connections)]:
+                sending.result()
 
     def ids(self, request: Request) -> list[str]:
         return self.hit_ids(self.send(request))
@@ -175,6 +202,10 @@ class Engine(ABC):
     @abstractmethod
     def settle(self) -> None:
         """Bring the index to the state in which it searches best."""
+
+    @abstractmethod
+    def index_bytes(self) -> int:
+        """What the collection's index takes on disk now."""
 
     @abstractmethod
     def count(self) -> int: ...

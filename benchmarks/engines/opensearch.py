@@ -9,14 +9,14 @@ to one segment before searches are timed. The request cache is off; the filter c
 import argparse
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from benchmarks.corpora import Document
-from benchmarks.engines.engine import NDJSON, BenchmarkError, Engine, Query, Request, free_port
+from benchmarks.engines.engine import NDJSON, UPLOADERS, BenchmarkError, Engine, Query, Request, free_port
 
 HEAP = "2g"
 ANALYSERS = {"en": "english", "de": "german", "fr": "french", "es": "spanish", "zh": "cjk", "th": "thai"}
@@ -99,9 +99,9 @@ class OpenSearch(Engine):
         path = f"/{self.collection}/_bulk?filter_path=errors,items.*.error"
         return Request("POST", path, msgspec.json.Encoder().encode_lines(lines), NDJSON)
 
-    def load(self, uploads: Sequence[Request]) -> None:
+    def load(self, uploads: Iterable[Request], connections: int = UPLOADERS) -> None:
         self.send(Request.json("PUT", f"/{self.collection}/_settings", {"refresh_interval": -1}))
-        super().load(uploads)
+        super().load(uploads, connections)
         self.send(Request("POST", f"/{self.collection}/_refresh"))
         self.send(Request.json("PUT", f"/{self.collection}/_settings", {"refresh_interval": None}))
 
@@ -111,6 +111,10 @@ class OpenSearch(Engine):
     def settle(self) -> None:
         self.send(Request("POST", f"/{self.collection}/_forcemerge?max_num_segments=1"))
         self.send(Request("POST", f"/{self.collection}/_refresh"))
+
+    def index_bytes(self) -> int:
+        stats = self.send(Request("GET", f"/{self.collection}/_stats/store"))
+        return stats["_all"]["primaries"]["store"]["size_in_bytes"]
 
     def count(self) -> int:
         return self.send(Request("GET", f"/{self.collection}/_count"))["count"]

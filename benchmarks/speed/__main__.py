@@ -6,18 +6,14 @@ Ingest and memory are always measured. Needs Linux and wrk. Exits with 1 if any 
 import argparse
 import gc
 import json
-import os
-import re
-import shutil
 import sys
 from pathlib import Path
 
-import psutil
-
 from benchmarks.engines.clsi import Clsi
 from benchmarks.engines.opensearch import OpenSearch, add_program_option
-from benchmarks.speed.report import plot, table
-from benchmarks.speed.run import ROWS, SEARCH_ROWS, Run
+from benchmarks.speed.load import require_wrk
+from benchmarks.speed.report import machine, plot, table
+from benchmarks.speed.run import ROWS, SEARCH_ROWS, Comparison
 from benchmarks.speed.workload import Workload, add_workload_options
 
 # The JVM compiles as it goes. CLSI has compiled before it is ready, and only has pages to touch.
@@ -34,15 +30,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--database-url", help="an empty database for CLSI (default: SQLite)")
     parser.add_argument("--output", type=Path, help="write OUTPUT.json, OUTPUT.md and OUTPUT.png")
     add_program_option(parser)
-    if not shutil.which("wrk"):
-        parser.error("wrk is not on PATH: install it, on Debian with `apt-get install wrk`")
+    require_wrk(parser)
     return parser.parse_args()
-
-
-def machine() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    cores, memory = len(os.sched_getaffinity(0)), psutil.virtual_memory().total / 2**30
-    return f"{cores} cores of {model[1] if model else os.uname().machine} (shared with the client), {memory:.0f} GiB"
 
 
 def main() -> None:
@@ -63,9 +52,11 @@ def main() -> None:
     }
     for engine in engines:
         with engine:
-            run = Run(engine, workload.fork(), queries, options.seconds)
+            run = Comparison(engine, workload.fork(), queries, options.seconds)
             run.all(options.rows, options.warm_up or WARM_UP_SECONDS[engine.name])
             result["engines"][engine.name] = {"version": engine.version(), "figures": run.figures, "failed": run.failed}
+            if options.database_url and isinstance(engine, Clsi):
+                engine.drop()  # Any other data goes with the engine's folder, which is quicker.
     print(table(result))
     if options.output:
         options.output.parent.mkdir(parents=True, exist_ok=True)

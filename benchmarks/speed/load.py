@@ -3,7 +3,9 @@
 wrk corrects its latencies for coordinated omission: a stall counts once for each request that it held back.
 """
 
+import argparse
 import json
+import shutil
 import signal
 import subprocess
 import threading
@@ -33,6 +35,11 @@ class Summary:
     @property
     def rate(self) -> float:
         return (self.requests - self.failed) / self.seconds
+
+
+def require_wrk(parser: argparse.ArgumentParser) -> None:
+    if not shutil.which("wrk"):
+        parser.error("wrk is not on PATH: install it, on Debian with `apt-get install wrk`")
 
 
 def raw(engine: Engine, request: Request) -> bytes:

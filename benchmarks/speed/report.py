@@ -2,12 +2,16 @@
 
 import argparse
 import json
+import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
 from matplotlib.figure import Figure
 
+from benchmarks.speed.run import ONE_CONNECTION_DOCUMENTS
 from benchmarks.speed.workload import FEATURES
 from benchmarks.tables import figure, markdown_table
 
@@ -28,12 +32,17 @@ MEASURES = {
     "long_rate": Measure("long queries, requests/s", True),
     "long_median_ms": Measure("long queries, median ms"),
     "long_p99_ms": Measure("long queries, p99 ms"),
-    **{f"{feature}_rate": Measure(f"{feature}, requests/s", True) for feature in FEATURES if feature != "phrase"},
+    "filter_rate": Measure("filter, requests/s", True),
+    "topic_rate": Measure("within a topic, requests/s", True),
+    **{f"{row}_rate": Measure(f"{row}, requests/s", True) for row in FEATURES if row not in ("filter", "phrase")},
     "phrase_rate": Measure("phrase (OpenSearch drops stop words), requests/s", True),
     "whole_phrase_rate": Measure("phrase (both match stop words), requests/s", True),
-    "ingest_rate": Measure("bulk upload until searchable, documents/s", True),
+    "ingest_rate": Measure("bulk upload until searchable, two connections, documents/s", True),
+    "one_connection_rate": Measure(f"the same on one, of {ONE_CONNECTION_DOCUMENTS:,} at most, documents/s", True),
     "basis_s": Measure("first byte until the basis serves (OpenSearch: keywords), s"),
     "rebuild_s": Measure("full rebuild, s"),
+    "index_bytes": Measure("index, bytes a document"),
+    "basis_bytes": Measure("written by a new basis, bytes a document"),
     "write_and_find_ms": Measure("one durable write and the search that finds it, median ms"),
     "write_ms": Measure("that write alone, median ms", compared=False),
     "busy_p99_ms": Measure("search during uploads (CLSI: and rebuilds), p99 ms"),
@@ -45,6 +54,12 @@ MEASURES = {
     "semantic_recall": Measure("recall@10 against exact, semantic", True),
     "hybrid_recall": Measure("recall@10 against exact, hybrid", True),
 }
+
+
+def machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    cores, memory = len(os.sched_getaffinity(0)), psutil.virtual_memory().total / 2**30
+    return f"{cores} cores of {model[1] if model else os.uname().machine} (shared with the client), {memory:.0f} GiB"
 
 
 def advantage(result: Result, key: str) -> float | None:

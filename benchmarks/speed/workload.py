@@ -16,6 +16,7 @@ QUERIES = 20_000
 FEATURES = ("filter", "facets", "sort", "phrase", "prefix", "typo", "highlight", "similar")
 CATEGORIES = [f"shelf{letter}" for letter in string.ascii_lowercase[:20]]
 YEARS = range(1975, 2025)
+CENTS = 100_000  # prices are below this
 
 
 def span(words: list[str], count: int, rng: random.Random) -> list[str]:
@@ -33,14 +34,15 @@ def scattered(words: list[str], count: int, rng: random.Random) -> list[str]:
 SHAPES: dict[str, Callable[[list[str], int, random.Random], list[str]]] = {"spans": span, "scattered": scattered}
 
 
-def add_workload_options(parser: argparse.ArgumentParser) -> None:
+def add_workload_options(parser: argparse.ArgumentParser, size: int = 100_000) -> None:
     parser.add_argument("data", nargs="+", type=Path, help="folders of JSON Lines (id, title, text), or BEIR folders")
-    parser.add_argument("--size", type=int, default=100_000, help="documents (default: 100000)")
+    parser.add_argument("--size", type=int, default=size, help=f"documents (default: {size})")
     parser.add_argument("--shape", choices=SHAPES, default="spans", help="how queries are drawn (default: spans)")
 
 
 class Workload:
-    def __init__(self, folders: list[Path], size: int, shape: str) -> None:
+    def __init__(self, folders: list[Path], size: int, shape: str, *, source_only: bool = False) -> None:
+        """With `source_only`, `documents` ends where the source's own paragraphs do."""
         self.rng = random.Random(0)
         self.shape = SHAPES[shape]
         self.source: list[Document] = []
@@ -48,7 +50,7 @@ class Workload:
             stem = "corpus" if (folder / "qrels").is_dir() else "*"
             self.source += read_paragraphs(folder, size - len(self.source), stem)
         self.made = 0
-        self.documents = self.more(size)
+        self.documents = self.more(len(self.source) if source_only else size)
 
     def fork(self) -> Self:
         """A copy whose further documents are those that any other copy gets."""
@@ -69,7 +71,7 @@ class Workload:
         else:
             first, second = rng.choices(self.source, k=2)
             title, text = first["title"], halves(first["text"])[0] + halves(second["text"])[1]
-        fields = {"category": rng.choice(CATEGORIES), "year": rng.choice(YEARS), "price": rng.randrange(100_000) / 100}
+        fields = {"category": rng.choice(CATEGORIES), "year": rng.choice(YEARS), "price": rng.randrange(CENTS) / 100}
         return {"id": f"d{number}", "title": title, "text": text} | fields
 
     def marked(self) -> tuple[Document, str]:
