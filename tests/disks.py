@@ -25,6 +25,9 @@ def small_disk(megabytes):
 
 @contextmanager
 def filled(disk):
+    """A `small_disk` with no room left. It is shrunk first, since filling all of it would take long."""
+    usage = shutil.disk_usage(disk)
+    _resize(disk, min(usage.used + (16 << 20), usage.total))
     ballast = disk / "ballast"
     with ballast.open("wb", buffering=0) as file:
         try:
@@ -37,6 +40,11 @@ def filled(disk):
         yield
     finally:
         ballast.unlink()
+        _resize(disk, usage.total)
+
+
+def _resize(disk, size):
+    subprocess.run(["mount", "-o", f"remount,size={size}", disk], check=True)
 
 
 def overwrite(path):

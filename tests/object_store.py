@@ -80,6 +80,9 @@ class ObjectStore:
     def generations(self, url):
         return self.files.glob(f"{url}/*/*.generation")
 
+    def index_files(self, url):
+        return self.files.glob(f"{url}/*/*")
+
     def _weed(self, *arguments):
         with (self._folder / "log").open("ab") as log:
             command = ["weed", "-logtostderr", *arguments]

@@ -28,12 +28,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def eventually(condition, seconds=20):
+def eventually(condition, seconds=20, every=0.02):
     """Poll until the condition gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"still not so after {seconds} s"
-        time.sleep(0.02)
+        time.sleep(every)
     return result
 
 
@@ -60,6 +60,7 @@ class Command:
         self.process = None
         # Not in the data folder, which tests fill, damage and delete.
         self._log = tempfile.NamedTemporaryFile("ab", suffix=".log")  # noqa: SIM115
+        self.log_path = Path(self._log.name)
 
     def __enter__(self):
         return self.start()
@@ -95,7 +96,7 @@ class Command:
         eventually(lambda: not any(map(is_running, family)))
 
     def log(self):
-        return Path(self._log.name).read_text()
+        return self.log_path.read_text()
 
     def events(self, name=None):
         """The structured log so far, or only the events of that name."""

@@ -1,21 +1,28 @@
 """Two services with their workers, a database and an object store, as real processes on a disk that can be filled."""
 
-import json
 import shutil
 from contextlib import ExitStack, closing, suppress
 
 import httpx
+import msgspec
 import psycopg
 
 from clsi_server.store.database import Database
-from tests.calls import add, exported, ok
+from tests.calls import ok
 from tests.disks import small_disk
+from tests.faults.logs import Log
 from tests.faults.model import Group, check_all
 from tests.faults.traffic import COLLECTION, Traffic
 from tests.servers import Postgres, Server, eventually
 
 LEASE_SECONDS = 1.5
 RECOVERY_SECONDS = 90
+SEGMENT_BYTES = 100_000  # so that the collection has several segments
+INDEX_FILES = (".generation", ".model", ".batch", ".postings", ".vectors", ".segment")
+
+# A new basis is due once a tenth of the documents have changed. The untouched ones leave room for merges before that,
+# and the probe is over a tenth of all the groups together.
+_UNTOUCHED, _PROBE = 2000, 450
 
 
 class Deployment(ExitStack):
@@ -27,12 +34,13 @@ class Deployment(ExitStack):
 
     def __enter__(self):
         with ExitStack() as started:
-            self.disk = started.enter_context(small_disk(256))
+            self.disk = started.enter_context(small_disk(1024))
             self.postgres = started.enter_context(Postgres()) if self.kind == "postgres" else None
             self.database_url = self._create_database()
             self.index_url = f"{self.store.url}-{self.disk.name}"
             variables = {"CLSI_DATABASE_URL": self.database_url, "CLSI_INDEX_URL": self.index_url}
-            variables |= {"CLSI_LEASE_SECONDS": LEASE_SECONDS, **self.store.variables}
+            variables |= {"CLSI_LEASE_SECONDS": LEASE_SECONDS, "CLSI_SEGMENT_BYTES": SEGMENT_BYTES}
+            variables |= self.store.variables
             folders = ["one", "two" if self.postgres else "one"]
             self.servers = [
                 Server(self.disk / folder, processes=count, **variables)
@@ -43,10 +51,12 @@ class Deployment(ExitStack):
                 started.callback(server.launch().stop)
             for server in self.servers:
                 server.wait_until_ready()
-            self.traffic = Traffic(self.servers, self._seed)
-            self._probe = Group("probe", 400)
+            self.logs = list(map(Log, self.servers))
+            self._probe, untouched = Group("probe", _PROBE), Group("untouched", _UNTOUCHED)
+            self.traffic = Traffic(self.servers, self._seed, untouched)
             with self.servers[0].client(COLLECTION) as client:
                 ok(client.patch("/settings", json={"rank": 8, "language": "english"}))
+            self.traffic.put(untouched)
             self.check_recovery()
             self.push(started.pop_all())
         return self
@@ -64,17 +74,12 @@ class Deployment(ExitStack):
         return f"{cluster}/clsi"
 
     def index_files(self):
-        return sorted(path for kind in ("generation", "segment") for path in self.disk.glob(f"*/index/*/*.{kind}"))
+        return sorted(path for path in self.disk.glob("*/index/*/*") if path.suffix in INDEX_FILES)
 
     def check_recovery(self):
         """With no help, writes are taken, a new basis serves everywhere, and all agree with the model."""
-        version = next(self.traffic.versions)
-        self._probe.sending(version)
-        with self.servers[0].client(COLLECTION) as client:
-            revision = add(client, self._probe.documents(version))["revision"]
-        self._probe.acknowledged(revision, self.servers[0])
-
-        stored = self._stored()
+        revision = self.traffic.put(self._probe)
+        stored, checked = self._stored(), None
         check_all([*self.traffic.groups, self._probe], stored)
         for server in self.servers:
             with server.client(COLLECTION) as client, server.client() as root:
@@ -83,13 +88,17 @@ class Deployment(ExitStack):
                     stats = ok(client.get("/stats"))
                     return stats["revision"] == revision and stats["rank"] and not stats["pending"]
 
-                eventually(rebuilt, RECOVERY_SECONDS)
+                eventually(rebuilt, RECOVERY_SECONDS, every=0.05)
                 ok(root.get("/ready"))
             # A new connection may reach another process.
             for _ in range(3):
                 with server.client(COLLECTION) as client:
                     ok(client.get("/search", params={"min_revision": revision}))
-                    assert exported(client) == stored
+                    export = client.get("/export")
+                assert export.status_code == 200, export.text
+                if export.content != checked:  # the same bytes need no second parsing
+                    assert list(map(msgspec.json.decode, export.content.splitlines())) == stored
+                    checked = export.content
 
     def wait_for_answers(self):
         def answer(server):
@@ -101,4 +110,4 @@ class Deployment(ExitStack):
     def _stored(self):
         with closing(Database(self.database_url, self.disk)) as database, database.reading() as connection:
             bodies = connection.exec_driver_sql("SELECT body FROM documents WHERE body IS NOT NULL ORDER BY id")
-            return [json.loads(body) for body in bodies.scalars()]
+            return list(map(msgspec.json.decode, bodies.scalars().all()))

@@ -6,7 +6,7 @@ that is in no state that it could be in.
 """
 
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from tests.hosts import SUBJECTS
@@ -55,6 +55,9 @@ class Group:
 def check_all(groups, documents):
     """With no write under way."""
     assert len({document["id"] for document in documents}) == len(documents), "a document appears twice"
-    assert {document["group"] for document in documents} <= {group.name for group in groups}
+    versions = defaultdict(Counter)
+    for document in documents:
+        versions[document["group"]][document["version"]] += 1
+    assert versions.keys() <= {group.name for group in groups}
     for group in groups:
-        group.check(Counter(each["version"] for each in documents if each["group"] == group.name), group.settled)
+        group.check(versions[group.name], group.settled)

@@ -6,8 +6,9 @@ from collections import Counter
 import pytest
 
 from tests.faults.deployment import Deployment
-from tests.faults.faults import FAULTS, strike
+from tests.faults.faults import FAULTS, restart_postgres, strike
 from tests.faults.model import Group, check_all
+from tests.faults.traffic import CHECKED_IN_OUTAGE
 
 
 @pytest.mark.parametrize("kind", FAULTS)
@@ -16,8 +17,13 @@ def test_no_fault_loses_a_write_brings_back_a_document_or_splits_a_batch(kind, s
     with Deployment(kind, store, seed=0) as deployment:
         for fault in FAULTS[kind]:
             strike(deployment, fault, rng)
+        counts = deployment.traffic.counts
+        # One restart may find every process with a write still to read.
+        for _ in range(10):
+            if deployment.postgres and not counts[CHECKED_IN_OUTAGE]:
+                strike(deployment, restart_postgres, rng)
 
-    counts = deployment.traffic.counts
+    assert counts[CHECKED_IN_OUTAGE] or kind != "postgres", counts
     assert min(counts["writes answered"], counts["reads checked"]) > 50, counts
     assert counts["writes failed"], "no fault was felt"
 
