@@ -9,7 +9,7 @@ from scipy import sparse
 
 from clsi import spherical_kmeans, term_vectors
 from clsi.arrays import unit_rows
-from clsi_server.arrays import Doubles, Floats, Ints, frozen, offsets_of
+from clsi_server.arrays import Doubles, Floats, Ints, offsets_of
 from clsi_server.explore.sampling import sample
 from clsi_server.explore.tokens import Tokens, read_tokens_within
 from clsi_server.index import Snapshot

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi_server.arrays import Ints, Mask, Offsets, copy_runs, frozen, joined, offsets_of, take_runs
+from clsi_server.arrays import Ints, Mask, Offsets, copy_runs, joined, offsets_of, take_runs
 from clsi_server.budget import spend
 from clsi_server.index import Segment, Snapshot
 from clsi_server.index.originals import Original
@@ -118,7 +118,11 @@ def read_tokens(snapshot: Snapshot, rows: Ints, most: int) -> Tokens:
     """The rows in the order given, with no more than the first `most` words of each."""
     order, pieces, cut = rows.argsort(), [np.empty(0, np.int32)], False
     tables = [np.empty((3, 0), np.int64)]  # of each text: its row's index in `rows`, its number there, and its length
-    first_words = dict(zip(snapshot.segments, accumulate((len(each.word_terms) for each in snapshot.segments), initial=0), strict=False))
+    first_words = dict(
+        zip(
+            snapshot.segments, accumulate((len(each.word_terms) for each in snapshot.segments), initial=0), strict=False
+        )
+    )
     for segment, local, where in snapshot.by_segment(rows[order]):
         done = where.start
         for some, texts in segment.batch.forward.chunks(local):

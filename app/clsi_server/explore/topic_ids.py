@@ -13,7 +13,7 @@ from msgspec import Meta
 
 from clsi_server.errors import Gone, InvalidInput, TooLarge
 from clsi_server.explore.topics import STARTS
-from clsi_server.index.model import Model
+from clsi_server.index import Generation
 from clsi_server.settings import Mode
 
 MOST_TOPICS = 100
@@ -48,30 +48,30 @@ _Id = tuple[str, Annotated[list[Step], Meta(min_length=1, max_length=DEEPEST)]]
 _decode = msgspec.msgpack.Decoder(_Id).decode
 
 
-def write_id(model: Model, steps: Sequence[Step]) -> str:
+def write_id(generation: Generation, steps: Sequence[Step]) -> str:
     if len(steps) > DEEPEST:
         raise InvalidInput(
             "invalid_topic", f"Topics split {DEEPEST} levels deep at most. Ask higher up for more of them."
         )
-    id = base64.urlsafe_b64encode(msgspec.msgpack.encode([_model_tag(model), steps])).rstrip(b"=").decode()
+    id = base64.urlsafe_b64encode(msgspec.msgpack.encode([_tag(generation), steps])).rstrip(b"=").decode()
     if len(id) > LONGEST_ID:
         raise TooLarge("topic_too_long", "A topic's id holds its q and filter. Shorten them to 2,500 bytes in all.")
     return id
 
 
-def read_id(model: Model, id: str) -> list[Step]:
+def read_id(generation: Generation, id: str) -> list[Step]:
     try:
         if len(id) > LONGEST_ID:
             raise ValueError(id)
         tag, steps = _decode(base64.urlsafe_b64decode(id + "=="))
     except (ValueError, msgspec.DecodeError):
         raise InvalidInput("invalid_topic", f"{id[:80]!r} is not a topic's id. Pass one that /topics gave.") from None
-    if tag != _model_tag(model):
+    if tag != _tag(generation):
         raise Gone(
             "topic_expired", "This topic is from before the last rebuild, or another collection. Ask /topics again."
         )
     return list(steps)
 
 
-def _model_tag(model: Model) -> str:
-    return model.id[:8]
+def _tag(generation: Generation) -> str:
+    return generation.id[:8]

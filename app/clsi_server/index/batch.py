@@ -8,10 +8,10 @@ from operator import itemgetter
 import msgspec
 import numpy as np
 
-from clsi_server.arrays import Ints, Mask, Offsets, frozen, offsets_of
+from clsi_server.arrays import Ints, Mask, frozen, offsets_of
+from clsi_server.index.bodies import Bodies
 from clsi_server.index.columns import Columns, build_columns
 from clsi_server.index.flatten import MOST_NUMBERS, Leaves, flatten, whole_number
-from clsi_server.index.bodies import Bodies
 from clsi_server.index.forward import Forward, Texts, pack
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings

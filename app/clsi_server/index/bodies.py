@@ -8,7 +8,6 @@ import numpy as np
 import zstandard
 
 from clsi_server.arrays import Bytes, Ints, evenly, frozen, offsets_of
-from clsi_server.budget import spend
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
 
@@ -47,7 +46,9 @@ class Bodies:
         """These rows' bodies as they are stored under a dictionary, which may be none."""
         if np.array_equal(dictionary, self.dictionary):
             return self.stored.take(rows)
-        plain = Strings.of_bytes(list(map(self.view, rows.tolist()))) if len(self.dictionary) else self.stored.take(rows)
+        plain = (
+            Strings.of_bytes(list(map(self.view, rows.tolist()))) if len(self.dictionary) else self.stored.take(rows)
+        )
         return _compressed(plain, dictionary) if len(dictionary) and len(rows) else plain
 
 

@@ -150,7 +150,9 @@ def _end_row(scratch: _Scratch, entries: Offsets, filled: int) -> int:
 
 
 @kernel
-def _select(offsets: Offsets, entries: Offsets, rows: Ints, counts: Counts, numbers: Ints) -> tuple[Floats, Ints, Offsets]:
+def _select(
+    offsets: Offsets, entries: Offsets, rows: Ints, counts: Counts, numbers: Ints
+) -> tuple[Floats, Ints, Offsets]:
     size, filled = 1, 0
     for row in rows:
         size += offsets[row + 1] - offsets[row]

@@ -9,8 +9,8 @@ from clsi.arrays import Sparse
 from clsi.neighbours import Centres, to_unit
 from clsi.products import row_energy
 from clsi_server.arrays import Floats, Ints
-from clsi_server.index.vocabulary import Lexicon
 from clsi_server.index.topicality import Topicality
+from clsi_server.index.vocabulary import Lexicon
 from clsi_server.strings import Strings
 
 

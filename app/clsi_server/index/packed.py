@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.kernels.compiled import inlined, kernel, struct
-from clsi.kernels.ordering import top
 from clsi.kernels.primitives import bisect
 from clsi_server.arrays import Bytes, Floats, Ints, Mask, Offsets, frozen
 from clsi_server.budget import spend
@@ -22,7 +21,6 @@ from clsi_server.index.model import Model
 from clsi_server.index.postings import Counts, Postings
 from clsi_server.index.saturation import COUNT_UNIT
 from clsi_server.index.segment import Segment
-from clsi_server.strings import compare
 from clsi_server.text import PART
 
 # Lists of this many postings or more keep their number of live documents, once it has been counted.
@@ -165,7 +163,11 @@ def _fields_of(segment: Segment) -> list[Any]:
     keywords = inverted.offsets, segment.postings, inverted.shapes, segment.weighed.lengths
     heads, now, then = batch.forward.offsets[:, 1], segment.field_weights.tolist(), inverted.field_weights.tolist()
     forward = batch.forward, segment.field_weights, batch.words.lower_bound(PART), batch.joined
-    largest = int((heads[1:] - heads[:-1]).max(initial=0)), bool(batch.bodies.sizes.all()), max(now, default=0) / COUNT_UNIT
+    largest = (
+        int((heads[1:] - heads[:-1]).max(initial=0)),
+        bool(batch.bodies.sizes.all()),
+        max(now, default=0) / COUNT_UNIT,
+    )
     bounds = _most_ratio(now, then), _most_ratio(then, now), inverted.mean_length
     values = vectors.values
     kinds = [values if values.dtype == kind else np.empty((0, 0), kind) for kind in (np.float32, np.int8)]

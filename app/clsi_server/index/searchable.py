@@ -10,11 +10,11 @@ import numpy as np
 
 from clsi_server.arrays import Ints, Mask, evenly, frozen
 from clsi_server.budget import spend
-from clsi_server.index.saturation import COUNT_UNIT
-from clsi_server.strings import Strings
 from clsi_server.index.batch import Batch
 from clsi_server.index.flatten import Leaves
+from clsi_server.index.saturation import COUNT_UNIT
 from clsi_server.lazy import lazy
+from clsi_server.strings import Strings
 from clsi_server.text import JOINED
 
 _TITLE = 2.0

@@ -139,7 +139,10 @@ def project_batch(
             return encode(np.empty((len(rows), 0), np.float32), model.centres), 0.0, 0
         own = counted or count_terms(batch, vocabulary, model.lexicon.phrases, rows)
         rows, weighed = rows if counted else rows - np.int32(block.start), weigh(own.patterns, weights)
-        known, lengths = own.matrix(rows, weighed.whole, basis_rows, len(space.terms)), weighed.lengths[own.shapes[rows]]
+        known, lengths = (
+            own.matrix(rows, weighed.whole, basis_rows, len(space.terms)),
+            weighed.lengths[own.shapes[rows]],
+        )
         units, shares = space.fold_in(known)
         # Words that the space lacks are energy that it does not capture.
         coverage = np.minimum(known.sum(axis=1) / np.maximum(lengths, 1 / COUNT_UNIT), 1)

@@ -9,16 +9,16 @@ from itertools import accumulate
 import numpy as np
 
 from clsi_server.arrays import Floats, Ints, Mask, frozen
+from clsi_server.budget import spend
 from clsi_server.errors import no_document
 from clsi_server.index.generation import Generation
+from clsi_server.index.leaders import best
 from clsi_server.index.merge import merge_batches
 from clsi_server.index.model import Model
 from clsi_server.index.packed import NO_DELETIONS, Deletions, Packed, pack
-from clsi_server.index.leaders import best
 from clsi_server.index.searchable import Searchable, title_by_name
 from clsi_server.index.segment import Segment, build_segment
 from clsi_server.lazy import lazy, remembered
-from clsi_server.budget import spend
 from clsi_server.strings import Strings
 
 # Each segment costs every search some microseconds, and each merge costs more than a write. The smallest tail segments
@@ -78,7 +78,8 @@ class Snapshot:
         """Whether the vectors hold the words of a field that is not searched here."""
         learnt = self.model.lexicon.searchable
         return self.searchable is not learnt and any(
-            (segment.field_weights[learnt.of_fields(segment.batch.fields)[0] > 0] == 0).any() for segment in self.segments
+            (segment.field_weights[learnt.of_fields(segment.batch.fields)[0] > 0] == 0).any()
+            for segment in self.segments
         )
 
     def extended(self, segments: Iterable[Segment], revision: int) -> "Snapshot":

@@ -8,8 +8,8 @@ from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen, narrowed, offsets_of
 from clsi_server.index.batch import Batch
 from clsi_server.index.counting_sort import stable_order
-from clsi_server.strings import Strings, Table
 from clsi_server.index.forward import Texts
+from clsi_server.strings import Strings, Table
 
 # A longer key ends with the word that passes this, and a space.
 LONGEST_KEY = 100

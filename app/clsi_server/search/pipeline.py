@@ -1,10 +1,6 @@
 """The one search pipeline: filter → parse → candidates → score → page → render."""
 
 from collections.abc import Iterable
-from clsi_server.index.batch import ID_NAMES
-from clsi_server.search.filter.field_names import inner_field, unknown_fields
-from clsi_server.search.filter.fields import has_entries
-from clsi_server.search.query.fields import read_weights, within_fields
 from dataclasses import replace
 from time import perf_counter
 
@@ -14,8 +10,12 @@ from numpy.typing import NDArray
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.budget import spend
 from clsi_server.index import Snapshot
+from clsi_server.index.batch import ID_NAMES
 from clsi_server.search.answer import Answer
 from clsi_server.search.filter.evaluate import passing_with_warnings
+from clsi_server.search.filter.field_names import inner_field, unknown_fields
+from clsi_server.search.filter.fields import has_entries
+from clsi_server.search.query.fields import read_weights, within_fields
 from clsi_server.search.query.graph import Query
 from clsi_server.search.query.reader import Reading, read_query
 from clsi_server.search.query.similar import like_document, like_text
@@ -120,7 +120,9 @@ def _plan(
 
 def _unknown(snapshot: Snapshot, names: Iterable[str], visible: Mask | None) -> list[str]:
     """Naming an object searches the fields in it."""
-    return [name for name in names if not has_entries(snapshot, name, visible) and not inner_field(snapshot, name, visible)]
+    return [
+        name for name in names if not has_entries(snapshot, name, visible) and not inner_field(snapshot, name, visible)
+    ]
 
 
 def semantic_weight(snapshot: Snapshot, settings: Settings) -> float:

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from clsi.neighbours import fit_centres
-from clsi_server.index import Generation, Snapshot, build_batch, build_generation, build_segment
+from clsi_server.index import Snapshot, build_batch, build_generation, build_segment
 from clsi_server.index.batch import Batch
 from clsi_server.search.filter.evaluate import visible_rows
 from clsi_server.search.pipeline import search, similar

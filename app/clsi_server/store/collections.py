@@ -100,7 +100,9 @@ def set_settings(connection: sa.Connection, collection: Collection, settings: Se
     update(connection, collection, settings=settings.model_dump_json(exclude_defaults=True))
 
 
-def publish(connection: sa.Connection, collection: Collection, generation: Published, changes: int, *, merged: bool) -> None:
+def publish(
+    connection: sa.Connection, collection: Collection, generation: Published, changes: int, *, merged: bool
+) -> None:
     """Point the locked collection at a new generation. It is stale at once if the settings have moved on."""
     stale = generation.settings != collection.settings.of_model() or (merged and collection.stale)
     update(connection, collection, generation=asdict(generation), generation_changes=changes, stale=stale)

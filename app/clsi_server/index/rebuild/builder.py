@@ -44,7 +44,9 @@ class Builder:
         made: list[str | Future[str]] = []
         for piece in pieces:
             self.progress("reading", 0)
-            made.append(piece if isinstance(piece, str) else self.executor.submit(_step, steps.split, self.shelf, *piece))
+            made.append(
+                piece if isinstance(piece, str) else self.executor.submit(_step, steps.split, self.shelf, *piece)
+            )
             if len(made) > _WAITING // 4:
                 _finished(made[-_WAITING // 4])
         return list(map(_finished, made))
@@ -61,7 +63,9 @@ class Builder:
         draw = Draw(_LEARNT_FROM / max(documents, 1), settings.seed)
         arguments = [(each.batch, each.postings, lexicon, each.dead, draw) for each in entries]
         postings, samples = map(list, zip(*self._each(steps.index, arguments, "counting", 0.3, 0.5), strict=True))
-        (model,) = self._each(steps.learn, [(samples, documents, lexicon, settings, factorising)], "factorising", 0.5, 0.7)
+        (model,) = self._each(
+            steps.learn, [(samples, documents, lexicon, settings, factorising)], "factorising", 0.5, 0.7
+        )
         entries = [replace(each, postings=name, vectors="") for each, name in zip(entries, postings, strict=True)]
         return Manifest(model, self._projected(entries, model), documents)
 
@@ -69,7 +73,11 @@ class Builder:
         """The same under a model that there is already: only the new and merged segments are written."""
         entries, documents = self._segments(previous, files, purge=False)
         lexicon, new = self.shelf.load(model, Model).lexicon, [each for each in entries if not each.postings]
-        made = iter(self._each(steps.index, [(each.batch, None, lexicon, each.dead, None) for each in new], "counting", 0.3, 0.7))
+        made = iter(
+            self._each(
+                steps.index, [(each.batch, None, lexicon, each.dead, None) for each in new], "counting", 0.3, 0.7
+            )
+        )
         entries = [each if each.postings else replace(each, postings=next(made)[0]) for each in entries]
         return Manifest(model, self._projected(entries, model), documents)
 
@@ -85,7 +93,9 @@ class Builder:
             source.entry, source.holds_deleted, source.live[entry.dead] = entry, entry.holds_deleted, False
         mask_superseded(old, new)
         planned = plan_segments(old, new, self.segment_bytes, purge=purge)
-        merges = [([(s.source.name, s.source.place, s.rows) for s in each],) for each in planned if isinstance(each, list)]
+        merges = [
+            ([(s.source.name, s.source.place, s.rows) for s in each],) for each in planned if isinstance(each, list)
+        ]
         merged = iter(self._each(steps.merge, merges, "merging", 0.05, 0.25))
         fresh = Entry("", "", "", np.empty(0, np.int32), False)
         entries = [_kept(each) if isinstance(each, Source) else replace(fresh, batch=next(merged)) for each in planned]

@@ -9,11 +9,11 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from clsi_server.index.batch import Batch, build_batch
+from clsi_server.index.counts import as_matrix
 from clsi_server.index.generation import Entry, Generation, Manifest, open_generation
 from clsi_server.index.rebuild.builder import Builder, Progress
 from clsi_server.index.rebuild.learning import Sample, choose_lexicon, learn
 from clsi_server.index.segment import build_segment
-from clsi_server.index.counts import as_matrix
 from clsi_server.limits import SEGMENT_BYTES
 from clsi_server.settings import Settings
 
@@ -41,7 +41,9 @@ class MemoryShelf(dict[str, Any]):
 class _InTurn(Executor):
     """Each step uses every core itself."""
 
-    def submit(self, fn: Callable[Parameters, Value], /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Future[Value]:
+    def submit(
+        self, fn: Callable[Parameters, Value], /, *args: Parameters.args, **kwargs: Parameters.kwargs
+    ) -> Future[Value]:
         future: Future[Value] = Future()
         future.set_result(fn(*args, **kwargs))
         return future
@@ -62,7 +64,9 @@ def build_generation(
         for segment, dead in (zip(previous.segments, previous.dead, strict=True) if previous else ())
     ]
     files = [shelf.save("batch", batch) for batch in batches]
-    manifest = Builder(shelf, _InTurn(), progress, segment_bytes).rebuild(Manifest("", entries, 0), files, settings, executor)
+    manifest = Builder(shelf, _InTurn(), progress, segment_bytes).rebuild(
+        Manifest("", entries, 0), files, settings, executor
+    )
     return open_generation(uuid.uuid4().hex, manifest, shelf)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clsi.kernels.compiled import kernel
-from clsi_server.arrays import Doubles, Ints, Mask, frozen
+from clsi_server.arrays import Doubles, Ints, Mask
 from clsi_server.index.batch import Batch
 from clsi_server.index.counts import count_terms
 from clsi_server.index.files import release
@@ -70,14 +70,19 @@ def index(
     inverted = shelf.load(postings, Inverted) if postings else None
     rows = places = np.flatnonzero(draw.of(batch, dead) if draw else []).astype(np.int32)
     if postings and inverted and inverted.lexicon == lexicon.digest and np.array_equal(inverted.title_fields, titles):
-        counted, places = count_terms(batch, inverted.vocabulary, lexicon.phrases, rows), np.arange(len(rows), dtype=np.int32)
+        counted, places = (
+            count_terms(batch, inverted.vocabulary, lexicon.phrases, rows),
+            np.arange(len(rows), dtype=np.int32),
+        )
     else:
         inverted, counted = invert(batch, lexicon)
         postings = shelf.save("postings", inverted)
     if draw is None:
         return postings, None
     terms = inverted.vocabulary.terms
-    counts = counted.matrix(places, weigh(counted.patterns, weights).whole, np.arange(len(terms), dtype=np.int32), len(terms))
+    counts = counted.matrix(
+        places, weigh(counted.patterns, weights).whole, np.arange(len(terms), dtype=np.int32), len(terms)
+    )
     return postings, learning.sample_of(batch.ids.take(rows), terms, counts)
 
 

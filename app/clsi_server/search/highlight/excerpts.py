@@ -77,7 +77,9 @@ def find_excerpts(query: Query, rows: Ints, width: int, count: int, *, passages:
         for source in unmatched:
             hit, text = table[source, HIT], table[source, TEXT]
             row = local[hit : hit + 1]
-            sources, near = find_marks(related_patterns(query, segment, row[0], text), segment, row, always_longest=True)
+            sources, near = find_marks(
+                related_patterns(query, segment, row[0], text), segment, row, always_longest=True
+            )
             yield _excerpts(segment, row.tolist(), [hits[hit]], sources[sources[:, TEXT] == text], near, shape)
         table = np.delete(table, unmatched, axis=0) if unmatched else table
         yield _excerpts(segment, local.tolist(), hits, table, matches, shape)

@@ -11,9 +11,9 @@ from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Ints
 from clsi_server.budget import spend
 from clsi_server.index import Segment
-from clsi_server.index.vocabulary import Lexicon
 from clsi_server.index.forward import Texts
 from clsi_server.index.packed import Part, part_of
+from clsi_server.index.vocabulary import Lexicon
 from clsi_server.search.query.graph import Column, Query
 from clsi_server.search.retrieve.merging import A_TERM, is_stop
 from clsi_server.search.retrieve.phrases import Phrase, compile_phrase, find_phrase
@@ -160,7 +160,9 @@ def _find(part: Part, texts: Texts, terms: Ints, table: Ints, words: Ints, alway
                     last = at if word_terms[tokens[at]] == terms[low] else -1
                     if last >= 0 and high - low > 1:
                         if at > read_to[pattern]:
-                            begins[pattern], read_to[pattern] = _next_run(part, tokens, phrases[numbers[pattern]], at, end)
+                            begins[pattern], read_to[pattern] = _next_run(
+                                part, tokens, phrases[numbers[pattern]], at, end
+                            )
                         last = read_to[pattern] if begins[pattern] == at else -1
                     if last >= 0 and table[pattern, 2] > weight:
                         weight = table[pattern, 2]

@@ -17,7 +17,9 @@ def read_weights(entries: Sequence[str]) -> dict[str, float]:
     for entry in entries:
         name, _, weight = map(str.strip, entry.rpartition("^") if "^" in entry else (entry, "", "1"))
         if not (name and _NUMBER.fullmatch(weight) and float(weight) <= MOST_WEIGHT):
-            raise _refusal(f"{entry[:100]!r} is not a field, or a field and a weight from 0 to {MOST_WEIGHT}, as in `title^3`")
+            raise _refusal(
+                f"{entry[:100]!r} is not a field, or a field and a weight from 0 to {MOST_WEIGHT}, as in `title^3`"
+            )
         if weights.setdefault(name, float(weight)) != float(weight):
             raise _refusal(f"it gives {name[:100]!r} two weights")
     if not any(weights.values()):

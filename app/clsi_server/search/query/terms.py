@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from clsi_server.arrays import Bytes, Ints, Mask, Offsets, Scalar, frozen
+from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen
 from clsi_server.budget import OverBudget, spend, steps_left
 from clsi_server.index import Snapshot
+from clsi_server.index.packed import TYPED
 from clsi_server.index.postings import BLOCK, WORD, Counts
 from clsi_server.search.retrieve import merging
-from clsi_server.index.packed import TYPED
 from clsi_server.search.retrieve.lists import ANY_FORM, END, FORMS, MERGED, START, Lists, look_up, pack_strings
 from clsi_server.search.retrieve.merging import A_PREFIX, A_TERM, A_WORD
 from clsi_server.search.retrieve.phrases import with_phrase
@@ -81,7 +80,9 @@ class Terms:
 
     def count(self, allowed: Mask, most: int = ALL) -> Offsets:
         """How many allowed documents hold each column, up to `most`."""
-        counts, finished = count_rows(self.snapshot.packed, self.lists, frozen(allowed), most, steps_left(_NS_A_POSTING))
+        counts, finished = count_rows(
+            self.snapshot.packed, self.lists, frozen(allowed), most, steps_left(_NS_A_POSTING)
+        )
         if not finished:
             raise OverBudget
         return counts

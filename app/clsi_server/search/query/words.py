@@ -13,10 +13,9 @@ from clsi_server.budget import OverBudget, spend, steps_left
 from clsi_server.index import Segment, Snapshot
 from clsi_server.index.originals import Original
 from clsi_server.index.packed import Part, part_of
+from clsi_server.index.postings import BLOCK, new_block, next_block
 from clsi_server.search.retrieve.merging import count_words, find_word
 from clsi_server.search.retrieve.postings import read_allowed
-from clsi_server.index.postings import BLOCK, new_block, next_block
-from clsi_server.search.retrieve.sizes import tokens_of
 
 _ENDING_BYTES = 3
 _SHORTEST_MODIFIER = 3  # letters before the word, in a compound that ends with it

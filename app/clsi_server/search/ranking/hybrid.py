@@ -7,8 +7,8 @@ import numpy as np
 from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.primitives import bisect
 from clsi_server.arrays import Floats, Ints, Mask
-from clsi_server.index.packed import Packed
 from clsi_server.index.leaders import best
+from clsi_server.index.packed import Packed
 from clsi_server.index.saturation import LONGEST
 from clsi_server.search.rerank.constants import (
     COSINE_FLOOR,

@@ -7,9 +7,9 @@ import numpy as np
 from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.primitives import prefetch
 from clsi_server.arrays import Bytes, Floats, Ints, Offsets
-from clsi_server.index.saturation import COUNT_UNIT, K1
 from clsi_server.index.forward import heads_of, prefetch_row, read_row, room_for
 from clsi_server.index.packed import Packed, Part
+from clsi_server.index.saturation import COUNT_UNIT, K1
 from clsi_server.search.rerank.constants import LONG, Recipe
 from clsi_server.search.retrieve.lists import (
     ANY_FORM,

@@ -6,9 +6,9 @@ import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Floats
-from clsi_server.index.saturation import COUNT_UNIT
-from clsi_server.index.postings import read_list
 from clsi_server.index.packed import Packed
+from clsi_server.index.postings import read_list
+from clsi_server.index.saturation import COUNT_UNIT
 from clsi_server.search.rerank.constants import PASSAGE, Recipe
 from clsi_server.search.retrieve.lists import END, MERGED, START, Asked, Lists, postings_of
 

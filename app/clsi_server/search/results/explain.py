@@ -4,11 +4,11 @@ import numpy as np
 
 from clsi_server.arrays import Floats, Ints, Offsets
 from clsi_server.budget import spend
+from clsi_server.index.saturation import LONGEST
 from clsi_server.search.answer import Explanation, Hit
 from clsi_server.search.query.graph import Query
 from clsi_server.search.ranking.match_set import Matches, Plan, asked_of
 from clsi_server.search.rerank.blend import PARTS
-from clsi_server.index.saturation import LONGEST
 from clsi_server.search.rerank.reranker import reading_time, rerank
 from clsi_server.search.rerank.weights import column_weights
 from clsi_server.search.retrieve.bm25 import UNCAPPED, Scoring, score_rows

@@ -72,7 +72,9 @@ def _column(packed: Packed, entry: Offsets, weight: np.float32, scoring: Scoring
 
 
 @kernel
-def _score(postings: Postings, shapes: Ints, lengths: Floats, column: _Column, block: Block, count: int, scores: Floats) -> None:
+def _score(
+    postings: Postings, shapes: Ints, lengths: Floats, column: _Column, block: Block, count: int, scores: Floats
+) -> None:
     counts, forms, (rows, codes) = postings.counts, postings.forms, block
     for i in range(np.uint64(count)):
         code, length = np.uint32(codes[i]), lengths[np.uint32(shapes[np.uint32(rows[i])])]
@@ -96,7 +98,10 @@ def score_rows(packed: Packed, lists: Lists, weights: Floats, scoring: Scoring, 
         low, high = bounds[at], bounds[at + 1]
         for i in order[: len(order) if low < high else 0]:
             entry = lists.table[at, i]
-            postings, column = postings_of(packed, part, lists, entry[MERGED]), _column(packed, entry, weights[i], scoring)
+            postings, column = (
+                postings_of(packed, part, lists, entry[MERGED]),
+                _column(packed, entry, weights[i], scoring),
+            )
             _add_probed(postings, part, column, wanted[low:high], packed.starts[at], scores[low:high])
     return scores
 
@@ -139,7 +144,10 @@ def score_union(packed: Packed, lists: Lists, weights: Floats, scoring: Scoring,
         read = 0
         while read < len(order) and rests[read] > floor:
             entry = table[order[read]]
-            postings, column = postings_of(packed, part, lists, entry[MERGED]), _column(packed, entry, weights[order[read]], scoring)
+            postings, column = (
+                postings_of(packed, part, lists, entry[MERGED]),
+                _column(packed, entry, weights[order[read]], scoring),
+            )
             # The first list's scores are a row's whole sum so far, so its blocks can be passed over, and it is tallied.
             tally, skipping = tallies[0, : 0 if read else tallies.shape[1]], stretch if read == 0 else 0.0
             floor = _add_list(postings, part, column, mask, sums, rests[read + 1], floor, cut, tally, skipping)
@@ -154,7 +162,10 @@ def score_union(packed: Packed, lists: Lists, weights: Floats, scoring: Scoring,
             count = keep_above(own_rows[:count], own_scores[:count], np.float32(floor - rests[turn]))
             if turn < len(order) and count:
                 entry = table[order[turn]]
-                postings, column = postings_of(packed, part, lists, entry[MERGED]), _column(packed, entry, weights[order[turn]], scoring)
+                postings, column = (
+                    postings_of(packed, part, lists, entry[MERGED]),
+                    _column(packed, entry, weights[order[turn]], scoring),
+                )
                 _add_probed(postings, part, column, own_rows[:count], first, own_scores[:count])
         floor, filled = _raised(floor, own_scores[:count], cut, tallies[1]), filled + count
     kept = keep_above(rows[:filled], scores[:filled], np.float32(floor))

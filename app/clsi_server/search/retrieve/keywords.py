@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined, kernel
-from clsi.kernels.ordering import top
+from clsi.kernels.compiled import kernel
 from clsi.kernels.primitives import gallop
 from clsi_server.arrays import Floats, Ints, Mask
 from clsi_server.index.packed import Packed
-from clsi_server.search.retrieve.bm25 import Cut, Scored, Scoring, keep_above, score_rows, score_union
-from clsi_server.search.retrieve.lists import END, START, Lists
+from clsi_server.search.retrieve.bm25 import Cut, Scored, Scoring, score_rows, score_union
+from clsi_server.search.retrieve.lists import Lists
 
 # With `match=auto`, a document that lacks a word must score this share of the best.
 LEAST_SHARE = 0.4
@@ -27,7 +26,9 @@ def good_matches(
         lightest = min(lightest, weight) if weight else lightest
     if weights.sum() - lightest <= floor:  # no row that lacks a word can pass
         return Scored(full, full_scores, len(full))
-    rows, scores, _ = score_union(packed, lists, weights, scoring, allowed, Cut(len(allowed), floor, LEAST_SHARE, False))
+    rows, scores, _ = score_union(
+        packed, lists, weights, scoring, allowed, Cut(len(allowed), floor, LEAST_SHARE, False)
+    )
     rows, scores = overlaid(full, full_scores, 1.0, rows, scores)
     return Scored(rows, scores, len(rows))
 

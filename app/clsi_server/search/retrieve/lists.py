@@ -10,7 +10,7 @@ import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.primitives import read_only
-from clsi_server.arrays import Bytes, Floats, Ints, Mask, Offsets
+from clsi_server.arrays import Bytes, Floats, Ints, Offsets
 from clsi_server.index.packed import Packed, Part
 from clsi_server.index.postings import Postings
 from clsi_server.strings import compare_piece, prefix_bound
@@ -54,7 +54,11 @@ class Asked(NamedTuple):
 
 @inlined
 def postings_of(packed: Packed, part: Part, lists: Lists, merged: int) -> Postings:
-    return Postings(lists.data, lists.headers, packed.merged_counts, packed.merged_forms, False) if merged else part.postings
+    return (
+        Postings(lists.data, lists.headers, packed.merged_counts, packed.merged_forms, False)
+        if merged
+        else part.postings
+    )
 
 
 def pack_strings(texts: list[str]) -> bytes:

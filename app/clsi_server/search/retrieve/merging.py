@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.primitives import bits_above, lowest_bit, read_only
 from clsi_server.arrays import Bytes, Ints, Mask, Offsets
+from clsi_server.index.forward import heads_of, read_row, room_for
 from clsi_server.index.packed import TYPED_BIT, Packed, Part, cuts
 from clsi_server.index.postings import Counts, new_block, next_block, pack_blocks, probe, read_block
-from clsi_server.index.forward import heads_of, read_row, room_for
 from clsi_server.index.vocabulary import OWN_FORMS, SHARED_FORM
-from clsi_server.search.retrieve.postings import mask_in, read_allowed
 from clsi_server.search.retrieve.lists import ANY_FORM, unpack_strings
+from clsi_server.search.retrieve.postings import mask_in, read_allowed
 from clsi_server.strings import prefix_bound
 from clsi_server.text import STOP
 
@@ -67,21 +67,33 @@ def is_stop(part: Part, term: int) -> bool:
 
 
 @kernel
-def merge(packed: Packed, alternatives: Offsets, size: int, runs: Ints, run_counts: Counts, context: Ints, most: int) -> Merged:
+def merge(
+    packed: Packed, alternatives: Offsets, size: int, runs: Ints, run_counts: Counts, context: Ints, most: int
+) -> Merged:
     """A row's posting is that of its best alternative, and `runs` are further rows, ascending.
 
     `size` is the number of postings that the alternatives cover. A completion that is a stop word has a long list and says next to nothing, so it only completes the rows of
     `context`. The merge may read `most` tokens of documents whose postings do not tell their words apart.
     """
-    bests, entries = np.zeros(packed.most_rows + 64, np.int16), np.empty(min(size + len(runs), len(packed.live)), np.int64)
-    bounds, in_context, in_runs = np.zeros(len(packed.starts), np.int32), cuts(packed.starts, context), cuts(packed.starts, runs)
+    bests, entries = (
+        np.zeros(packed.most_rows + 64, np.int16),
+        np.empty(min(size + len(runs), len(packed.live)), np.int64),
+    )
+    bounds, in_context, in_runs = (
+        np.zeros(len(packed.starts), np.int32),
+        cuts(packed.starts, context),
+        cuts(packed.starts, runs),
+    )
     seen = frequency = 0
     for at, part in enumerate(packed.parts):
         first, own, filled = packed.starts[at], alternatives[at], np.int64(bounds[at])
         is_touched = in_runs[at] < in_runs[at + 1]
         for entry in own:
             if entry[LOW] < entry[HIGH]:
-                most, is_touched = _add(part, own, entry, context[in_context[at] : in_context[at + 1]], first, bests, most), True
+                most, is_touched = (
+                    _add(part, own, entry, context[in_context[at] : in_context[at + 1]], first, bests, most),
+                    True,
+                )
         for i in range(in_runs[at], in_runs[at + 1]):
             bests[runs[i] - first] = max(bests[runs[i] - first], min(run_counts[i], _LARGEST_COUNT))
         live = packed.live[first:]
@@ -98,7 +110,9 @@ def merge(packed: Packed, alternatives: Offsets, size: int, runs: Ints, run_coun
 
 
 @kernel
-def _add(part: Part, alternatives: Offsets, entry: Offsets, context: Ints, first: int, bests: NDArray[np.int16], most: int) -> int:
+def _add(
+    part: Part, alternatives: Offsets, entry: Offsets, context: Ints, first: int, bests: NDArray[np.int16], most: int
+) -> int:
     """Raise `bests` to the codes of one of a segment's alternatives. Returns what is left of `most`."""
     offsets, postings, block = part.offsets, part.postings, new_block()
     counts, held_forms, (rows, codes) = postings.counts, postings.forms, block

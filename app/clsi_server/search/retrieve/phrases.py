@@ -10,8 +10,8 @@ import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.primitives import bits_above, bits_equal, prefetch
-from clsi_server.index.forward import EXTRA, TAILED, Forward, Texts, head_of, heads_of, prefetch_row, read_row, room_for
 from clsi_server.arrays import Ints, Offsets
+from clsi_server.index.forward import EXTRA, TAILED, Forward, Texts, head_of, heads_of, prefetch_row, read_row, room_for
 from clsi_server.index.packed import Packed, Part, cuts
 from clsi_server.index.postings import Counts
 

@@ -40,7 +40,11 @@ def count_rows(packed: Packed, lists: Lists, allowed: Mask, most: int, steps: in
     for at, part in enumerate(packed.parts):
         mask, known, version = mask_in(packed, at, allowed), part.frequencies, packed.versions[at] + 1
         for column in range(len(totals)):
-            start, end, merged = lists.table[at, column, START], lists.table[at, column, END], lists.table[at, column, MERGED]
+            start, end, merged = (
+                lists.table[at, column, START],
+                lists.table[at, column, END],
+                lists.table[at, column, MERGED],
+            )
             if start == end or totals[column] >= most:
                 continue
             postings, posting, count = postings_of(packed, part, lists, merged), start, 0

@@ -1,11 +1,9 @@
 """How much a step will read, so that it can ask the budget first."""
 
-import numpy as np
-
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Ints
-from clsi_server.index.packed import Packed, owner
 from clsi_server.index.forward import heads_of
+from clsi_server.index.packed import Packed, owner
 
 
 @kernel

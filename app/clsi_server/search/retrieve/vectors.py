@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
-from clsi.neighbours import NEGLIGIBLE, cosines_at, nearness
 from clsi.kernels.ordering import top
-from clsi_server.search.retrieve.postings import mask_in
+from clsi.neighbours import NEGLIGIBLE, cosines_at, nearness
 from clsi_server.arrays import Floats, Ints, Mask, Offsets
 from clsi_server.index import Snapshot
 from clsi_server.index.packed import Packed, Part
 from clsi_server.search.retrieve.lists import TERM
 from clsi_server.search.retrieve.masks import count_true, rows_of
+from clsi_server.search.retrieve.postings import mask_in
 
 # With this few documents to choose from, scanning them all costs no more than choosing lists.
 _FEW = 2000

@@ -2,7 +2,7 @@
 
 import secrets
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -68,7 +68,9 @@ class Files:
     Sent to a Dask worker, it uses the store through a temporary folder there; with no store, the same data folder.
     """
 
-    def __init__(self, folder: Path, store: ObjectStore | None, mapper: Mapper, writer: _Writer, background: bool) -> None:
+    def __init__(
+        self, folder: Path, store: ObjectStore | None, mapper: Mapper, writer: _Writer, background: bool
+    ) -> None:
         self.mapper = mapper
         self._folder, self._store, self._writer, self._background = folder, store, writer, background
         self._is_at_home = True

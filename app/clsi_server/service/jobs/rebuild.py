@@ -111,7 +111,9 @@ def _publish(attempt: Attempt, built: _Built, seconds: float) -> None:
         if is_restored or collection.generation != built.collection.generation:
             raise Interrupted  # the database was restored during the rebuild
         times, merged = (seconds, time.time()), built.collection.changes - saved.changes
-        published = Published(built.name, saved.revision, built.settings, manifest.documents, *times, manifest.files(), merged)
+        published = Published(
+            built.name, saved.revision, built.settings, manifest.documents, *times, manifest.files(), merged
+        )
         attempt.succeed(connection, _result(published))
         collections.publish(connection, collection, published, saved.changes, merged=built.merged)
         if collection.generation:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from clsi_server.service.jobs.attempts import MERGE
 from clsi_server.service.storage import Storage
 from clsi_server.store import collections, jobs
-from clsi_server.store.collections import Collection, Published
+from clsi_server.store.collections import Collection
 
 # A rebuild costs about as much as the collection is large, so waiting for a share of it keeps the total linear.
 _CHANGED_SHARE = 0.1
@@ -57,7 +57,11 @@ def merge_due_at(collection: Collection, activity: Activity, segment_bytes: int)
 
 
 def _unmerged(collection: Collection) -> int:
-    return collection.changes - collection.generation_changes - (collection.generation.merged if collection.generation else 0)
+    return (
+        collection.changes
+        - collection.generation_changes
+        - (collection.generation.merged if collection.generation else 0)
+    )
 
 
 def _paused_at(collection: Collection, activity: Activity) -> float:
