@@ -1,6 +1,7 @@
 """Who may do what."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 from clsi_server.api.call import Call
@@ -12,6 +13,7 @@ Role = Literal["anyone", "confined", "search", "write", "admin"]
 
 _RANKS = {"confined": 1, "search": 2, "write": 3, "admin": 4}
 _OWN_MACHINE = re.compile(rb"(([a-z0-9-]+\.)*localhost\.?|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+_is_own_machine = lru_cache(maxsize=8)(_OWN_MACHINE.fullmatch)
 
 
 def keep_to_own_machine(call: Call) -> None:
@@ -21,14 +23,14 @@ def keep_to_own_machine(call: Call) -> None:
         return
     host = call.headers.get(b"host", b"localhost")
     # A page can point its own name at 127.0.0.1, and then counts as the same origin.
-    if not _OWN_MACHINE.fullmatch(host):
+    if not _is_own_machine(host):
         raise Forbidden(
             "foreign_host",
             "With no admin key the service answers only as localhost or a loopback address. "
             "Set CLSI_ADMIN_KEY to reach it by another name.",
         )
     origin = call.headers.get(b"origin")
-    if origin not in (None, b"http://" + host) and call.header(b"origin") not in config.cors_origins:
+    if origin is not None and origin != b"http://" + host and call.header(b"origin") not in config.cors_origins:
         raise Forbidden(
             "foreign_origin",
             "With no admin key the service refuses requests from other web pages. "

@@ -2,11 +2,14 @@
 
 `api.protocol` calls `Search.attempt` straight from the HTTP parser. If the search has to wait, or fails, the
 middleware awaits `Search.finish`, which goes on from where the attempt stopped.
+
+An upload with no parameters skips FastAPI too, from the middleware: most single writes are such.
 """
 
 import re
 from collections.abc import Callable
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from starlette.responses import Response
 from starlette.types import Scope
@@ -16,15 +19,18 @@ from clsi_server.api.call import Call, Process
 from clsi_server.api.encoding import encode, json_response
 from clsi_server.api.inputs import QueryReader, check_lengths, parse_body, read_body, refuse_body, require_json
 from clsi_server.budget import Budget, OverBudget
+from clsi_server.formats.options import UploadOptions
 from clsi_server.search.filter.parser import Filter
 from clsi_server.search.request import SearchRequest, SimilarRequest, SuggestRequest
-from clsi_server.service import State, names, queries
+from clsi_server.service import State, names, queries, writes
 from clsi_server.validation import Parameters
 
 Find = Callable[[State, Any, Filter | None], object]
 
 _LOOP_NANOSECONDS = 15_000_000
-_URL = re.compile(rb"(?:/collections/([\w-]+))?(/\w+)(?:\?([^#]*))?")
+_PATH = re.compile(rb"(?:/collections/([\w-]+))?(/\w+)")
+_FRAGMENT = ord("#")
+_NO_OPTIONS = UploadOptions()
 # By method and path: the function, the reader of the query string, and the model of the body.
 _ROUTES: dict[bytes, tuple[Find, QueryReader, type[Parameters] | None]] = {
     b"GET /search": (queries.search, QueryReader(SearchRequest), None),
@@ -35,9 +41,32 @@ _ROUTES: dict[bytes, tuple[Find, QueryReader, type[Parameters] | None]] = {
 }
 
 
+class _Target(NamedTuple):
+    route: str
+    collection: str
+    find: Find
+    query: QueryReader
+    body_model: type[Parameters] | None
+
+
 def match_search(process: Process, scope: Scope, method: bytes, url: bytes) -> "Search | None":
-    if (parts := _URL.fullmatch(url)) and (route := b"%b %b" % (method, parts[2])) in _ROUTES:
-        return Search(Call(process, scope), route, parts[1], parts[3] or b"")
+    path, _, query_string = url.partition(b"?")
+    if (target := _target(method, path)) and _FRAGMENT not in query_string:
+        return Search(Call(process, scope), target, query_string)
+    return None
+
+
+def _split_path(path: bytes) -> tuple[str, bytes] | None:
+    """The collection and the route of a path such as /collections/books/search. None if it is any less plain."""
+    if parts := _PATH.fullmatch(path):
+        return parts[1].decode() if parts[1] else names.DEFAULT, parts[2]
+    return None
+
+
+@lru_cache(maxsize=64)
+def _target(method: bytes, path: bytes) -> _Target | None:
+    if (parts := _split_path(path)) and (route := b"%b %b" % (method, parts[1])) in _ROUTES:
+        return _Target(route.decode(), parts[0], *_ROUTES[route])
     return None
 
 
@@ -48,9 +77,9 @@ class Search:
     _error: Exception | None = None
     _tried_on_loop = False
 
-    def __init__(self, call: Call, route: bytes, collection: bytes | None, query_string: bytes) -> None:
-        self.call, self._route, self._collection, self._query_string = call, route, collection, query_string
-        self._find, self._query, self._body_model = _ROUTES[route]
+    def __init__(self, call: Call, target: _Target, query_string: bytes) -> None:
+        self.call, self._query_string = call, query_string
+        self._route, self._collection, self._find, self._query, self._body_model = target
 
     def attempt(self, body: bytes) -> bytes | None:
         """The answer as JSON, or None if `finish` is needed. A web page's search always needs it, for CORS."""
@@ -65,9 +94,10 @@ class Search:
             if self._body_model:
                 require_json(call)
                 request = parse_body(call, self._body_model, body, call.limits.request_bytes)
-            check_lengths(request.__dict__, call.limits)
+            parameters = request.__dict__
+            check_lengths(parameters, call.limits)
             self._request = request
-            if state := call.service.current(call.name, request.__dict__.get("min_revision")):
+            if state := call.service.current(self._collection, parameters.get("min_revision")):
                 self._tried_on_loop = True
                 if answer := _on_loop(call, self._find, state, request):
                     return encode(answer)
@@ -90,8 +120,7 @@ class Search:
 
     def _begin(self) -> None:
         keep_to_own_machine(self.call)
-        self.call.route = self._route.decode()
-        self.call.collection = self._collection.decode() if self._collection else names.DEFAULT
+        self.call.route, self.call.collection = self._route, self._collection
 
     def _read_query(self) -> Any:
         query = self._query.validate(self._query.parse(self._query_string))
@@ -115,3 +144,21 @@ def _on_loop(call: Call, find: Find, state: State, request: object) -> object:
             return find(state, request, call.confine)
     except OverBudget:
         return None
+
+
+def match_upload(scope: Scope) -> str | None:
+    """The collection, if the request is a POST of documents with no parameters."""
+    parts = _split_path(scope["raw_path"]) if scope["method"] == "POST" and not scope["query_string"] else None
+    return parts[0] if parts and parts[1] == b"/documents" else None
+
+
+async def plain_upload(call: Call, collection: str) -> Response:
+    call.route, call.changes, call.collection = "POST /documents", True, collection
+    await admit(call, "write")
+    return await upload(call, _NO_OPTIONS)
+
+
+async def upload(call: Call, options: UploadOptions) -> Response:
+    body = await call.body(call.limits.body_bytes)
+    kind, encoding = call.header(b"content-type"), call.header(b"content-encoding")
+    return await call.respond("writes", writes.upload, call.service, call.name, body, kind, encoding, options)

@@ -98,7 +98,7 @@ def require_json(call: Call) -> None:
 
 def refuse_body(call: Call) -> None:
     """Parameters in a body that nothing reads would be ignored in silence. Some clients always send `{}` or `null`."""
-    if int(call.headers.get(b"content-length", 0)) > len(b"null"):
+    if (length := call.headers.get(b"content-length")) and int(length) > len(b"null"):
         raise InvalidInput(
             "unexpected_body", f"{call.route} takes no body. Give parameters in the URL, or see /docs for a POST form."
         )

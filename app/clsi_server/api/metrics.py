@@ -33,10 +33,11 @@ class Metrics(Collector):
         first = process * len(self._routes)
         self._offsets = {route: (first + index) * _WIDTH for index, route in enumerate(self._routes)}
         self._starts[process] += 1
+        self._view = memoryview(self._counters).cast("B").cast("d")  # quicker to index than a ctypes array
 
     def observe(self, route: str, status: int, seconds: float) -> None:
         if status:
-            counters, offset = self._counters, self._offsets[route]
+            counters, offset = self._view, self._offsets[route]
             counters[offset + bisect_left(_BOUNDS, seconds)] += 1
             counters[offset + _SECONDS] += seconds
             counters[offset + status] += 1

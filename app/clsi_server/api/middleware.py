@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from clsi_server.api.access import keep_to_own_machine
 from clsi_server.api.call import Call, Process
 from clsi_server.api.errors import error_response
-from clsi_server.api.fast_path import match_search
+from clsi_server.api.fast_path import match_search, match_upload, plain_upload
 from clsi_server.errors import Forbidden, OutOfMemory, ServiceError
 from clsi_server.service.memory import is_shortage
 
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 class RequestMiddleware:
-    """Sends searches down the fast path and other requests to FastAPI, and turns any exception into an answer."""
+    """Sends a request down the fast path or to FastAPI, and turns any exception into an answer."""
 
     def __init__(self, app: ASGIApp, process: Process) -> None:
         self._app, self._process = app, process
@@ -45,7 +45,8 @@ class RequestMiddleware:
             else:
                 keep_to_own_machine(call)
                 scope["call"] = call
-                await self._app(scope, receive, send_with_id)
+                app = await plain_upload(call, name) if (name := match_upload(scope)) else self._app
+                await app(scope, receive, send_with_id)
         except Exception as error:
             if status:
                 raise  # The answer has begun: only a broken connection can tell the client that it is incomplete.

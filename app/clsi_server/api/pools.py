@@ -52,6 +52,9 @@ class FairPool:
             budget.cancel()
 
     async def _take_turn(self, caller: Hashable) -> None:
+        if not self._waiting and self._running.total() < self._threads:
+            self._running[caller] += 1
+            return
         places = self._threads * _PLACES_A_THREAD
         if (
             self._running[caller] + len(self._waiting.get(caller, ())) >= places
@@ -74,7 +77,9 @@ class FairPool:
             raise
 
     def _release(self, caller: Hashable) -> None:
-        self._running -= Counter([caller])
+        self._running[caller] -= 1
+        if not self._running[caller]:
+            del self._running[caller]
         self._start_next()
 
     def _start_next(self) -> None:

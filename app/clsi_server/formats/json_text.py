@@ -27,7 +27,7 @@ _split_lines = msgspec.json.Decoder(msgspec.Raw).decode_lines
 
 BLOCK_BYTES = 512 << 10
 
-_QUOTE, _COMMA, _OPEN, _CLOSE = b'",{}'
+_QUOTE, _COMMA, _OPEN, _CLOSE, _LINE_FEED, _RETURN = b'",{}\n\r'
 _BRACE_BIT = ord("[") ^ ord("{")  # all that tells a bracket from a brace
 
 
@@ -90,7 +90,7 @@ class JsonText:
 
 def _one_line(body: bytes) -> bytes:
     """JSON strings cannot hold a raw line end, so any that a body has is layout."""
-    if b"\n" not in body and b"\r" not in body:
+    if _LINE_FEED not in body and _RETURN not in body:
         return body
     return b"".join(map(bytes.strip, body.splitlines()))
 
@@ -209,6 +209,14 @@ class _Cutter:
 
     def last_cut(self, block: bytes) -> int | None:
         """The position of the block's last comma at the wanted depth; at depth 0, of its last closing bracket."""
+        # Neither a string nor a nested value can hold this, so there is no need to follow the text before it.
+        if self._wanted_depth or (line_end := block.rfind(b"}\n{")) < 0:
+            return self._follow(block)
+        self._depth, self._quotes, self._escaped = 0, 0, False
+        later = self._follow(block[line_end + 1 :])
+        return line_end if later is None else line_end + 1 + later
+
+    def _follow(self, block: bytes) -> int | None:
         import numpy as np  # Slow to import, and most commands read no JSON file.
 
         if self._escaped:

@@ -11,6 +11,8 @@ from clsi_server.limits import Limits
 
 Value = dict[str, Any]
 
+_BRACKET, _BRACE = b"[{"  # A byte is found far sooner by its number than as a string.
+
 parse_body = msgspec.json.Decoder(Value).decode
 
 
@@ -36,7 +38,7 @@ def read_records(bodies: list[bytes], place: Callable[[int], str], limits: Limit
         except (msgspec.DecodeError, UnicodeError) as error:
             raise InvalidInput("invalid_json", f"The document at {place(index)} {_fault(body, error)}.") from None
         # Searching for a bracket is far quicker than counting them, and that than walking the value.
-        nested = b"[" in body or body.rfind(b"{") > 0
+        nested = _BRACKET in body or body.rfind(_BRACE) > 0
         if nested and body.count(b"{") + body.count(b"[") > limits.nesting and _depth(value) > limits.nesting:
             raise too_deep(place(index), limits)
         values.append(value)

@@ -72,6 +72,9 @@ def _without_repeats(pieces: list[Packed], patch: bool, limits: Limits) -> list[
 
     It empties `pieces` as it goes, so that no document is held twice.
     """
+    if len(pieces) == 1 and len(set(ids := pieces[0].ids())) == len(ids):
+        return pieces
+
     import numpy as np  # Slow to import, and the CLI loads this module without calling it.
 
     def hashes_of(ids: list[str]) -> "np.typing.NDArray[np.int64]":
@@ -162,7 +165,7 @@ def read_upload(
         pieces, column_types, warnings = _table_pieces(table, limits), table.column_types, table.warnings
     else:
         text = JsonText(source, charset, limits)
-        if data.count(b"{") > limits.body_documents:
+        if len(data) > limits.body_documents and data.count(b"{") > limits.body_documents:
             deque(_json_pieces(text, limits), maxlen=0)  # Counting is far quicker than parsing, so refuse first.
         pieces, column_types = _json_pieces(text, limits), read_types(options.types)
     identifier = Identifier(options.id_field, limits, generate=not options.patch)
@@ -193,8 +196,10 @@ def _media_type(content_type: str | None) -> tuple[str, str | None]:
             f"Add the header -H 'Content-Type: {JSON}', or {NDJSON}, {CSV} or {TSV} for those formats. "
             "`clsi import` reads workbooks and folders of files.",
         )
+    if not content_type or ";" not in content_type:
+        return media_type, None
     header = Message()
-    header["Content-Type"] = content_type or ""
+    header["Content-Type"] = content_type
     charset = header.get_content_charset()
     return media_type, declared_encoding(charset) if charset else None
 

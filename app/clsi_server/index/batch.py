@@ -13,7 +13,6 @@ from clsi_server.index.columns import Columns, build_columns
 from clsi_server.index.flatten import MOST_NUMBERS, Leaves, flatten, whole_number
 from clsi_server.strings import Strings
 from clsi_server.text import NUMBER, Split, split_texts
-from clsi_server.text.spans import LONGEST_WORD
 
 _ID_NAMES = {"_id", "id", "objectid"}
 
@@ -88,22 +87,7 @@ def build_batch(ids: Sequence[str], bodies: Sequence[bytes | None]) -> Batch:
 
 def _split(texts: list[str | int]) -> Split:
     """The words of strings and numbers. A number is one word, which is spelled once however often it comes."""
-    split = split_texts([text for text in texts if type(text) is str])
-    numbers = [text for text in texts if type(text) is int]
-    if not numbers:
-        return split
-    distinct = list(set(numbers))
-    words, places = Strings.of([NUMBER + str(abs(number))[:LONGEST_WORD] for number in distinct]).unique()
-    first = split.words.lower_bound(NUMBER)
-    place_of = dict(zip(distinct, (places + first).tolist(), strict=True))
-    is_string = np.fromiter((type(text) is str for text in texts), np.bool_, len(texts))
-    lengths = np.ones(len(texts), np.int64)
-    lengths[is_string] = np.diff(split.offsets)
-    tokens, of_strings = np.empty(lengths.sum(), np.int32), np.repeat(is_string, lengths)
-    tokens[of_strings] = split.tokens + (split.tokens >= first) * np.int32(len(words))
-    tokens[~of_strings] = np.fromiter(map(place_of.__getitem__, numbers), np.int32, len(numbers))
-    before, after = split.words.take(np.arange(first)), split.words.take(np.arange(first, len(split.words)))
-    return Split(Strings.concat([before, words, after]), tokens, offsets_of(lengths))
+    return split_texts(texts)
 
 
 def _texts_by_field(leaves: Mapping[str, Leaves], ids: Sequence[str]) -> dict[str, tuple[list[int], list[str | int]]]:

@@ -18,12 +18,11 @@ from clsi_server.index.postings import Counts, Forms, group_forms
 from clsi_server.index.searchable import Searchable
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
-from clsi_server.text import PART, STOP, Analyser, split
+from clsi_server.text import PART, STOP, Analyser, split, terms_of
 
 # Field weights make counts fractional. They are held as 16-bit sixteenths, whose sums are exact in any order.
 COUNT_UNIT = 16
 _LARGEST_COUNT = 2**16 - 1
-_WORDS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,17 +79,11 @@ class Counted:
 
 def count_terms(batch: Batch, lexicon: Lexicon) -> Counted:
     phrases = lexicon.phrases
-    tables: list[Strings] = []
-    known: set[str] = set()
-    # In blocks, because a word takes twenty times the memory as a Python string.
-    for start in range(0, len(batch.words), _WORDS_AT_ONCE):
-        words = batch.words.take(np.arange(start, min(start + _WORDS_AT_ONCE, len(batch.words))))
-        of_words = lexicon.analyser.terms(words.tolist())
-        tables.append(Strings.of(of_words))
-        known.update(of_words if phrases else ())
+    of_words = terms_of(batch.words, lexicon.analyser)
+    known = set(of_words.tolist() if phrases else ())
     # A dictionary of synonyms may be far larger than the batch.
     phrases = tuple(phrase for phrase in phrases if known.issuperset(phrase[0]))
-    terms, places = Strings.concat([*tables, Strings.of([concept for _, concept in phrases])]).unique()
+    terms, places = Strings.concat([of_words, Strings.of([concept for _, concept in phrases])]).unique()
     word_terms = frozen(places[: len(batch.words)])
     weights = [lexicon.searchable.weight(field) for field in batch.fields.tolist()]
     field_weights = frozen(np.ceil(np.array(weights) * COUNT_UNIT).astype(np.int32))

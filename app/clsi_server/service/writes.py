@@ -17,7 +17,7 @@ import msgspec
 import numpy as np
 from sqlalchemy import Connection
 
-from clsi_server.errors import InvalidInput, NotFound, no_document
+from clsi_server.errors import InvalidInput, NotFound, ServiceError, no_document
 from clsi_server.formats.ids import read_id
 from clsi_server.formats.options import UploadOptions
 from clsi_server.formats.records import merge_fields
@@ -75,11 +75,19 @@ def upload(
     options: UploadOptions,
 ) -> Written:
     """Store a request's documents. The collection gives the id field, unless `options` does, and the column types."""
+    # A small write starts from this process's record, which saves a transaction. `_lock` checks what it assumed.
+    state = service.current(name) if len(body) < _LARGE_BYTES else None
+    remembered = state.collection if state else None
+    del state
     while True:
-        with service.database.reading() as connection:
-            known = collections.find(connection, names.checked(name))
+        known, is_guess, remembered = remembered or _find(service, name), remembered is not None, None
         assumed = _with_collection_defaults(options, known)
-        parsed = read_upload(body, content_type, content_encoding, assumed, service.config.limits)
+        try:
+            parsed = read_upload(body, content_type, content_encoding, assumed, service.config.limits)
+        except ServiceError:
+            if is_guess and _with_collection_defaults(options, _find(service, name)) != assumed:
+                continue
+            raise
         if parsed.size >= _TRIMMED_BYTES:
             trim_heap()  # the builder's thread has its own heap, and would not reuse what parsing freed
         is_large = parsed.count >= _LARGE_DOCUMENTS or parsed.size >= _LARGE_BYTES
@@ -147,6 +155,11 @@ def _ids_to_delete(snapshot: Snapshot, guard: Guard) -> list[str]:
     if len(rows) and (causes := widening_bounds(snapshot, guard)):
         raise InvalidInput("invalid_filter", f"Nothing was deleted, because {causes[0]}")
     return [id for segment, local, _ in snapshot.by_segment(rows) for id in segment.batch.ids.take(local).tolist()]
+
+
+def _find(service: Service, name: str) -> Collection | None:
+    with service.database.reading() as connection:
+        return collections.find(connection, names.checked(name))
 
 
 def _with_collection_defaults(options: UploadOptions, collection: Collection | None) -> UploadOptions:

@@ -16,6 +16,7 @@ from clsi_server.text.splitter import (
     split,
     split_texts,
 )
+from clsi_server.text.vocabulary import terms_of
 
 __all__ = [
     "COMPOUNDING",
@@ -38,4 +39,5 @@ __all__ = [
     "split_texts",
     "stop_words_of",
     "strip_markup",
+    "terms_of",
 ]

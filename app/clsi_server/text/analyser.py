@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
-from operator import not_
 
 import numpy as np
 
@@ -13,7 +11,7 @@ from clsi_server.lazy import lazy
 from clsi_server.text.languages import stop_words_of
 from clsi_server.text.spelling import without_umlauts
 from clsi_server.text.splitter import JOINED, NUMBER, PART, Word, split
-from clsi_server.text.stemming import DOMAINS, stems
+from clsi_server.text.stemming import DOMAINS, stemmer
 
 # Starts the term of a stop word.
 STOP = "\x02"
@@ -56,12 +54,14 @@ class Analyser:
         ]
 
     def _stems(self, words: Sequence[str]) -> list[str]:
-        plain, stopped = [word.lstrip(_MARKERS) for word in words], self.stopped
-        # A word that kept its capitals only tells IT from it. As a stop word, it adds to no length and no basis.
-        # Nor does a JSON number, which also sorts before the small letters.
-        stops = [word in stopped or (word < "[" and (word >= "A" or word[:1] == NUMBER)) for word in plain]
-        stemmed = iter(stems(list(compress(plain, map(not_, stops))), self.language))
-        return [STOP + word if stop else next(stemmed) for word, stop in zip(plain, stops, strict=True)]
+        stopped, stem, terms = self.stopped, stemmer(self.language), []
+        for marked in words:
+            word = marked.lstrip(_MARKERS)
+            # A word that kept its capitals only tells IT from it. As a stop word, it adds to no length and no basis.
+            # Nor does a JSON number, which also sorts before the small letters.
+            is_stop = word in stopped or (word < "[" and (word >= "A" or word[:1] == NUMBER))
+            terms.append(STOP + word if is_stop else stem(word))
+        return terms
 
     @lazy
     def stopped(self) -> frozenset[str]:

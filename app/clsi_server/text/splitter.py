@@ -4,17 +4,18 @@ import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import msgspec
 import numpy as np
 
 from clsi.kernels.compiled import kernel
-from clsi_server.arrays import Bytes, Ints, Offsets, frozen, offsets_of, take_runs
+from clsi_server.arrays import Bytes, Ints, Offsets, frozen
 from clsi_server.strings import Strings
 from clsi_server.text.markup import may_have_markup, restore_offsets, strip_markup
-from clsi_server.text.scanner import scan
+from clsi_server.text.scanner import SHORTEST_BLOB, scan
 from clsi_server.text.shapes import Points, points_of, shapes_of
-from clsi_server.text.spans import CAPITALS, PLAIN, SUBWORD
+from clsi_server.text.spans import CAPITALS, LONGEST_WORD, SUBWORD
 from clsi_server.text.spelling import spell
 
 # Each of these starts an extra word, which takes no position and sorts before every plain word.
@@ -27,8 +28,14 @@ _BREAK = "\n"
 _BREAK_POINT = ord(_BREAK)
 # Without these, a text has no markup, and its plain words are spelled by putting it in small letters.
 _NEEDS_CARE = re.compile(r"[<&'`,\x80-\U0010ffff]")
+# Most queries are only such words, to which none of the scanner's rules apply.
+_SIMPLE_WORDS = re.compile(rf" *+(?:[A-Za-z][a-z]{{,{SHORTEST_BLOB - 2}}}+(?: ++|\Z))*+")
+# Words are spelled in groups: two for each kind, because ASCII folds far quicker when it is kept apart.
+_GROUPS = 2 * (SUBWORD + 1)
+_LONGEST_KEY = 8  # ASCII characters that fit in one number, with their kind
+_HASHED = 1 << 63
 # With a known hash, words could be chosen to crowd one part of the table, in quadratic time. No result depends on it.
-_HASH_SEED = secrets.randbits(63)
+_HASH_SEED = secrets.randbits(63) | 1
 
 
 class Word(msgspec.Struct, frozen=True, gc=False):
@@ -67,6 +74,14 @@ def locate_stripped(text: str) -> tuple[Points, Bytes, Ints]:
 
 def split(text: str) -> list[Word]:
     """The words of one text, in order."""
+    if _SIMPLE_WORDS.fullmatch(text):
+        words, start = [], 0
+        for word in text.lower().split(" "):
+            end = start + len(word)
+            if word:
+                words.append(Word(word, start, end))
+            start = end + 1
+        return words
     if not _NEEDS_CARE.search(text):
         small = text.lower()
         return [
@@ -87,29 +102,29 @@ def split(text: str) -> list[Word]:
     ]
 
 
-def split_texts(texts: Sequence[str]) -> Split:
+def split_texts(texts: Sequence[str | int]) -> Split:
     """The words of many texts, with each distinct one spelled only once.
 
-    They are those that `split` gives, and after a short word in capitals a joined word that keeps them.
+    A string's are those that `split` gives, and after a short word in capitals a joined word that keeps them.
+    A whole number is one word.
     """
-    text = _BREAK.join(texts)
-    if may_have_markup(text):
-        texts = list(map(strip_markup, texts))
-        text = _BREAK.join(texts)
-    points, _, found = locate_stripped(text)
-    del text
-    numbers, written, bounds, groups = _distinct(points, found, _HASH_SEED)
-    order = np.argsort(groups, kind="stable")
-    spelled = [
-        _spell_all(take_runs(written, bounds, order[groups[order] == group])[0], group >> 1)
-        for group in np.unique(groups).tolist()
+    strings = [(strip_markup(text) if may_have_markup(text) else text) if type(text) is str else "" for text in texts]
+    points, _, found = locate_stripped(_BREAK.join(strings))
+    span_words, written, bounds = _distinct(points, found, _HASH_SEED)
+    del points
+    lines = [
+        _spell_all(written[start:end], group >> 1)
+        for group, (start, end) in enumerate(pairwise(bounds.tolist()))
+        if start < end
     ]
-    words, places = Strings.concat(spelled).unique()
-    renumbered = np.empty_like(places)
-    renumbered[order] = places
-    text_starts = offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)) + len(_BREAK))
-    offsets = np.searchsorted(found[:, 0], text_starts.astype(np.int32))
-    return Split(words, frozen(renumbered.take(numbers)), frozen(offsets))
+    numbers: dict[int, int] = {}
+    text_numbers = [-1 if isinstance(text, str) else numbers.setdefault(text, len(numbers)) for text in texts]
+    lines += [_BREAK + NUMBER + str(abs(number))[:LONGEST_WORD] for number in numbers]
+    words, places = Strings(*_lines(np.frombuffer("".join(lines).encode(), np.uint8))).unique()
+    lengths = np.fromiter(map(len, strings), np.int32, len(strings))
+    first_number = len(places) - len(numbers)
+    tokens, offsets = _tokens(found, span_words, lengths, np.array(text_numbers, np.int32), places, first_number)
+    return Split(words, frozen(tokens), frozen(offsets))
 
 
 def _spell(written: str, kind: int) -> str:
@@ -120,60 +135,107 @@ def _marker(kind: int) -> str:
     return PART if kind == SUBWORD else JOINED
 
 
-def _spell_all(written: Points, kind: int) -> Strings:
+def _spell_all(written: Points, kind: int) -> str:
     """Spell words of one kind in one pass. Each of them comes after a line break."""
-    text = spell(str(written.data, "utf-32-le"), kind)
-    data = np.frombuffer(text.encode(), np.uint8)
-    starts = np.append(np.flatnonzero(data == _BREAK_POINT), len(data))
-    if kind == PLAIN:
-        return Strings(data[data != _BREAK_POINT], starts - np.arange(len(starts)))
-    return Strings(np.where(data == _BREAK_POINT, np.uint8(ord(_marker(kind))), data), starts)
+    lines = spell(str(written.data, "utf-32-le"), kind)
+    return lines.replace(_BREAK, _BREAK + _marker(kind)) if kind else lines
 
 
 @kernel
-def _distinct(points: Points, found: Ints, seed: int) -> tuple[Ints, Points, Offsets, Ints]:
-    """Number the spans, giving equal numbers to those of one kind that are written alike.
+def _lines(text: Bytes) -> tuple[Bytes, Ints]:
+    """The data and offsets of the strings that each come after a line break."""
+    data, offsets = np.empty(len(text) + 1, np.uint8), np.empty(len(text) + 1, np.int32)
+    size = count = 0
+    for byte in text:
+        data[size], offsets[count] = byte, size
+        count += byte == _BREAK_POINT
+        size += byte != _BREAK_POINT
+    offsets[count] = size
+    return data[:size], offsets[: count + 1]
 
-    Also returns each distinct one's code points (after a line break), their offsets, and its group: twice its kind,
-    plus 1 if it is not ASCII. ASCII folds far quicker when it is kept apart.
+
+@kernel
+def _tokens(
+    found: Ints, span_words: Ints, lengths: Ints, text_numbers: Ints, places: Ints, first_number: int
+) -> tuple[Ints, Offsets]:
+    """The tokens of each text, and their offsets. `places` has the spans' words, and from `first_number` the numbers."""
+    tokens = np.empty(len(found) + np.count_nonzero(text_numbers >= 0), np.int32)
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    span = filled = end = 0
+    for text in range(len(lengths)):
+        end += lengths[text] + 1
+        while span < len(found) and found[span, 0] < end:
+            tokens[filled] = places[span_words[span]]
+            span, filled = span + 1, filled + 1
+        if text_numbers[text] >= 0:
+            tokens[filled] = places[first_number + text_numbers[text]]
+            filled += 1
+        offsets[text + 1] = filled
+    return tokens, offsets
+
+
+@kernel
+def _distinct(points: Points, found: Ints, seed: int) -> tuple[Ints, Points, Offsets]:
+    """Number the spans, group by group, giving equal numbers to those of one kind that are written alike.
+
+    Also returns each distinct one's code points (after a line break), and where each group's begin. A span's group is
+    twice its kind, plus 1 if it is not ASCII.
     """
-    size = len(found)
-    numbers, groups, bounds = np.empty(size, np.int32), np.empty(size, np.int32), np.zeros(size + 1, np.int64)
-    room = size
-    for i in range(size):
-        room += found[i, 1] - found[i, 0]
-    written = np.empty(room, np.uint32)
-    bits = 4
+    size, bits = len(found), 4
     while 1 << bits <= size + size // 4:
         bits += 1
-    table = np.zeros(1 << bits, np.int32)
+    table, numbers = np.zeros(1 << bits, np.int32), np.empty(size, np.int32)
+    keys, firsts, groups = np.empty(size, np.uint64), np.empty(size, np.int32), np.empty(size, np.uint8)
+    counts, bounds = np.zeros(_GROUPS + 1, np.int64), np.zeros(_GROUPS + 1, np.int64)
     count = 0
     for i in range(size):
-        start, end = np.uint64(found[i, 0]), np.uint64(found[i, 1])
-        digest, widest = np.uint64(seed ^ found[i, 2]), np.uint64(0)
+        start, end, kind = np.uint64(found[i, 0]), np.uint64(found[i, 1]), found[i, 2]
+        # A short ASCII word is its own key, so that finding it again compares one number. Others have a hash.
+        key, widest = np.uint64(kind + 1), np.uint64(0)
         for at in range(start, end):
-            digest = (digest ^ np.uint64(points[at])) * np.uint64(0x9E3779B97F4A7C15)
+            key = key << np.uint64(7) | np.uint64(points[at])
             widest |= np.uint64(points[at])
-        group = 2 * found[i, 2] + (widest > 127)
-        slot = np.int64(digest >> np.uint64(64 - bits))
-        while table[slot]:
-            other = table[slot] - 1
-            first = np.uint64(bounds[other] + 1)
-            if groups[other] == group and np.uint64(bounds[other + 1]) - first == end - start:
-                difference = 0
-                for step in range(end - start):
-                    difference |= written[first + step] ^ points[start + step]
-                if difference == 0:
-                    break
-            slot = (slot + 1) & (len(table) - 1)
-        if not table[slot]:
-            place = bounds[count]
-            written[place] = _BREAK_POINT
+        is_hashed = widest > 127 or end - start > _LONGEST_KEY
+        if is_hashed:
+            key = np.uint64(seed ^ kind)
             for at in range(start, end):
-                place += 1
-                written[place] = points[at]
-            groups[count], bounds[count + 1] = group, place + 1
+                key = (key ^ np.uint64(points[at])) * np.uint64(0x9E3779B97F4A7C15)
+            key |= np.uint64(_HASHED)
+        slot = (key * np.uint64(seed)) >> np.uint64(64 - bits)
+        while table[slot]:
+            other = np.uint32(table[slot] - 1)
+            if keys[other] == key:
+                if not is_hashed:
+                    break
+                first = np.uint64(found[firsts[other], 0])
+                if found[firsts[other], 2] == kind and np.uint64(found[firsts[other], 1]) - first == end - start:
+                    difference = 0
+                    for step in range(end - start):
+                        difference |= points[first + step] ^ points[start + step]
+                    if difference == 0:
+                        break
+            slot = (slot + np.uint64(1)) & np.uint64(len(table) - 1)
+        if not table[slot]:
+            group = 2 * kind + (widest > 127)
+            keys[count], firsts[count], groups[count] = key, i, group
+            counts[group + 1] += 1
+            bounds[group + 1] += found[i, 1] - found[i, 0] + 1
             count += 1
             table[slot] = count
         numbers[i] = table[slot] - 1
-    return numbers, written, bounds[: count + 1], groups[:count]
+    for group in range(_GROUPS):
+        counts[group + 1] += counts[group]
+        bounds[group + 1] += bounds[group]
+    written, ends, renumbered = np.empty(bounds[-1], np.uint32), bounds.copy(), np.empty(count, np.int32)
+    for word in range(count):
+        group = groups[word]
+        place = ends[group]
+        written[place] = _BREAK_POINT
+        for point in range(found[firsts[word], 0], found[firsts[word], 1]):
+            place += 1
+            written[place] = points[point]
+        renumbered[word], ends[group] = counts[group], place + 1
+        counts[group] += 1
+    for i in range(size):
+        numbers[i] = renumbered[np.uint32(numbers[i])]
+    return numbers, written, bounds

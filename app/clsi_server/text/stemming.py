@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
 from unicodedata import name
 
@@ -26,23 +26,34 @@ class _Stemmers(threading.local):
     """A stemmer keeps state while it works, so each thread has its own."""
 
     def __init__(self) -> None:
+        self.by_language: dict[str, Callable[[str], str]] = {}
         self.by_algorithm: dict[str, Callable[[str], str]] = {}
 
 
 _STEMMERS = _Stemmers()
 
 
-def stems(words: Sequence[str], language: str) -> list[str]:
-    """Each word is stemmed by the language's rules if it is in the language's script, else by its own script's."""
+def stemmer(language: str) -> Callable[[str], str]:
+    """A function from a word to its stem, for this thread alone.
+
+    A word is stemmed by the language's rules if it is in the language's script, else by its own script's.
+    """
+    by_language = _STEMMERS.by_language
+    return by_language.get(language) or by_language.setdefault(language, _of_any_script(language))
+
+
+def _of_any_script(language: str) -> Callable[[str], str]:
     of_latin = language_of_script(LATIN, language)
-    stem = _stem_function(of_latin)
+    stem_latin = _stem_function(of_latin)
     replaced = _IN_ENGLISH if of_latin in _ENGLISH else DOMAINS
-    return [
-        ((stem(word) if word < _FIRST_NOT_LATIN else _stem_by_script(word, language)) or word)
-        if word.isalpha() or not _CODE.search(word)
-        else word
-        for word in map(replaced.get, words, words)
-    ]
+
+    def stem(word: str) -> str:
+        word = replaced.get(word, word)
+        if not word.isalpha() and _CODE.search(word):
+            return word
+        return (stem_latin(word) if word < _FIRST_NOT_LATIN else _stem_by_script(word, language)) or word
+
+    return stem
 
 
 def _stem_by_script(word: str, language: str) -> str:

@@ -1,9 +1,11 @@
 import pickle
+from itertools import product
 
 import pytest
 import Stemmer
 
-from clsi_server.text import CONCEPT, EXTRAS, LANGUAGES, STOP, Analyser, detect_language, latent, split
+from clsi_server.strings import Strings
+from clsi_server.text import CONCEPT, EXTRAS, LANGUAGES, STOP, Analyser, detect_language, latent, split, terms_of
 
 
 def terms(text, language="english", **options):
@@ -212,3 +214,14 @@ def test_the_terms_of_large_synonym_groups_are_short_and_distinct():
     assert one != other
     assert one.startswith(CONCEPT)
     assert len(one) < 300
+
+
+@pytest.mark.parametrize("room", [0, 100_000, 10**7])
+def test_the_terms_of_a_table_do_not_depend_on_the_tables_before_it(room, monkeypatch):
+    monkeypatch.setattr("clsi_server.text.vocabulary._MOST_KNOWN_BYTES", room)
+    words = ["".join(letters) + ending for letters in product("aeint", repeat=5) for ending in ("", "s", "ing")]
+    english, other = Analyser("english"), Analyser("english", ["taint"], [["tints", "inane"]])
+
+    for analyser, step in [(english, 5), (english, 3), (english, 2), (english, 3), (other, 1), (english, 1)]:
+        table = sorted(words[::step])
+        assert terms_of(Strings.of(table), analyser).tolist() == analyser.terms(table)

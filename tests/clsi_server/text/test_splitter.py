@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from clsi_server.text import (
     JOINED,
+    NUMBER,
     PART,
     Word,
     completions_of,
@@ -323,3 +324,23 @@ def test_a_long_string_with_no_space_leaves_the_vocabulary_small(blob, most):
 )
 def test_long_names_are_not_mistaken_for_encoded_data(text, word):
     assert (word or text) in words(text).split()
+
+
+@quick
+@given(st.lists(st.sampled_from(["a", "I", "Cat", "cat", "IT", " ", "  ", "x" * 29, "x" * 30, "\n"])).map("".join))
+def test_a_query_of_simple_words_is_split_as_the_scanner_would(text):
+    assert split(text) == split(text + " .")
+
+
+@quick
+@given(st.lists(texts | st.integers(-3, 3) | st.integers(), max_size=8))
+def test_a_whole_number_among_texts_is_one_word(given_texts):
+    bulk = split_texts(given_texts)
+    vocabulary = bulk.words.tolist()
+    expected = [
+        [word.text for word in with_capitals(text)] if isinstance(text, str) else [f"{NUMBER}{abs(text)}"]
+        for text in given_texts
+    ]
+
+    assert vocabulary == sorted({word for words in expected for word in words})
+    assert [[vocabulary[at] for at in tokens] for tokens in np.split(bulk.tokens, bulk.offsets[1:])[:-1]] == expected

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from starlette.responses import Response, StreamingResponse
 
 from clsi_server.api.call import Call
+from clsi_server.api.fast_path import upload
 from clsi_server.api.routing import CollectionRoute, CurrentCall, InQuery, requires
 from clsi_server.errors import Busy
 from clsi_server.formats.json_text import long_id_list
@@ -78,13 +79,13 @@ class ExportQuery(Parameters):
 @router.post("/documents", dependencies=[requires("write")], response_model=Written, openapi_extra=_UPLOAD)
 async def add_documents(call: CurrentCall, query: InQuery[UploadQuery]) -> Response:
     """Add or replace documents, all or none. They are durable and searchable once this has answered."""
-    return await _upload(call, UploadOptions(**vars(query)))
+    return await upload(call, UploadOptions(**vars(query)))
 
 
 @router.patch("/documents", dependencies=[requires("write")], response_model=Written, openapi_extra=_UPLOAD)
 async def patch_documents(call: CurrentCall, query: InQuery[UploadQuery]) -> Response:
     """Merge top-level fields into the stored documents of the same ids."""
-    return await _upload(call, UploadOptions(**vars(query), patch=True))
+    return await upload(call, UploadOptions(**vars(query), patch=True))
 
 
 @router.get("/documents", dependencies=[requires("write")], response_model=Page)
@@ -135,9 +136,3 @@ async def _streamed(call: Call, chunks: Iterator[bytes]) -> AsyncIterator[bytes]
             yield chunk
         except Busy:  # The status has been sent, so wait for a turn.
             await asyncio.sleep(0.1)
-
-
-async def _upload(call: Call, options: UploadOptions) -> Response:
-    body = await call.body(call.limits.body_bytes)
-    kind, encoding = call.header(b"content-type"), call.header(b"content-encoding")
-    return await call.respond("writes", writes.upload, call.service, call.name, body, kind, encoding, options)

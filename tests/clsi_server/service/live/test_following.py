@@ -352,6 +352,18 @@ def test_an_upload_read_under_settings_that_then_change_is_read_again(host, monk
     assert host.found() == ["new"]
 
 
+@pytest.mark.parametrize("document", [{"id": "old", "sku": "new"}, {"id": None, "sku": "new"}])
+def test_a_write_uses_the_id_field_that_this_process_has_not_heard_of_yet(host, document, monkeypatch):
+    host.add([{"id": "first"}])
+    before = host.catch_up("c")
+    collections.change_settings(host, "c", {"id_field": "sku"})
+    with monkeypatch.context() as patched:
+        patched.setattr(host, "current", lambda _: before)
+        host.add([document])
+
+    assert sorted(host.found()) == ["first", "new"]
+
+
 def test_a_refused_first_write_creates_no_collection(host):
     with pytest.raises(InvalidInput):
         host.add([{"text": "a patch with no id"}], patch=True)
