@@ -3,13 +3,14 @@
 import gzip
 import io
 import zlib
+from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from email.message import Message
 from functools import partial
-from itertools import chain, compress
+from itertools import accumulate, chain, compress, pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -47,24 +48,26 @@ _BYTES_A_DOCUMENT = 50  # added to its length, so that a piece of tiny documents
 
 
 class Packed(NamedTuple):
-    """Documents as lines of ids and lines of bodies, since an object for each would outweigh small ones."""
+    """Documents as lines of ids and bodies end to end, since an object for each would outweigh small ones."""
 
     id_lines: str
-    body_lines: bytes
+    data: bytes
+    offsets: Sequence[int]
 
     @staticmethod
     def of(ids: Sequence[str], bodies: Sequence[bytes]) -> "Packed":
-        return Packed("\n".join(ids), b"\n".join(bodies))
+        return Packed("\n".join(ids), b"".join(bodies), array("I", accumulate(map(len, bodies), initial=0)))
 
     @property
     def size(self) -> int:
-        return self.id_lines.count("\n") + 1
+        return len(self.offsets) - 1
 
     def ids(self) -> list[str]:
         return self.id_lines.split("\n")
 
     def bodies(self) -> list[bytes]:
-        return self.body_lines.split(b"\n")
+        data = self.data
+        return [data[start:end] for start, end in pairwise(self.offsets)]
 
 
 def _without_repeats(pieces: list[Packed], patch: bool, limits: Limits) -> list[Packed]:
@@ -132,7 +135,7 @@ class Upload:
     @property
     def size(self) -> int:
         """The bodies' total length, in bytes."""
-        return sum(len(piece.body_lines) for piece in self.pieces)
+        return sum(len(piece.data) for piece in self.pieces)
 
     def each_id(self) -> Iterator[str]:
         return chain.from_iterable(map(Packed.ids, self.pieces))

@@ -21,7 +21,7 @@ from clsi_server.store.database import is_postgres
 Kind = Literal["small", "large", "delete"]
 
 _documents, _writes = tables.documents, tables.writes
-_STATEMENT_ROWS = 2_500  # keeps under SQLite's cap of 32,766 bound parameters
+_STATEMENT_ROWS = 2_048  # keeps under SQLite's cap of 32,766 bound parameters
 _STATEMENT_BYTES = 2 << 20
 _BATCH_ROWS, _BATCH_BYTES = 10_000, 8 << 20
 # Rows are fetched many at a time, so a long body comes back empty, and is then fetched alone.
@@ -182,15 +182,19 @@ def _log(connection: sa.Connection, collection: Collection, write: Write, kind: 
 def _upsert(connection: sa.Connection, number: int, revision: int, rows: Sequence[tuple[bytes, bytes]]) -> None:
     """Insert many rows with one statement: `executemany` would wait for the GIL again after each row.
 
-    OR FAIL spares SQLite a journal for the statement; we undo the whole transaction anyway.
+    The driver caches each statement with the values last bound to it. Statements therefore come in few sizes, the
+    powers of two. OR FAIL spares SQLite a journal for the statement; we undo the whole transaction anyway.
     """
-    values = ",".join(["(?,?)"] * len(rows))
-    connection.exec_driver_sql(
-        "INSERT OR FAIL INTO documents (collection, revision, id, body)"
-        f" SELECT ?, ?, column1, column2 FROM (VALUES {values}) WHERE true"
-        " ON CONFLICT (collection, id) DO UPDATE SET revision = excluded.revision, body = excluded.body",
-        (number, revision, *chain.from_iterable(rows)),
-    )
+    while rows:
+        count = 1 << len(rows).bit_length() - 1
+        values = ",".join(["(?,?)"] * count)
+        connection.exec_driver_sql(
+            "INSERT OR FAIL INTO documents (collection, revision, id, body)"
+            f" SELECT ?, ?, column1, column2 FROM (VALUES {values}) WHERE true"
+            " ON CONFLICT (collection, id) DO UPDATE SET revision = excluded.revision, body = excluded.body",
+            (number, revision, *chain.from_iterable(rows[:count])),
+        )
+        rows = rows[count:]
 
 
 def _copy(connection: sa.Connection, number: int, revision: int, rows: Sequence[tuple[bytes, bytes]]) -> None:

@@ -9,7 +9,8 @@ from clsi_server.text.folding import fold
 from clsi_server.text.subwords import ANY_UMLAUT, UMLAUTS
 
 # A dot or a slash between digits stays, or v2.10.1 would be v21.0.1. So does a decimal comma.
-_GLUE = re.compile(r"[-‐‒_&]|(?<!\d)[./]|[./](?!\d)|(?<!\b0),(?=\d{3})")
+# The pattern starts with one set of characters, which lets a search skip quickly to the next of them.
+_GLUE = re.compile(r"[-‐‒_&./,](?:(?<![./,])|(?<!,)(?:(?<!\d.)|(?!\d))|(?<=,)(?<!\b0,)(?=\d{3}))")
 _QUERY_STRING = re.compile(r"/?[?#].*")
 _NOT_DIALLED = re.compile(r"\(0\)|[^0-9\n]")
 _WHOLE_NUMBER = re.compile(r"^(\d+)[^\w\n]?", re.MULTILINE)

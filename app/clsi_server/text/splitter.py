@@ -158,7 +158,7 @@ def _lines(text: Bytes) -> tuple[Bytes, Ints]:
 def _tokens(
     found: Ints, span_words: Ints, lengths: Ints, text_numbers: Ints, places: Ints, first_number: int
 ) -> tuple[Ints, Offsets]:
-    """The tokens of each text, and their offsets. `places` has the spans' words, and from `first_number` the numbers."""
+    """Each text's tokens, and their offsets. `places` has the spans' words, and from `first_number` the numbers."""
     tokens = np.empty(len(found) + np.count_nonzero(text_numbers >= 0), np.int32)
     offsets = np.zeros(len(lengths) + 1, np.int64)
     span = filled = end = 0
