@@ -14,6 +14,7 @@ from clsi_server.text.analyser import Analyser
 _WORDS_AT_ONCE = 20_000  # A word takes twenty times the memory as a Python string.
 _FEWEST_WORDS = 1000  # Fewer are stemmed sooner than they are looked up.
 _MOST_KNOWN_BYTES = 4 << 20
+_LEAST_GROWTH = 16  # The tables grow by at least one part in this many.
 
 
 class _Known(NamedTuple):
@@ -35,15 +36,18 @@ def terms_of(words: Strings, analyser: Analyser) -> Strings:
     if known.analyser != analyser:
         known = _NOTHING
     places = known.words.find(words)
-    unknown = np.flatnonzero(places < 0)
+    is_known, unknown = places >= 0, np.flatnonzero(places < 0)
     new_words = words.take(unknown)
-    terms = Strings.concat([known.terms, _analysed(new_words, analyser)])
-    places[unknown] = np.arange(len(known.words), len(terms))
-    if len(unknown) and _size(known.words) + _size(new_words) + _size(terms) <= _MOST_KNOWN_BYTES:
-        before = locate(*known.words.table, *new_words.table, False)
-        order = np.insert(np.arange(len(known.words)), before, places[unknown])
-        _known = _Known(analyser, Strings.concat([known.words, new_words]).take(order), terms.take(order))
-    return terms.take(places)
+    new_terms = _analysed(new_words, analyser)
+    # Remembering copies both tables, which a few new words do not repay.
+    fits = sum(map(_size, (known.words, known.terms, new_words, new_terms))) <= _MOST_KNOWN_BYTES
+    if fits and len(new_words) * _LEAST_GROWTH > len(known.words):
+        old, new = np.split(np.arange(len(known.words) + len(new_words)), [len(known.words)])
+        order = np.insert(old, locate(*known.words.table, *new_words.table, False), new)
+        all_words, all_terms = Strings.concat([known.words, new_words]), Strings.concat([known.terms, new_terms])
+        _known = _Known(analyser, all_words.take(order), all_terms.take(order))
+    order = np.where(is_known, np.cumsum(is_known) - 1 + len(unknown), np.cumsum(~is_known) - 1)
+    return Strings.concat([new_terms, known.terms.take(places[is_known])]).take(order)
 
 
 def _analysed(words: Strings, analyser: Analyser) -> Strings:
