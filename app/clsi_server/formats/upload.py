@@ -3,13 +3,14 @@
 import gzip
 import io
 import zlib
+from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from email.message import Message
 from functools import partial
-from itertools import chain, compress
+from itertools import accumulate, chain, compress, pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -47,24 +48,26 @@ _BYTES_A_DOCUMENT = 50  # added to its length, so that a piece of tiny documents
 
 
 class Packed(NamedTuple):
-    """Documents as lines of ids and lines of bodies, since an object for each would outweigh small ones."""
+    """Documents as lines of ids and bodies end to end, since an object for each would outweigh small ones."""
 
     id_lines: str
-    body_lines: bytes
+    data: bytes
+    offsets: Sequence[int]
 
     @staticmethod
     def of(ids: Sequence[str], bodies: Sequence[bytes]) -> "Packed":
-        return Packed("\n".join(ids), b"\n".join(bodies))
+        return Packed("\n".join(ids), b"".join(bodies), array("I", accumulate(map(len, bodies), initial=0)))
 
     @property
     def size(self) -> int:
-        return self.id_lines.count("\n") + 1
+        return len(self.offsets) - 1
 
     def ids(self) -> list[str]:
         return self.id_lines.split("\n")
 
     def bodies(self) -> list[bytes]:
-        return self.body_lines.split(b"\n")
+        data = self.data
+        return [data[start:end] for start, end in pairwise(self.offsets)]
 
 
 def _without_repeats(pieces: list[Packed], patch: bool, limits: Limits) -> list[Packed]:
@@ -72,6 +75,9 @@ def _without_repeats(pieces: list[Packed], patch: bool, limits: Limits) -> list[
 
     It empties `pieces` as it goes, so that no document is held twice.
     """
+    if len(pieces) == 1 and len(set(ids := pieces[0].ids())) == len(ids):
+        return pieces
+
     import numpy as np  # Slow to import, and the CLI loads this module without calling it.
 
     def hashes_of(ids: list[str]) -> "np.typing.NDArray[np.int64]":
@@ -129,7 +135,7 @@ class Upload:
     @property
     def size(self) -> int:
         """The bodies' total length, in bytes."""
-        return sum(len(piece.body_lines) for piece in self.pieces)
+        return sum(len(piece.data) for piece in self.pieces)
 
     def each_id(self) -> Iterator[str]:
         return chain.from_iterable(map(Packed.ids, self.pieces))
@@ -162,7 +168,7 @@ def read_upload(
         pieces, column_types, warnings = _table_pieces(table, limits), table.column_types, table.warnings
     else:
         text = JsonText(source, charset, limits)
-        if data.count(b"{") > limits.body_documents:
+        if len(data) > limits.body_documents and data.count(b"{") > limits.body_documents:
             deque(_json_pieces(text, limits), maxlen=0)  # Counting is far quicker than parsing, so refuse first.
         pieces, column_types = _json_pieces(text, limits), read_types(options.types)
     identifier = Identifier(options.id_field, limits, generate=not options.patch)
@@ -193,8 +199,10 @@ def _media_type(content_type: str | None) -> tuple[str, str | None]:
             f"Add the header -H 'Content-Type: {JSON}', or {NDJSON}, {CSV} or {TSV} for those formats. "
             "`clsi import` reads workbooks and folders of files.",
         )
+    if not content_type or ";" not in content_type:
+        return media_type, None
     header = Message()
-    header["Content-Type"] = content_type or ""
+    header["Content-Type"] = content_type
     charset = header.get_content_charset()
     return media_type, declared_encoding(charset) if charset else None
 

@@ -15,8 +15,7 @@ from clsi_server.index.flatten import MOST_NUMBERS, Leaves, flatten, whole_numbe
 from clsi_server.index.forward import Forward, Texts, pack
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
-from clsi_server.text import NUMBER, Split, split_texts
-from clsi_server.text.spans import LONGEST_WORD
+from clsi_server.text import NUMBER, split_texts
 
 ID_NAMES = {"_id", "id", "objectid"}
 
@@ -76,7 +75,7 @@ def build_batch(ids: Sequence[str], bodies: Sequence[bytes | None]) -> Batch:
     rows = np.array([row for field_rows, _ in by_field.values() for row in field_rows], np.int32)
     fields = np.repeat(np.arange(len(by_field), dtype=np.int32), [len(held) for held, _ in by_field.values()])
     by_row = np.argsort(rows, kind="stable")
-    split = _split([texts[at] for at in by_row.tolist()])
+    split = split_texts([texts[at] for at in by_row.tolist()])
     row_offsets = offsets_of(np.bincount(rows, minlength=len(ids)))
     unpacked = Texts(row_offsets, frozen(fields[by_row]), frozen(split.offsets), frozen(split.tokens))
     return Batch(
@@ -87,26 +86,6 @@ def build_batch(ids: Sequence[str], bodies: Sequence[bytes | None]) -> Batch:
         fields=Strings.of(list(by_field)),
         forward=pack(unpacked, len(split.words), split.words.lower_bound(" ")),
     )
-
-
-def _split(texts: list[str | int]) -> Split:
-    """The words of strings and numbers. A number is one word, which is spelled once however often it comes."""
-    split = split_texts([text for text in texts if type(text) is str])
-    numbers = [text for text in texts if type(text) is int]
-    if not numbers:
-        return split
-    distinct = list(set(numbers))
-    words, places = Strings.of([NUMBER + str(abs(number))[:LONGEST_WORD] for number in distinct]).unique()
-    first = split.words.lower_bound(NUMBER)
-    place_of = dict(zip(distinct, (places + first).tolist(), strict=True))
-    is_string = np.fromiter((type(text) is str for text in texts), np.bool_, len(texts))
-    lengths = np.ones(len(texts), np.int64)
-    lengths[is_string] = np.diff(split.offsets)
-    tokens, of_strings = np.empty(lengths.sum(), np.int32), np.repeat(is_string, lengths)
-    tokens[of_strings] = split.tokens + (split.tokens >= first) * np.int32(len(words))
-    tokens[~of_strings] = np.fromiter(map(place_of.__getitem__, numbers), np.int32, len(numbers))
-    before, after = split.words.take(np.arange(first)), split.words.take(np.arange(first, len(split.words)))
-    return Split(Strings.concat([before, words, after]), tokens, offsets_of(lengths))
 
 
 def _texts_by_field(leaves: Mapping[str, Leaves], ids: Sequence[str]) -> dict[str, tuple[list[int], list[str | int]]]:

@@ -16,12 +16,11 @@ from clsi_server.index.phrases import Phrase
 from clsi_server.index.searchable import Searchable
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
-from clsi_server.text import Analyser, split
+from clsi_server.text import Analyser, split, terms_of
 
 # A term's first seven words each have a bit of their own, and the rest share this one.
 OWN_FORMS = 7
 SHARED_FORM = 1 << OWN_FORMS
-_WORDS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,18 +78,13 @@ class Vocabulary:
 
 
 def build_vocabulary(words: Strings, lexicon: Lexicon) -> Vocabulary:
-    tables: list[Strings] = []
-    known: set[str] = set()
-    # In blocks, because a word takes twenty times the memory as a Python string.
-    for start in range(0, len(words), _WORDS_AT_ONCE):
-        some = words if len(words) <= _WORDS_AT_ONCE else words.take(np.arange(start, len(words))[:_WORDS_AT_ONCE])
-        of_words = lexicon.analyser.terms(some.tolist())
-        tables.append(Strings.of(of_words))
-        known.update(of_words if lexicon.phrases else ())
-    # A dictionary of synonyms may be far larger than the batch.
-    if added := [concept for parts, concept in lexicon.phrases if known.issuperset(parts)]:
-        tables.append(Strings.of(added))
-    terms, places = (tables[0] if len(tables) == 1 else Strings.concat(tables)).unique()
+    of_words = terms_of(words, lexicon.analyser)
+    if lexicon.phrases:
+        # A dictionary of synonyms may be far larger than the batch.
+        known = set(of_words.tolist())
+        added = [concept for parts, concept in lexicon.phrases if known.issuperset(parts)]
+        of_words = Strings.concat([of_words, Strings.of(added)])
+    terms, places = of_words.unique()
     word_terms = frozen(places[: len(words)])
     return Vocabulary(terms, word_terms, *map(frozen, _group_forms(word_terms, len(terms))))
 
