@@ -114,3 +114,11 @@ def start_server(tmp_path):
             return running.enter_context(Server(data_dir, *arguments, **options))
 
         yield start
+
+
+@pytest.fixture(params=["small", "ready", "compressed"])
+def stored_as(request, monkeypatch):
+    """Fields of a few rows are stored as larger ones would be, in the test's own process."""
+    if request.param != "small":
+        monkeypatch.setattr("clsi_server.index.columns._LARGE", 20)
+        monkeypatch.setattr("clsi_server.index.columns._is_costly", lambda _: request.param == "compressed")

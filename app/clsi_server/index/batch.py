@@ -41,7 +41,7 @@ class Batch:
     @property
     def weight(self) -> int:
         """The bytes of prose that would take as much memory to index."""
-        entries, words = len(self.columns.rows), len(self.words) + len(self.columns.names)
+        entries, words = self.columns.entries, len(self.words) + len(self.columns.names)
         return len(self.bodies.data) + ROW_WEIGHT * len(self) + VALUE_WEIGHT * entries + _WORD_WEIGHT * words
 
     def present(self) -> Mask:

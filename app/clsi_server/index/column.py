@@ -1,327 +1,262 @@
 """One field of a batch: which rows have a value, and which values a row has."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from clsi.kernels.compiled import inlined, kernel
-from clsi.kernels.primitives import binary_search, galloping_search
-from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen, offsets_of
+from clsi.kernels.compiled import kernel
+from clsi_server.arrays import Bytes, Doubles, Ints, Mask, frozen, narrowed
 from clsi_server.budget import spend
-from clsi_server.index.counting_sort import stable_order
-from clsi_server.index.sort_keys import NUMBER, TEXT, Scalar, decode_all, doubles, read_numbers
+from clsi_server.index import column_kernels, sort_keys
+from clsi_server.index.cells import in_key_order, split
+from clsi_server.index.column_kernels import COMPARISONS_A_LOOKUP, Codes, PackedColumn, pack_column
+from clsi_server.index.counting_sort import run_offsets, stable_order
+from clsi_server.index.sort_keys import LONG_ARRAY, NUMBER, TEXT, Scalar
+from clsi_server.index.tables import between
 from clsi_server.lazy import lazy
-from clsi_server.strings import Strings, Table, compare
+from clsi_server.strings import Strings, compare
 
-# When more than one row in this many has an entry, comparing every row's code is quicker than marking the entries,
-# and the layout by row is cached. Sparser fields cache none, so that memory stays in proportion to their values.
-_DENSE = 48
-_MOST_COMPARED = 16  # with more spans than this, entries are always marked
-# A field with no more distinct values than this keeps them decoded.
-_MOST_KNOWN = 2048
-_KINDS = Strings.of_bytes([NUMBER, TEXT, TEXT + b"+", TEXT + b":"])
-_NO_STARTS = frozen(np.empty(0, np.int64))
-
-
-class Tally(NamedTuple):
-    """The values that some rows hold, in no order, each with its count and the first row that holds it."""
-
-    codes: Ints
-    counts: Ints
-    rows: Ints
-    spelt: Ints
-
-
-class Entries(NamedTuple):
-    """These fields of a `Column`, as kernels take them."""
-
-    offsets: Offsets
-    rows: Ints
-    spelt: Ints
-
-
-@dataclass(frozen=True, eq=False)
-class _ByRow:
-    """Each row's numbers and texts, ascending. With no `starts`, slot i is row i's only value, or -1."""
-
-    starts: Offsets
-    codes: Ints
-    spelt: Ints
-
-    @lazy
-    def lowest(self) -> Ints:
-        return self._at(self.starts[:-1])
-
-    @lazy
-    def highest(self) -> Ints:
-        return self._at(self.starts[1:] - 1)
-
-    @lazy
-    def widest(self) -> int:
-        """The most values that a row has."""
-        spend(3 * len(self.starts))
-        return int(np.diff(self.starts).max(initial=1))
-
-    def _at(self, slots: Offsets) -> Ints:
-        if not len(self.starts):
-            return self.codes
-        spend(8 * len(slots))
-        return frozen(np.where(np.diff(self.starts) > 0, self.codes.take(slots, mode="clip"), np.int32(-1)))
+# A field keeps something for every row only if it has an entry for each so many, so that its memory stays in
+# proportion to its values.
+_DENSE = 8
+# A field with no more codes than this keeps its values as JSON, ready for facets.
+_MOST_LABELS = 2048
+_KINDS = Strings.of_bytes([LONG_ARRAY, NUMBER, TEXT, TEXT + b"+", TEXT + b":"])
+_WIDTHS = np.uint8, np.uint16, np.uint32
+_NO_CODES = [frozen(np.empty(0, width)) for width in _WIDTHS]
+NO_INTS = frozen(np.empty(0, np.int32))
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A view of `Columns`. A value's code is its index among the field's distinct values, in the order of keys.
+    """A code is an index among the field's distinct cells. The spellings of one value have adjacent codes.
 
-    Files hold the rows of each value. The layouts by row are derived on first use, in linear time.
+    With no `rows`, codes[i] is row i's only value, or `count` where it has none.
     """
 
     size: int
-    keys: Strings
-    spellings: Strings
-    values: Ints  # each code's index in `keys`
-    offsets: Offsets  # each code's run of entries
-    rows: Ints  # of each entry
-    spelt: Ints  # each entry's index in `spellings`
+    count: int  # of codes
+    data: Bytes  # of the cells, which go by key and then by spelling
+    offsets: Ints  # of the cells; empty if all are equally long, as numbers are
+    folded: Strings | None  # the cells' keys, unless they are the cells themselves
+    codes: Codes  # of each entry, in the narrowest type that fits
+    rows: Ints  # of each entry, ascending
+
+    @staticmethod
+    def of(size: int, cells: Strings, rows: Ints) -> "Column":
+        """The column in which each of the ascending rows holds the cell beside it."""
+        spend(sorting_time(len(cells), len(cells.data)))
+        cells, keys, codes = in_key_order(cells)
+        lengths, width = cells.lengths(), np.min_scalar_type(len(cells))
+        offsets = NO_INTS if (lengths == lengths[0]).all() else cells.offsets
+        values = len(cells), cells.data, offsets, None if keys is cells else keys
+        if size > _DENSE * len(rows) or (rows[1:] == rows[:-1]).any():
+            return Column(size, *values, frozen(codes.astype(width)), frozen(rows))
+        by_row = np.full(size, len(cells), width)
+        by_row[rows] = codes
+        return Column(size, *values, frozen(by_row), NO_INTS)
 
     @lazy
-    def entries(self) -> Entries:
-        return Entries(self.offsets, self.rows, self.spelt)
+    def cells(self) -> Strings:
+        if len(self.offsets):
+            return Strings(self.data, self.offsets)
+        spend(3 * self.count)
+        return Strings(self.data, np.arange(0, len(self.data) + 1, len(self.data) // self.count, dtype=np.int32))
 
-    def locate(self, wanted: Strings, after: bool = False) -> Ints:
-        """For each ascending key, how many of the field's values come before it; with `after`, or equal it."""
-        spend(200 * len(wanted))
-        return _bounds(self.keys.data, self.keys.offsets, self.values, wanted.data, wanted.offsets, after)
+    def entries(self) -> tuple[Ints, Ints]:
+        """The row and the code of each entry."""
+        spend(8 * len(self.codes))
+        if len(self.rows):
+            return self.rows, self.codes.astype(np.int32)
+        rows = np.flatnonzero(self.codes < self.count)
+        return rows.astype(np.int32), self.codes[rows].astype(np.int32)
+
+    @lazy
+    def keys(self) -> Strings:
+        """The key of each code."""
+        return self.cells if self.folded is None else self.folded
+
+    @lazy
+    def spellings(self) -> Strings:
+        """The spelling of each code."""
+        spend(10_000 + 5 * len(self.cells.data))
+        return split(self.cells)[1]
 
     def key(self, code: int) -> bytes:
-        return self.keys.view(self.values.item(code)).tobytes()
+        return self.keys.view(code).tobytes()
 
-    def keys_of(self, codes: Ints | slice) -> Strings:
-        indices = self.values[codes]
-        spend(150 * len(indices))
-        return self.keys.take(indices)
+    def keys_between(self, first: int, last: int) -> Strings:
+        spend(2 * (last - first))
+        return between(self.keys, first, last)
+
+    def locate(self, wanted: Strings, after: bool = False) -> Ints:
+        """For each ascending key, how many codes come before it; with `after`, or have it."""
+        keys = self.keys
+        spend(200 * len(wanted))
+        return column_kernels.bounds(keys.data, keys.offsets, wanted.data, wanted.offsets, after)
 
     @lazy
     def _kinds(self) -> list[int]:
-        """The first code of numbers, of texts, and of the texts that start like numbers and those after them."""
-        return [int(code) for code in self.locate(_KINDS)]
+        """The first code of long arrays, of numbers, of texts, and of texts that start like numbers and those after."""
+        kinds: list[int] = self.locate(_KINDS).tolist()
+        return kinds
 
-    @lazy
+    @property
     def first_scalar(self) -> int:
-        """The index of the first entry for a number or text. Earlier ones are for nulls, blanks and objects."""
-        return int(self.offsets[self._kinds[0]])
+        """The first code of a number or text. Earlier ones are for nulls, blanks and objects."""
+        return self._kinds[1]
 
     @property
     def first_text(self) -> int:
         """The first code of a text. All later codes are texts too."""
-        return self._kinds[1]
-
-    @lazy
-    def is_multivalued(self) -> bool:
-        """Whether any row has more than one number or text."""
-        return len(self._by_row().starts) > 0
-
-    def are_numbers(self, codes: Ints) -> Mask:
-        """Which of these codes are numbers. Each must be the code of a number or a text."""
-        return codes < self.first_text
+        return self._kinds[2]
 
     @lazy
     def numeric_texts(self) -> tuple[Strings, Ints]:
         """The texts that spell numbers: those numbers' keys in order, and the texts' codes beside them."""
-        first, last = self._kinds[2:]
-        numbers, indices = read_numbers(self.keys_of(slice(first, last)))
+        first, last = self._kinds[3:]
+        if first == last:
+            return NO_COLUMN.cells, NO_INTS
+        numbers, indices = sort_keys.read_numbers(self.keys_between(first, last))
         return numbers, indices + np.int32(first)
+
+    @lazy
+    def long_array_rows(self) -> Ints:
+        """The rows that hold an array of numbers too long for the column to keep."""
+        if self._kinds[0] == self._kinds[1]:
+            return NO_INTS
+        rows, codes = self.entries()
+        return frozen(rows[codes == self._kinds[0]])
+
+    @lazy
+    def extreme_rows(self) -> list[int]:
+        """A row with the lowest number or text and one with the highest; none if there are no such values."""
+        if self.first_scalar == self.count:
+            return []
+        spend(2 * len(self.codes))
+        entries = [int((self.codes == code).argmax()) for code in (self.first_scalar, self.count - 1)]
+        return [self.rows.item(entry) for entry in entries] if len(self.rows) else entries
+
+    def extent(self, allowed: Mask) -> tuple[int, ...]:
+        """The lowest and the highest code of a number or text among the allowed rows; nothing if they have none."""
+        packed = self.packed
+        spend(2 * len(self.codes))
+        low, high = column_kernels.extent(packed, frozen(allowed))
+        return (low, high) if high >= 0 else ()
 
     def mark(self, spans: Ints, mask: Mask) -> None:
         """Set in `mask` the rows with a code in any of the spans [spans[0], spans[1]), [spans[2], spans[3]), …"""
-        if len(spans) > 2 * _MOST_COMPARED:
-            spend(10 * len(spans))
-            spend(5 * int((self.offsets[spans[1::2]] - self.offsets[spans[::2]]).sum()))
-            _mark(self.offsets, self.rows, spans, mask)
-            return
-        bounds = spans.tolist()
-        for at in range(0, len(bounds), 2):
-            low, high = bounds[at : at + 2]
-            entries = self.offsets.item(high) - self.offsets.item(low)
-            if _DENSE * entries > self.size and low >= self._kinds[0] and not len(self._kept_layout.starts):
-                spend(self.size)
-                if len(self.values) < 1 << 16:
-                    _compare_codes(self._narrow, low, high, mask)
-                else:
-                    mask |= (self._kept_layout.codes >= low) & (self._kept_layout.codes < high)
-            elif low < high:
-                spend(2 * entries)
-                _mark(self.offsets, self.rows, spans[at : at + 2], mask)
+        packed = self.packed
+        spend(10 * len(spans) + marking_time(len(spans), len(self.codes), len(self.rows)))
+        column_kernels.mark(packed, spans, mask)
 
     def mark_spelt(self, wanted: Strings, spellings: Strings, mask: Mask) -> None:
         """Set in `mask` the rows that hold one of the keys in the spelling beside it. The pairs must ascend."""
         first, last = self.locate(wanted), self.locate(wanted, after=True)
-        spend(2 * _count_entries(self.offsets, first, last))
-        _mark_spelt(self.entries, first, last, self.spellings.find(spellings), mask)
+        spans = column_kernels.spelt_spans(self.spellings.table, first, last, spellings.table).reshape(-1, 2)
+        if len(spans) > 1:  # a repeated pair would have its rows marked again
+            spans = spans[np.append(True, (spans[1:] != spans[:-1]).any(axis=1))]
+        self.mark(spans.ravel(), mask)
 
-    def extreme_codes(self, rows: Ints, highest: bool) -> Ints:
-        """Each row's lowest or highest code of a number or text; -1 where it has none."""
-        layout = self._by_row()
-        spend(3 * len(rows))
-        return _gather(layout.highest if highest else layout.lowest, frozen(rows))
-
-    def tally(self, rows: Ints) -> Tally:
-        """Count the numbers and texts of these rows."""
-        layout = self._by_row()
-        slots_read = min(len(rows) * layout.widest, len(layout.codes))
-        spend(3 * slots_read + 15 * min(slots_read, len(self.values)) + len(self.values))
-        return _tally(layout.starts, layout.codes, layout.spelt, frozen(rows), np.zeros(len(self.values), np.int32))
-
-    def decoded(self, codes: Ints, spelt: Ints) -> list[Scalar | None]:
-        """The values of these codes as they were spelt; None for a cut text."""
-        if len(self.values) > _MOST_KNOWN:
-            return self._decode(codes, spelt)
-        spend(200 * len(codes))
-        known, pairs = self._known, list(zip(codes.tolist(), spelt.tolist(), strict=True))
-        if new := [at for at, pair in enumerate(pairs) if pair not in known]:
-            known.update(zip([pairs[at] for at in new], self._decode(codes[new], spelt[new]), strict=True))
-        return [known[pair] for pair in pairs]
-
-    def _decode(self, codes: Ints, spelt: Ints) -> list[Scalar | None]:
-        spend(1000 * len(codes))
-        return decode_all(self.keys_of(codes), self.spellings.take(spelt))
+    def decoded(self, codes: Ints) -> list[Scalar | None]:
+        """The values of these codes of numbers and texts, as they were spelt; None for a cut text."""
+        spend(50_000 + 1500 * len(codes))
+        return sort_keys.decode_all(*split(self.cells.take(codes)))
 
     @lazy
-    def _known(self) -> dict[tuple[int, int], Scalar | None]:
-        return {}
+    def labelled(self) -> PackedColumn | None:
+        """Packed with each value's JSON in place of its key. None if there are many values, or a cut text."""
+        if self.count > _MOST_LABELS:
+            return None
+        spend(2000 * self.count)
+        keys, spellings = (sort_keys.pieces(each)[self.first_scalar :] for each in split(self.cells))
+        if sort_keys.CUT in spellings:
+            return None
+        labels = map(msgspec.json.encode, map(sort_keys.decode, keys, spellings))
+        return self.packed_with(Strings.of_bytes([*[b""] * self.first_scalar, *labels]), NO_INTS)
 
-    def sole_numbers(self) -> NDArray[np.float64]:
+    def sole_numbers(self) -> Doubles:
         """Each row's one number, or text that spells one; NaN where it has none or several."""
-        spend(100 * len(self.values) + 10 * self.size)
-        by_code = np.full(len(self.values) + 1, np.nan)
-        numbers = slice(*self._kinds[:2])
-        by_code[numbers] = doubles(self.keys_of(numbers))
+        spend(100 * self.count + 30 * len(self.codes) + 10 * self.size)
+        by_code = np.full(self.count, np.nan)
+        first, last = self.first_scalar, self.first_text
+        by_code[first:last] = sort_keys.doubles(self.keys_between(first, last))
         keys, codes = self.numeric_texts
-        by_code[codes] = doubles(keys)
-        layout = self._by_row()
-        return by_code[np.where(layout.lowest == layout.highest, layout.lowest, -1)]
+        by_code[codes] = sort_keys.doubles(keys)
+        rows, codes = self.entries()
+        rows, codes = rows[codes >= first], codes[codes >= first]
+        values = self._values[codes] if len(self._values) else codes
+        numbers = np.full(self.size, np.nan)
+        numbers[rows] = by_code[codes]
+        numbers[rows[1:][(rows[1:] == rows[:-1]) & (values[1:] != values[:-1])]] = np.nan
+        return numbers
 
     @lazy
-    def _narrow(self) -> NDArray[np.uint16]:
-        """Each row's only code, or the largest number where it has none."""
-        spend(self.size)
-        return self._kept_layout.codes.astype(np.uint16)
+    def packed(self) -> PackedColumn:
+        """In the order of keys."""
+        return self.packed_with(self.keys, self._values)
 
-    def _by_row(self) -> _ByRow:
-        return self._kept_layout if self.size <= _DENSE * len(self.rows) else self._lay_out()
+    def packed_with(self, keys: Strings, ranks: Ints) -> PackedColumn:
+        """In the order of other keys. `ranks` has each code's index among those."""
+        widths = [frozen(self.codes) if self.codes.dtype == empty.dtype else empty for empty in _NO_CODES]
+        order = keys.data, keys.offsets, frozen(ranks), self.count, self.first_scalar, self.first_text
+        by_row = len(self.codes) > len(self.rows)
+        return pack_column(*order, *widths, by_row, frozen(self.rows), self._row_offsets, *self._by_code)
 
     @lazy
-    def _kept_layout(self) -> _ByRow:
-        return self._lay_out()
+    def _values(self) -> Ints:
+        """For each code, the first that has the same key. Empty if no value has several spellings."""
+        keys = self.keys
+        if keys is self.cells:
+            return NO_INTS
+        spend(2 * len(keys.data))
+        firsts = _first_equal(keys.data, keys.offsets)
+        return NO_INTS if (firsts[1:] > firsts[:-1]).all() else firsts
 
-    def _lay_out(self) -> _ByRow:
-        spend(70 * len(self.rows) + 4 * self.size)
-        first = self._kinds[0]
-        rows, spelt = self.rows[self.first_scalar :], self.spelt[self.first_scalar :]
-        codes = np.repeat(np.arange(first, len(self.values), dtype=np.int32), np.diff(self.offsets[first:]))
-        # A row that spells one value in several ways has an entry for each, side by side. The first stands for all.
-        if len(repeats := np.flatnonzero((rows[1:] == rows[:-1]) & (codes[1:] == codes[:-1])) + 1):
-            rows, spelt, codes = (np.delete(each, repeats) for each in (rows, spelt, codes))
-        only = np.full(self.size, -1, np.int32)
-        only[rows] = codes
-        if np.array_equal(only[rows], codes):
-            only_spelt = np.zeros(self.size, np.int32)
-            only_spelt[rows] = spelt
-            return _ByRow(_NO_STARTS, frozen(only), only_spelt)
-        order = stable_order(rows.copy(), self.size)
-        return _ByRow(offsets_of(np.bincount(rows, minlength=self.size)), frozen(codes[order]), spelt[order])
+    @lazy
+    def widest(self) -> int:
+        """The most entries that a row has."""
+        if not len(self.rows):
+            return 1
+        spend(10 * len(self.rows))
+        return int(np.diff(np.flatnonzero(np.diff(self.rows, prepend=-1, append=-1))).max(initial=1))
 
+    @lazy
+    def _row_offsets(self) -> Ints:
+        if not len(self.rows) or self.size > _DENSE * len(self.rows):
+            return NO_INTS
+        spend(5 * (len(self.rows) + self.size))
+        return narrowed(run_offsets(self.rows.copy(), self.size))
 
-@inlined
-def _is_before(column: tuple[Table, Ints], code: int, wanted: tuple[Table, int, bool]) -> bool:
-    (keys, values), (table, j, after) = column, wanted
-    return compare(keys.data, keys.offsets, values[code], table.data, table.offsets, j) < after
-
-
-_bisect, _gallop = binary_search(_is_before), galloping_search(_is_before)
-
-
-@kernel
-def _bounds(data: Bytes, offsets: Offsets, values: Ints, wanted: Bytes, wanted_offsets: Offsets, after: bool) -> Ints:
-    # Bare arrays, as in `_mark`: every filter calls these, and a named tuple adds half a microsecond to a call.
-    bounds = np.empty(len(wanted_offsets) - 1, np.int32)
-    column, low, size = (Table(data, offsets), values), 0, len(values)
-    for j in range(len(bounds)):
-        # Each search gallops on from the last, so a long list costs little more than reading it.
-        key = Table(wanted, wanted_offsets), j, after
-        bounds[j] = low = _gallop(column, low, size, key) if j else _bisect(column, 0, size, key)
-    return bounds
+    @lazy
+    def _by_code(self) -> tuple[Ints, Ints]:
+        """Each code's run of rows. Where a row has one code, they pay only for texts such as ids, which few share."""
+        if not len(self.rows) and 2 * (self.count - self.first_text) <= self.size:
+            return NO_INTS, NO_INTS
+        spend(30 * len(self.codes))
+        rows, codes = self.entries()
+        return narrowed(run_offsets(codes, self.count)), frozen(rows[stable_order(codes, self.count)])
 
 
-@kernel
-def _mark(offsets: Offsets, rows: Ints, spans: Ints, mask: Mask) -> None:
-    for i in range(0, len(spans), 2):
-        for row in rows[offsets[spans[i]] : offsets[spans[i + 1]]]:
-            mask[np.uint32(row)] = True
+# Stands for the column of a segment that lacks the field.
+NO_COLUMN = Column(0, 0, _NO_CODES[0], frozen(np.zeros(1, np.int32)), None, _NO_CODES[0], NO_INTS)
 
 
-@kernel
-def _count_entries(offsets: Offsets, first: Ints, last: Ints) -> int:
-    count = 0
-    for j in range(len(first)):
-        count += offsets[last[j]] - offsets[first[j]]
-    return count
+def sorting_time(cells: int, size: int) -> int:
+    """The most nanoseconds to make a column of so many cells, of this many bytes in all."""
+    return 50_000 + 500 * cells + 20 * size
+
+
+def marking_time(bounds: int, codes: int, entries: int) -> float:
+    """The most nanoseconds to mark spans with so many bounds, among codes of which `entries` are not kept by row."""
+    return (codes - entries) * min(bounds / COMPARISONS_A_LOOKUP, 2) + 2 * entries
 
 
 @kernel
-def _mark_spelt(entries: Entries, first: Ints, last: Ints, wanted: Ints, mask: Mask) -> None:
-    """Mark rows that have code first[j] in spelling wanted[j]. An absent key has first == last, a spelling -1."""
-    offsets, rows, spelt = entries
-    spellings, count = np.empty(len(wanted), np.int32), 0
-    for j in range(len(wanted)):
-        if first[j] == last[j]:
-            continue
-        if wanted[j] >= 0:
-            spellings[count] = wanted[j]
-            count += 1
-        # A value's entries are read once, when all its wanted spellings have been gathered.
-        if count and (j + 1 == len(wanted) or first[j + 1] != first[j]):
-            for entry in range(offsets[first[j]], offsets[last[j]]):
-                at = np.searchsorted(spellings[: count - 1], spelt[entry]) if count > 1 else 0
-                if spellings[at] == spelt[entry]:
-                    mask[np.uint32(rows[entry])] = True
-            count = 0
-
-
-@kernel
-def _compare_codes(codes: NDArray[np.uint16], low: int, high: int, mask: Mask) -> None:
-    first, width = np.uint16(low), np.uint16(high - low)
-    for row in range(len(codes)):
-        mask[row] |= np.uint16(codes[row] - first) < width  # codes below `low` wrap round to large ones
-
-
-@kernel
-def _gather(codes: Ints, rows: Ints) -> Ints:
-    """codes[rows], for which NumPy would first widen every row to 64 bits."""
-    gathered = np.empty(len(rows), np.int32)
-    for i in range(len(rows)):
-        gathered[i] = codes[np.uint32(rows[i])]
-    return gathered
-
-
-@kernel
-def _tally(starts: Offsets, codes: Ints, spelt: Ints, rows: Ints, counts: Ints) -> Tally:
-    """Count the rows' codes in a `_ByRow` layout. `counts` is scratch space: a zero for each code."""
-    met, first_rows, spellings = np.empty_like(counts), np.empty_like(counts), np.empty_like(counts)
-    found = 0
-    for row in rows:
-        at = np.uint64(row)
-        start, end = (starts[at], starts[at + np.uint64(1)]) if len(starts) else (np.int64(row), np.int64(row + 1))
-        for slot in range(start, end):
-            code = codes[np.uint64(slot)]
-            if code >= 0:
-                if counts[np.uint32(code)] == 0:
-                    met[found], first_rows[found], spellings[found] = code, row, spelt[slot]
-                    found += 1
-                counts[np.uint32(code)] += 1
-    totals = np.empty(found, np.int32)
-    for i in range(found):
-        totals[i] = counts[np.uint32(met[i])]
-    return Tally(met[:found], totals, first_rows[:found], spellings[:found])
+def _first_equal(data: Bytes, offsets: Ints) -> Ints:
+    """For each of some sorted strings, the index of the first that equals it."""
+    firsts = np.zeros(len(offsets) - 1, np.int32)
+    for i in range(1, len(firsts)):
+        firsts[i] = i if compare(data, offsets, i - 1, data, offsets, i) else firsts[i - 1]
+    return firsts

@@ -33,7 +33,7 @@ KEPT_OF_CUT = 48
 
 _MARKERS: dict[Leaf, bytes] = {None: NULL, Marker.EMPTY: EMPTY, Marker.PRESENT: PRESENT, Marker.LONG_ARRAY: LONG_ARRAY}
 BOOLEAN = LAST  # the spelling of true and false, as against texts
-_HASH_BYTES = 8
+HASH_BYTES = 8
 DATE_TIME = re.compile(r"\d{4}-\d\d-\d\d[t ]\d\d:\d\d(:\d\d([.,]\d+)?)?( ?(z|[+-]\d\d(:?\d\d)?))?", re.ASCII)
 _NUMBER = re.compile(r"[+-]?(?:\d{1,4000}(\.\d*)?|(\.\d+))([eE][+-]?\d+)?", re.ASCII)
 _DOUBLE, _NUMBER_KEY = Struct(">d"), Struct(">cQH")
@@ -50,8 +50,7 @@ def encode(value: Leaf) -> tuple[bytes, bytes]:
     """A value's key and its spelling, which is empty if the value can be read back from the key alone."""
     if type(value) is str:
         if len(value) > LONGEST_WHOLE:
-            start = fold(value.lstrip()[:KEPT_OF_CUT]).encode()
-            return b"".join((TEXT, start, CUT, xxh3_64_digest(value.encode()))), CUT
+            return cut_key(value), CUT
         text = comparable(value)
         if not text:
             return BLANK, value.encode()
@@ -63,12 +62,17 @@ def encode(value: Leaf) -> tuple[bytes, bytes]:
     return _MARKERS[value], b""
 
 
+def cut_key(text: str) -> bytes:
+    """The key of a text that is too long to keep whole."""
+    return b"".join((TEXT, fold(text.lstrip()[:KEPT_OF_CUT]).encode(), CUT, xxh3_64_digest(text.encode())))
+
+
 def decode(key: bytes, spelling: bytes) -> Scalar | None:
     """The number, boolean or text that was encoded; None if the text was cut."""
     if spelling == CUT:
         return None
     if key.startswith(NUMBER):
-        return _number_of(key)
+        return number_of(key)
     if spelling == BOOLEAN:
         return key == TEXT + b"true"
     return (spelling or key[1:]).decode()
@@ -95,7 +99,7 @@ def pieces(strings: Strings) -> list[bytes]:
 
 def are_cut(texts: Strings) -> Mask:
     """Which of these text keys stand for cut texts."""
-    marks = texts.offsets[1:] - _HASH_BYTES - 1
+    marks = texts.offsets[1:] - HASH_BYTES - 1
     return np.asarray((marks > texts.offsets[:-1]) & (texts.data[marks.clip(0)] == CUT[0]))
 
 
@@ -158,7 +162,7 @@ def _ordered_bits(number: float) -> int:
     return bits ^ _ALL_BITS if number < 0 else bits | _SIGN
 
 
-def _number_of(key: bytes) -> int | float:
+def number_of(key: bytes) -> int | float:
     _, bits, size = _NUMBER_KEY.unpack_from(key)
     nearest: float = _DOUBLE.unpack((bits ^ (_SIGN if bits >= _SIGN else _ALL_BITS)).to_bytes(8))[0]
     if size == _NO_REMAINDER:

@@ -15,8 +15,14 @@ def merge_sorted(tables: Sequence[Strings]) -> tuple[Strings, Ints]:
     starts = offsets_of(np.array([len(table) for table in tables], np.int64))
     merged = Table(np.empty_like(joined.data), np.zeros(len(joined) + 1, np.int32))
     ids = np.empty(len(joined), np.int32)
-    count = _merge(joined.table, starts, merged, ids)
+    count = merge_runs(joined.table, starts, merged, ids)
     return Strings(merged.data[: merged.offsets[count]], merged.offsets[: count + 1]), ids
+
+
+def between(table: Strings, first: int, last: int) -> Strings:
+    """The strings from `first` up to `last`, whose bytes are not copied."""
+    offsets = table.offsets[first : last + 1]
+    return Strings(table.data[offsets[0] : offsets[-1]], offsets - offsets[0])
 
 
 def drop_unused(table: Strings, numbers: Ints) -> Strings:
@@ -35,7 +41,7 @@ def drop_unused(table: Strings, numbers: Ints) -> Strings:
 
 
 @kernel
-def _merge(joined: Table, starts: Offsets, merged: Table, ids: Ints) -> int:
+def merge_runs(joined: Table, starts: Offsets, merged: Table, ids: Ints) -> int:
     """A k-way merge by a loser tree, which compares 16-byte prefixes first. Returns the number of distinct strings."""
     (data, offsets), (out, out_offsets) = joined, merged
     tables = len(starts) - 1

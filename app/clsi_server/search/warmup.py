@@ -20,6 +20,7 @@ _REQUESTS = [
     SearchRequest(q="warm ker", prefix=True, sort=["n:desc", "tags:asc"]),
     SearchRequest(q="warmkernels kernals", facets=["n"], highlight=True),
     SearchRequest(q="warm"),
+    SearchRequest(filter="n > 1", facets=["place"], sort=["place:asc"]),
     SearchRequest(q="warm", mode="semantic", filter="n > 1"),
     SearchRequest(filter="tags CONTAINS a AND _geoRadius(0, 0, 1)"),
     SearchRequest(filter="tags == a OR unknown = 1"),
@@ -45,6 +46,6 @@ def warm_up() -> None:
 
 
 def _batch(first: int, end: int) -> Batch:
-    fields = {"tags": ["a", "b"], "_geo": {"lat": 0, "lng": 0}}
+    fields = {"tags": ["a", "b"], "place": "É", "_geo": {"lat": 0, "lng": 0}}
     documents = [{"title": "warm", "text": f"warm kernels, compiled {n}", "n": n, **fields} for n in range(first, end)]
     return build_batch([str(n) for n in range(first, end)], [msgspec.json.encode(each) for each in documents])

@@ -1,13 +1,16 @@
+import pickle
 import random
 import sys
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 
 import numpy as np
 import pytest
 
-from clsi_server.index.columns import build_columns, merge_columns
-from clsi_server.index.flatten import flatten
-from clsi_server.index.sort_keys import decode, encode
+from clsi_server.index import files
+from clsi_server.index.cells import cells_of, split
+from clsi_server.index.columns import Columns, build_columns, merge_columns
+from clsi_server.index.flatten import Marker, flatten
+from clsi_server.index.sort_keys import decode, encode, pieces
 from clsi_server.index.tables import merge_sorted
 from clsi_server.strings import Strings
 from tests.field_model import random_document
@@ -18,15 +21,62 @@ def columns_of(documents):
 
 
 def entries(columns):
-    keys = np.repeat(columns.values, np.diff(columns.value_offsets))
-    tables = (columns.names, columns.entry_fields()), (columns.keys, keys), (columns.spellings, columns.spelt)
-    strings = [[bytes(table.view(place)) for place in places] for table, places in tables]
-    return sorted(zip(*strings, columns.rows.tolist(), strict=True))
+    found = []
+    for name in columns.names.tolist():
+        column = columns.get(name)
+        keys, spellings = pieces(column.keys), pieces(column.spellings)
+        found += [(name, keys[code], spellings[code], row) for row, code in zip(*column.entries(), strict=True)]
+    return sorted(found)
 
 
-def stored_bytes(columns):
-    parts = [getattr(columns, field.name) for field in fields(columns)[1:]]
-    return sum(part.data.nbytes + part.offsets.nbytes if isinstance(part, Strings) else part.nbytes for part in parts)
+def stored_bytes(value):
+    if is_dataclass(value):
+        return sum(stored_bytes(getattr(value, field.name)) for field in fields(value))
+    if isinstance(value, dict):
+        return sum(len(name) + stored_bytes(each) for name, each in value.items())
+    return value.nbytes if isinstance(value, np.ndarray) else 0
+
+
+def test_cells_give_the_keys_and_spellings_of_their_values():
+    rng = random.Random(0)
+    letters = [*map(chr, range(128)), *" \t\x1c-aZé\xa0İ" * 10]
+    texts = ["".join(rng.choices(letters, k=rng.choice([0, 1, 2, 3, 6, 200, 201]))) for _ in range(3000)]
+    others = ["2024-03-09T23:30:00-05:00", " 2024-03-09 23:30Z", "\t2024-03-09T00:00", "1234-A", "\ufdfa" * 200]
+    others += [True, False, None, *Marker]
+    numbers = [0, -0.0, 1, -2.5, 5e-324, 2**53 - 1] * 10
+    held = [texts, others, numbers, [*numbers, 2**53 + 1], [*numbers, 10**400], [*numbers, True]]
+
+    keys, spellings = split(cells_of(held))
+
+    assert list(zip(pieces(keys), pieces(spellings), strict=True)) == [encode(each) for field in held for each in field]
+
+
+def test_columns_hold_every_value_once_saved_or_pickled(stored_as, tmp_path):
+    rng = random.Random(0)
+    documents = [random_document(rng, f"d{n}") | {"long": f"Text {n} " * n} for n in range(200)]
+    leaves = flatten(documents)
+    expected = [
+        (name, *encode(value), row)
+        for name, each in leaves.items()
+        for row, value in zip(each.rows, each.values, strict=True)
+    ]
+    built = columns_of(documents)
+    assert built.get("n").packed
+    files.save(tmp_path / "columns", built)
+    allowed = np.arange(200) % 70 == 69
+
+    for columns in built, files.load(tmp_path / "columns", Columns), pickle.loads(pickle.dumps(built)):
+        assert [columns.has(name, allowed) for name in leaves] == [allowed[each.rows].any() for each in leaves.values()]
+        assert entries(columns) == sorted(expected)
+
+
+def test_large_fields_take_few_bytes_and_only_distinct_texts_are_compressed():
+    documents = [{"id": f"d{n}", "shelf": f"Shelf {n % 20}", "year": 1950 + n % 70} for n in range(20_000)]
+
+    columns = columns_of(documents)
+
+    assert list(columns.compressed) == ["id"]
+    assert stored_bytes(columns) < 5 * 20_000
 
 
 def test_keys_order_numbers_exactly_and_give_them_back():
@@ -57,7 +107,7 @@ def test_merging_sorted_tables_equals_sorting_their_strings(seed):
     assert [merged[place] for place in places] == texts
 
 
-def test_merged_columns_equal_those_built_from_the_kept_documents():
+def test_merged_columns_equal_those_built_from_the_kept_documents(stored_as):
     rng = random.Random(0)
     documents = [random_document(rng, f"d{n}") if n % 9 else None for n in range(200)]
     documents[1]["only here"] = "Dropped"
@@ -73,7 +123,7 @@ def test_merged_columns_equal_those_built_from_the_kept_documents():
     assert stored_bytes(merged) == stored_bytes(built)
 
 
-@pytest.mark.parametrize("distinct", [3, 2**16 - 1, 2**16])
+@pytest.mark.parametrize("distinct", [3, 255, 256, 2**16 - 1, 2**16])
 def test_a_span_of_codes_marks_its_rows_however_many_values_there_are(distinct):
     values = np.arange(70_000) % (distinct + 1)
     column = columns_of([{"n": n} if n < distinct else {} for n in values.tolist()]).get("n")

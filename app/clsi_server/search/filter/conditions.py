@@ -3,7 +3,7 @@
 import dataclasses
 import heapq
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from itertools import chain
@@ -213,6 +213,17 @@ def cost(condition: Draft) -> int:
             return sum(map(cost, condition.conditions))
 
 
+def flatten_condition(condition: Condition | None, negated: bool = False) -> Iterator[tuple[Leaf, bool]]:
+    """Each plain condition, and whether it lies under an odd number of negations."""
+    if isinstance(condition, Not):
+        yield from flatten_condition(condition.condition, not negated)
+    elif isinstance(condition, Junction):
+        for each in condition.conditions:
+            yield from flatten_condition(each, negated)
+    elif condition is not None:
+        yield condition, negated
+
+
 def negated(condition: Draft) -> Draft:
     return condition.condition if isinstance(condition, Not) else Not(condition)
 
@@ -241,7 +252,9 @@ def finished(draft: Draft) -> Condition:
                 pairs = list(_in_order(draft.spelt))
                 spelt = Strings.of_bytes([key for key, _ in pairs]), Strings.of_bytes([how for _, how in pairs])
             compares = any(start >= NUMBER for start, _ in chain(draft.spans, draft.spelt))
-            return Holds(draft.field, _bounds(draft.spans), _bounds(draft.numeric), spelt, compares)
+            spans = _bounds(draft.spans)
+            numeric = spans if draft.numeric == draft.spans else _bounds(draft.numeric)
+            return Holds(draft.field, spans, numeric, spelt, compares)
         case Not():
             return Not(finished(draft.condition))
         case Junction():

@@ -1,6 +1,5 @@
 """Running a filter on a snapshot's columns."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,14 +8,13 @@ from clsi_server.arrays import Ints, Mask
 from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput
 from clsi_server.index import sort_keys
-from clsi_server.index.batch import Batch
 from clsi_server.index.column import Column
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search.filter.conditions import AsWritten, Condition, Contains, Holds, Junction, Not, each_code
 from clsi_server.search.filter.field_names import long_array_fields, mismatches, unknown_fields
-from clsi_server.search.filter.fields import allowed_rows, cut_texts, long_array_rows
+from clsi_server.search.filter.fields import Field, allowed_rows, cut_texts, field_of
 from clsi_server.search.filter.geo import Area
-from clsi_server.search.filter.guards import Guard, flatten_condition, read_guard
+from clsi_server.search.filter.guards import Guard, read_guard
 from clsi_server.search.filter.parser import Filter, Parsed, parse
 from clsi_server.search.filter.scans import meets, scan
 from clsi_server.strings import Strings, locate
@@ -39,9 +37,7 @@ def passing_with_warnings(snapshot: Snapshot, source: Filter, visible: Mask | No
 def filter_warnings(snapshot: Snapshot, parsed: Parsed, visible: Mask | None = None) -> list[str]:
     """Warnings of likely mistakes: a field that no visible document has, or a bound of another kind than its values."""
     warnings = unknown_fields(snapshot, parsed.fields, visible)
-    conditions = flatten_condition(parsed.condition)
-    compared = (leaf.field for leaf, _ in conditions if isinstance(leaf, Holds) and leaf.compares_values)
-    warnings += long_array_fields(snapshot, compared, visible).values()
+    warnings += long_array_fields(snapshot, parsed.compared, visible).values()
     return warnings + [mismatch.message for mismatch in mismatches(snapshot, parsed.bounds, visible)]
 
 
@@ -59,62 +55,64 @@ def visible_rows(snapshot: Snapshot, confine: Filter | None) -> Mask | None:
 
 
 def _passing(snapshot: Snapshot, condition: Condition | None, allowed: Mask) -> Mask:
-    if condition is None:
-        return allowed.copy()
-    mask = _Run([segment.batch for segment in snapshot.segments], allowed).rows(condition)
-    mask &= allowed
+    spend(len(allowed) // 8)
+    mask = allowed.copy()
+    if condition is not None:
+        _Run(snapshot, allowed).narrow(condition, mask, negated=False)
     return mask
 
 
 @dataclass(slots=True)
 class _Run:
-    batches: list[Batch]
+    snapshot: Snapshot
     allowed: Mask
     reread: int = 0
 
-    def rows(self, condition: Condition, negated: bool = False) -> Mask:
-        """A new mask over the snapshot. What it says of rows that are not allowed is arbitrary."""
-        spend(len(self.allowed) // 4 + 10_000 * len(self.batches))
+    def narrow(self, condition: Condition, mask: Mask, negated: bool) -> None:
+        """Clear in `mask` the rows that fail. It has only allowed rows."""
         match condition:
             case Holds():
-                return self._holding(condition, negated)
+                self._holding(condition, mask, negated)
+            case Junction() if condition.every:
+                for each in condition.conditions:
+                    self.narrow(each, mask, negated)
             case Junction():
-                mask = self.rows(condition.conditions[0], negated)
-                combine = np.logical_and if condition.every else np.logical_or
+                passed = self._narrowed(condition.conditions[0], mask, negated)
                 for other in condition.conditions[1:]:
-                    combine(mask, self.rows(other, negated), out=mask)
-                return mask
+                    passed |= self._narrowed(other, mask, negated)
+                mask &= passed
             case Not():
-                return ~self.rows(condition.condition, not negated)
+                mask ^= self._narrowed(condition.condition, mask, not negated)
             case Contains() | AsWritten():
-                return self._scanning(condition)
+                mask &= self._scanning(condition)
             case Area():
-                return np.concatenate([condition.rows(batch.columns) for batch in self.batches])
+                mask &= np.concatenate([condition.rows(each.batch.columns) for each in self.snapshot.segments])
 
-    def _columns(self, name: str) -> Iterator[tuple[Batch, Column, slice]]:
-        start = 0
-        for batch in self.batches:
-            if (column := batch.columns.get(name)) is not None:
-                yield batch, column, slice(start, start + column.size)
-            start += batch.columns.size
-
-    def _holding(self, condition: Holds, negated: bool) -> Mask:
-        mask = np.zeros(len(self.allowed), np.bool_)
-        for _, column, rows in self._columns(condition.field):
-            if negated and condition.compares_values:
-                # A long array might hold the value, so it passes neither the comparison nor its negation.
-                mask[rows][long_array_rows(column)] = True
-            if condition.spans is not None:
-                column.mark(column.locate(condition.spans), mask[rows])
-            if condition.numeric is not None and len(column.numeric_texts[1]):
-                column.mark(each_code(_spelling_numbers(column, condition.numeric)), mask[rows])
-            if condition.spelt is not None:
-                column.mark_spelt(*condition.spelt, mask[rows])
+    def _narrowed(self, condition: Condition, mask: Mask, negated: bool) -> Mask:
+        spend(len(mask) // 4)
+        mask = mask.copy()
+        self.narrow(condition, mask, negated)
         return mask
 
+    def _holding(self, condition: Holds, mask: Mask, negated: bool) -> None:
+        if (field := field_of(self.snapshot, condition.field)) is None:
+            mask.fill(False)
+            return
+        if (others := _beyond_spans(field, condition, negated)) is not None:
+            others &= mask
+        if condition.spans is None:
+            mask.fill(False)
+        else:
+            field.narrow(condition.spans, mask)
+        if others is not None:
+            mask |= others
+
     def _scanning(self, condition: Contains | AsWritten) -> Mask:
+        spend(len(self.allowed) // 4)
         mask = np.zeros(len(self.allowed), np.bool_)
-        for batch, column, rows in self._columns(condition.field):
+        field = field_of(self.snapshot, condition.field)
+        for segment, column, rows in field.held if field else ():
+            batch = self.snapshot.segments[segment].batch
             unsure = scan(column, condition, mask[rows])
             spend(column.size)
             unread = np.flatnonzero(unsure & self.allowed[rows] & ~mask[rows])
@@ -133,6 +131,26 @@ class _Run:
                 f"Invalid filter: the field {field[:200]!r} has too many texts of more than {sort_keys.LONGEST_WHOLE} "
                 'characters to look inside them all. Search them with a "quoted phrase" in q instead.',
             )
+
+
+def _beyond_spans(field: Field, condition: Holds, negated: bool) -> Mask | None:
+    """The rows that hold a value for another reason than its key being in a span. None if there can be none."""
+    # A long array might hold the value, so it passes neither the comparison nor its negation.
+    long_arrays = negated and condition.compares_values and field.has_long_arrays
+    numeric = condition.numeric if condition.numeric is not None and field.has_numeric_texts else None
+    if not long_arrays and numeric is None and condition.spelt is None:
+        return None
+    spend(field.starts[-1] // 4 + 10_000 * len(field.held))
+    mask = np.zeros(field.starts[-1], np.bool_)
+    for _, column, rows in field.held:
+        if long_arrays:
+            spend(8 * len(column.long_array_rows))
+            mask[rows][column.long_array_rows] = True
+        if numeric is not None and len(column.numeric_texts[1]):
+            column.mark(each_code(_spelling_numbers(column, numeric)), mask[rows])
+        if condition.spelt is not None:
+            column.mark_spelt(*condition.spelt, mask[rows])
+    return mask
 
 
 def _spelling_numbers(column: Column, spans: Strings) -> Ints:

@@ -11,18 +11,17 @@ from numpy.typing import NDArray
 
 from clsi.kernels.compiled import kernel
 from clsi.kernels.primitives import count_bits
-from clsi_server.arrays import Ints, Mask, Offsets, frozen
+from clsi_server.arrays import Ints, Mask, frozen
 from clsi_server.budget import spend
 from clsi_server.errors import NEAR
 from clsi_server.index import sort_keys
-from clsi_server.index.column import Column
 from clsi_server.index.flatten import MOST_INTEGERS, MOST_NUMBERS
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search.filter import geo
 from clsi_server.search.filter.conditions import each_code, is_date
-from clsi_server.search.filter.fields import allowed_rows, first_allowed, has_entries, long_array_rows
+from clsi_server.search.filter.fields import allowed_rows, extent, field_of, has_entries, known
 from clsi_server.search.filter.parser import Bound
-from clsi_server.strings import Table
+from clsi_server.strings import Strings, Table
 
 # Names are compared by this many of their first bytes.
 _COMPARED = 256
@@ -32,14 +31,20 @@ _MOST_SUGGESTED = 10
 
 def unknown_fields(snapshot: Snapshot, names: Iterable[str], visible: Mask | None) -> list[str]:
     """A warning for each field that no live, visible document has."""
-    absent = [lacking for name in dict.fromkeys(names) for lacking in _lacking(snapshot, name, visible)]
+    names = _not_known_to_hold(snapshot, names, "anything", visible)
+    if not names:
+        return []
+    absent = [lacking for name in names for lacking in _lacking(snapshot, name, visible)]
     advice = {name: suggestion(snapshot, name, visible) for name in absent[:_MOST_SUGGESTED]}
     return [f"No document has the field {name[:200]!r}.{advice.get(name, '')}" for name in absent]
 
 
 def valueless_fields(snapshot: Snapshot, names: Iterable[str], visible: Mask | None) -> list[str]:
     """A warning for each field with no number or text to use: it is unknown, or has only objects or long arrays."""
-    empty = [name for name in dict.fromkeys(names) if not has_entries(snapshot, name, visible, scalars=True)]
+    names = _not_known_to_hold(snapshot, names, "scalar", visible)
+    if not names:
+        return []
+    empty = [name for name in names if not has_entries(snapshot, name, visible, scalars=True)]
     long = long_array_fields(snapshot, empty, visible)
     warnings, others = list(long.values()), []
     for name in (name for name in empty if name not in long):
@@ -50,14 +55,21 @@ def valueless_fields(snapshot: Snapshot, names: Iterable[str], visible: Mask | N
     return warnings + unknown_fields(snapshot, others, visible)
 
 
+def _not_known_to_hold(snapshot: Snapshot, names: Iterable[str], what: str, visible: Mask | None) -> list[str]:
+    """The distinct names, less those that an earlier request has settled. `_geo` depends on its parts."""
+    held = known(snapshot).held if visible is None else ()
+    return [name for name in dict.fromkeys(names) if (name, what) not in held or name == geo.FIELD]
+
+
 def long_array_fields(snapshot: Snapshot, names: Iterable[str], visible: Mask | None) -> dict[str, str]:
     """The fields in which a live, visible document has a long array of numbers, each with a warning."""
     warnings = {}
     for name in dict.fromkeys(names):
-        spend(5000 * len(snapshot.segments))
-        for start, segment in zip(snapshot.starts, snapshot.segments, strict=True):
-            column = segment.batch.columns.get(name)
-            if column and len(rows := long_array_rows(column)) and allowed_rows(snapshot, visible, start + rows).any():
+        if (field := field_of(snapshot, name)) is None or not field.has_long_arrays:
+            continue
+        for _, column, rows in field.held:
+            spend(5000 + 8 * len(column.long_array_rows))
+            if allowed_rows(snapshot, visible, rows.start + column.long_array_rows).any():
                 warnings[name] = (
                     f"{name[:200]!r} holds arrays of more than {MOST_NUMBERS} numbers ({MOST_INTEGERS:,} if all are "
                     "integers). They are stored but not indexed, and pass no comparison, negated or not."
@@ -100,6 +112,7 @@ def _nearest(snapshot: Snapshot, name: str, prefix: str, visible: Mask | None) -
     """Of the known fields that begin with the prefix, the one most like the name, and how alike. Ties go by name."""
     masks, length = _byte_masks(name)
     found = []
+    large: set[str] = set()
     for start, segment in zip(snapshot.starts, snapshot.segments, strict=True):
         spend(10_000)
         columns = segment.batch.columns
@@ -107,14 +120,23 @@ def _nearest(snapshot: Snapshot, name: str, prefix: str, visible: Mask | None) -
             continue
         names = columns.names.offsets[fields.start : fields.stop + 1]
         spend(10 * len(fields) + 4 * masks.shape[1] * int(names[-1] - names[0]))
-        runs = columns.value_offsets[columns.field_offsets[fields.start : fields.stop + 1]]
+        runs = frozen(columns.offsets[fields.start : fields.stop + 1])
         # A field is read up to its first allowed row.
         hidden = visible is not None or snapshot.documents < snapshot.size
         spend(2 * int(runs[-1] - runs[0]) * hidden)
         allowed = frozen(allowed_rows(snapshot, visible, slice(start, start + columns.size)))
-        likeness, at = _most_alike(Table(columns.names.data, names), masks, length, runs, columns.rows, allowed)
+        likeness, at = _most_alike(Table(columns.names.data, names), masks, length, runs, frozen(columns.rows), allowed)
         if at >= 0:
             found.append((-likeness, columns.names[fields.start + at]))
+        named = [each for each in (*columns.ready, *columns.compressed) if each.startswith(prefix)]
+        large.update(each for each in named if each not in large and columns.has(each, allowed))
+    if large:
+        # Large fields have no runs in the shared arrays. Those that are left have an allowed row, so each gets row 0.
+        table, runs = Strings.of(sorted(large)), frozen(np.arange(len(large) + 1, dtype=np.int32))
+        spend(4 * masks.shape[1] * len(table.data))
+        rows, allowed = frozen(np.zeros(len(large), np.int32)), frozen(np.ones(1, np.bool_))
+        likeness, at = _most_alike(table.table, masks, length, runs, rows, allowed)
+        found.append((-likeness, table[at]))
     return (-min(found)[0], min(found)[1]) if found else (0, None)
 
 
@@ -136,7 +158,7 @@ class _Nearest(NamedTuple):
 
 @kernel
 def _most_alike(
-    names: Table, masks: NDArray[np.uint64], length: int, runs: Offsets, rows: Ints, allowed: Mask
+    names: Table, masks: NDArray[np.uint64], length: int, runs: Ints, rows: Ints, allowed: Mask
 ) -> _Nearest:
     """The most similar name among the fields that an allowed row has. Field i has rows[runs[i] : runs[i + 1]].
 
@@ -176,10 +198,15 @@ class Mismatch(NamedTuple):
 
 def mismatches(snapshot: Snapshot, bounds: dict[Bound, str], visible: Mask | None) -> Iterator[Mismatch]:
     """The bounds of a kind that no live, visible document has in the field, such as a date against Unix times."""
-    for (name, kind), text in bounds.items():
-        held = set()
+    facts = known(snapshot).held
+    for bound, text in bounds.items():
+        if visible is None and bound in facts:
+            continue
+        (name, kind), held = bound, set()
         for found in _kinds_held(snapshot, name, visible):
             if found == kind:
+                if visible is None:
+                    facts.add(bound)
                 break
             held.add(found)
         else:
@@ -200,26 +227,20 @@ def _advice(kind: str, held: set[str]) -> str | None:
 
 def _kinds_held(snapshot: Snapshot, name: str, visible: Mask | None) -> Iterator[str]:
     """The kinds of each segment's lowest and highest values, and `number` if a text spells a number."""
-    for start, segment in zip(snapshot.starts, snapshot.segments, strict=True):
+    field = field_of(snapshot, name)
+    for _, column, rows in field.held if field else ():
         spend(10_000)
-        column = segment.batch.columns.get(name)
-        if column is None:
-            continue
-        rows = column.rows[column.first_scalar :]
-        if (lowest := first_allowed(rows, start, snapshot, visible)) < 0:
-            continue
-        yield _kind_at(column, column.first_scalar + lowest)
-        yield _kind_at(column, len(column.rows) - 1 - first_allowed(rows[::-1], start, snapshot, visible))
+        for code in extent(snapshot, column, rows, visible):
+            yield _kind_of(column.key(code))
         if len(codes := column.numeric_texts[1]):
             spend(column.size + 10 * len(codes))
             spelling = np.zeros(column.size, np.bool_)
             column.mark(each_code(codes), spelling)
-            if (spelling & allowed_rows(snapshot, visible, slice(start, start + column.size))).any():
+            if (spelling & allowed_rows(snapshot, visible, rows)).any():
                 yield "number"
 
 
-def _kind_at(column: Column, entry: int) -> str:
-    key = column.key(int(column.offsets.searchsorted(entry, "right")) - 1)
+def _kind_of(key: bytes) -> str:
     if key.startswith(sort_keys.NUMBER):
         return "number"
     return "date" if is_date(key[1:].decode("latin-1")) else "text"

@@ -1,24 +1,118 @@
-"""A field across the segments of a snapshot: whether it exists, and one order for its values."""
+"""A field across the segments of a snapshot: its columns, and whether it exists."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from clsi_server.arrays import Ints, Mask, Scalar
+from clsi_server.arrays import Ints, Mask, frozen
 from clsi_server.budget import spend
-from clsi_server.index.column import Column
+from clsi_server.index import column_kernels
+from clsi_server.index.column import NO_COLUMN, Column, marking_time
+from clsi_server.index.column_kernels import PackedColumn, PackedField, pack_field
 from clsi_server.index.flatten import flatten
 from clsi_server.index.snapshot import Snapshot
-from clsi_server.index.sort_keys import LONG_ARRAY, LONGEST_WHOLE
+from clsi_server.index.sort_keys import LONGEST_WHOLE
+from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
 
 _MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 # A long name is shortened in the paths of the fields within it, but never to fewer characters than this.
 _KEPT_OF_PARENT = 100
-# `ufunc.at` holds the GIL, so it takes this many values at a time.
-_GROUPED_AT_ONCE = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """It only gathers what the columns derive and keep, so a new snapshot pays little for the segments it shares."""
+
+    columns: list[Column]  # of each segment; `NO_COLUMN` where it lacks the field
+    starts: list[int]  # each segment's first row, and then the number of rows
+    language: str
+
+    @lazy
+    def held(self) -> list[tuple[int, Column, slice]]:
+        """The number, the column and the rows of each segment that has the field."""
+        spans = map(slice, self.starts, self.starts[1:])
+        return [each for each in zip(range(len(self.columns)), self.columns, spans, strict=True) if each[1].size]
+
+    @lazy
+    def packed(self) -> PackedField:
+        return self.pack(lambda column: column.packed)
+
+    def pack(self, packed: Callable[[Column], PackedColumn]) -> PackedField:
+        spend(5000 * len(self.columns))
+        return pack_field(list(map(packed, self.columns)), frozen(np.array(self.starts, np.int32)))
+
+    @lazy
+    def labelled(self) -> PackedField | None:
+        """Packed with the values' JSON, if every column has that."""
+        if any(column.labelled is None for column in self.columns):
+            return None
+        return self.pack(lambda column: column.labelled or column.packed)
+
+    @lazy
+    def has_numeric_texts(self) -> bool:
+        return any(len(column.numeric_texts[1]) for column in self.columns)
+
+    @lazy
+    def has_long_arrays(self) -> bool:
+        return any(len(column.long_array_rows) for column in self.columns)
+
+    @lazy
+    def values(self) -> int:
+        """How many codes the columns have between them."""
+        return sum(column.count for column in self.columns)
+
+    @lazy
+    def entries(self) -> int:
+        """Of the columns that do not keep just one code for each row."""
+        return sum(len(column.rows) for column in self.columns)
+
+    @lazy
+    def widest(self) -> int:
+        """The most entries that a row has."""
+        return max(column.widest for column in self.columns)
+
+    def reading_time(self, rows: int, ranked: int) -> int:
+        """The most nanoseconds to read the values of so many rows, and to rank those of `ranked` of them."""
+        entries = min(rows * self.widest, self.entries)
+        return 8 * rows + 40 * entries + 150 * min(ranked + entries, self.values) + 2000 * len(self.columns)
+
+    def narrow(self, spans: Strings, mask: Mask) -> None:
+        """Clear in `mask` the rows with no value in any of the spans of keys, given by their starts and ends."""
+        packed, bounds, entries = self.packed, len(spans), self.entries
+        spend(200 * bounds * len(self.columns) + marking_time(bounds, len(mask) + entries, entries))
+        column_kernels.narrow(packed, spans.data, spans.offsets, mask)
+
+
+@dataclass(slots=True)
+class Known:
+    """What has been worked out about a snapshot. Only fields that exist are noted, so requests cannot swell it."""
+
+    fields: dict[str, Field] = field(default_factory=dict)
+    # A field, and what a live document has in it: `anything`, a `scalar`, or a value of one kind.
+    held: set[tuple[str, str]] = field(default_factory=set)
+
+
+_KNOWN: WeakKeyDictionary[Snapshot, Known] = WeakKeyDictionary()
+
+
+def known(snapshot: Snapshot) -> Known:
+    return _KNOWN.get(snapshot) or _KNOWN.setdefault(snapshot, Known())
+
+
+def field_of(snapshot: Snapshot, name: str) -> Field | None:
+    """None if no row has the field, live or not."""
+    fields = known(snapshot).fields
+    if (found := fields.get(name)) is None:
+        spend(5000 * len(snapshot.segments))
+        columns = [segment.batch.columns.get(name) or NO_COLUMN for segment in snapshot.segments]
+        if any(column.size for column in columns):
+            language = snapshot.model.lexicon.analyser.language
+            found = fields[name] = Field(columns, [*snapshot.starts, snapshot.size], language)
+    return found
 
 
 def allowed_rows(snapshot: Snapshot, visible: Mask | None, rows: int | slice | Ints = slice(None)) -> Mask:
@@ -27,88 +121,30 @@ def allowed_rows(snapshot: Snapshot, visible: Mask | None, rows: int | slice | I
 
 def has_entries(snapshot: Snapshot, name: str, visible: Mask | None, scalars: bool = False) -> bool:
     """Whether a live, visible document has the field, or with `scalars` a number or text in it."""
-    spend(5000 * len(snapshot.segments))
-    for start, segment in zip(snapshot.starts, snapshot.segments, strict=True):
-        if (column := segment.batch.columns.get(name)) is None:
-            continue
-        if first_allowed(column.rows[column.first_scalar if scalars else 0 :], start, snapshot, visible) >= 0:
-            return True
-    return False
+    held, fact = known(snapshot).held, (name, "scalar" if scalars else "anything")
+    if visible is None and fact in held:
+        return True
+    if scalars:
+        columns = found.held if (found := field_of(snapshot, name)) else []
+        has = any(extent(snapshot, column, rows, visible) for _, column, rows in columns)
+    else:
+        spend(10_000 * len(snapshot.segments))
+        has = any(
+            segment.batch.columns.has(name, allowed_rows(snapshot, visible, slice(start, start + len(segment))))
+            for start, segment in zip(snapshot.starts, snapshot.segments, strict=True)
+        )
+    if has:
+        held.add(fact)
+    return has
 
 
-def first_allowed(rows: Ints, start: int, snapshot: Snapshot, visible: Mask | None) -> int:
-    """The index of the first live, visible one of a segment's rows, or -1. `start` is the segment's first row."""
-    if len(rows) and allowed_rows(snapshot, visible, start + rows.item(0)):
-        return 0
-    at, step = 0, 256
-    while at < len(rows):
-        spend(8 * min(step, len(rows)))
-        if len(found := np.flatnonzero(allowed_rows(snapshot, visible, start + rows[at : at + step]))):
-            return at + int(found[0])
-        at, step = at + step, 4 * step
-    return -1
-
-
-def long_array_rows(column: Column) -> Ints:
-    """The rows that hold an array of numbers too long for the column to keep."""
-    if not column.first_scalar:
-        return column.rows[:0]
-    first, last = column.offsets[column.locate(Strings.of_bytes([LONG_ARRAY, LONG_ARRAY + b"\0"]))]
-    spend(8 * int(last - first))
-    return column.rows[first:last]
-
-
-def common_ranks(parts: Sequence[tuple[Column, Ints]]) -> list[Ints]:
-    """Each column's codes as ranks that compare across the columns. The code -1 keeps the rank -1.
-
-    The largest part's keys are not read: its codes are shifted up to make room for values that only others have.
-    """
-    if len(parts) == 1:
-        return [parts[0][1]]
-    largest = max(range(len(parts)), key=lambda i: len(parts[i][1]))
-    base = parts[largest][0]
-    used = [_used_codes(column, codes) for i, (column, codes) in enumerate(parts) if i != largest]
-    spend(400 * sum(len(keys) for keys, _ in used) + 10 * sum(len(codes) for _, codes in parts))
-    others, indices = Strings.concat([keys for keys, _ in used]).unique()
-    bounds = base.locate(others)
-    lacking = base.locate(others, after=True) == bounds
-    # One more rank at the end, which the code -1 picks.
-    ranks = np.append((bounds + np.cumsum(lacking, dtype=np.int32) - lacking)[indices], np.int32(-1))
-    result, start = [], 0
-    for keys, inverse in used:
-        result.append(ranks[np.where(inverse < 0, -1, inverse + start)])
-        start += len(keys)
-    result.insert(largest, _shifted(parts[largest][1], bounds[lacking], len(base.values)))
-    return result
-
-
-def _used_codes(column: Column, codes: Ints) -> tuple[Strings, Ints]:
-    """Keys, and each code's index among them; all of the column's keys if that is the shorter list."""
-    if len(column.values) <= len(codes):
-        return column.keys_of(slice(None)), codes
-    return column.keys_of(codes), np.where(codes < 0, codes, np.arange(len(codes), dtype=np.int32))
-
-
-def _shifted(codes: Ints, inserted: Ints, count: int) -> Ints:
-    """Codes below `count`, after new values have gone in before the codes `inserted` (ascending)."""
-    if not len(inserted):
-        return codes
-    spend(40 * len(codes) if len(codes) < count // 8 else 5 * (len(codes) + count))
-    if len(codes) < count // 8:
-        return codes + np.searchsorted(inserted, codes, side="right").astype(np.int32)
-    shifts = np.cumsum(np.bincount(inserted, minlength=count + 1), dtype=np.int32)
-    shifts[-1] = 0
-    return codes + shifts[codes]
-
-
-def lowest_by_group(groups: Ints, values: NDArray[Scalar]) -> NDArray[Scalar]:
-    """The lowest value of each group, by its number. That of a number with no members is arbitrary."""
-    spend(35 * len(groups))
-    lowest = np.empty(groups.max(initial=0) + 1, values.dtype)
-    lowest[groups] = values
-    for at in range(0, len(groups), _GROUPED_AT_ONCE):
-        np.minimum.at(lowest, groups[at : at + _GROUPED_AT_ONCE], values[at : at + _GROUPED_AT_ONCE])
-    return lowest
+def extent(snapshot: Snapshot, column: Column, rows: slice, visible: Mask | None) -> tuple[int, ...]:
+    """The lowest and highest code of a number or text that a segment's live, visible rows hold, if they hold any."""
+    if not column.extreme_rows:
+        return ()
+    if all(allowed_rows(snapshot, visible, rows.start + row) for row in column.extreme_rows):
+        return column.first_scalar, column.count - 1
+    return column.extent(allowed_rows(snapshot, visible, rows))
 
 
 def cut_texts(body: memoryview, name: str) -> list[str]:

@@ -4,14 +4,13 @@ It is parsed twice, and a document must pass both readings. The exact one compar
 out of `org = aB3`. The forgiving one ignores case, as a search does, and keeps `ACME` out of `org != acme`.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
 from clsi_server.errors import InvalidInput
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search.filter import geo
-from clsi_server.search.filter.conditions import Condition, Holds, Junction, Leaf, Not
+from clsi_server.search.filter.conditions import Condition, Holds, flatten_condition
 from clsi_server.search.filter.field_names import mismatches, unknown_fields, valueless_fields
 from clsi_server.search.filter.parser import Filter, Parsed, parse
 
@@ -70,14 +69,3 @@ def _read(source: str | tuple[str | tuple[str, ...], ...]) -> Guard:
     # Whatever passes an exact look-up passes the forgiving one too.
     implied = not negated and all(isinstance(leaf, Holds | geo.Area) for leaf, _ in leaves)
     return Guard(parsed, (exact,) if implied else (parsed.condition, exact), negated)
-
-
-def flatten_condition(condition: Condition | None, negated: bool = False) -> Iterator[tuple[Leaf, bool]]:
-    """Each plain condition, and whether it lies under an odd number of negations."""
-    if isinstance(condition, Not):
-        yield from flatten_condition(condition.condition, not negated)
-    elif isinstance(condition, Junction):
-        for each in condition.conditions:
-            yield from flatten_condition(each, negated)
-    elif condition is not None:
-        yield condition, negated

@@ -9,6 +9,7 @@ test      = ("=" | "!=" | "==" | "!==" | "<" | "<=" | ">" | ">=") value | value 
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Annotated, NamedTuple
 
@@ -18,7 +19,7 @@ from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput
 from clsi_server.index import sort_keys
 from clsi_server.search.filter import conditions, geo
-from clsi_server.search.filter.conditions import Condition, Draft, Not, Values
+from clsi_server.search.filter.conditions import Condition, Draft, Holds, Not, Values
 
 # One string, or Meilisearch's array: its items are joined by AND, and those of an inner array by OR.
 Filter = str | Annotated[list[str | Annotated[list[str], Field(fail_fast=True)]], Field(fail_fast=True)]
@@ -26,6 +27,8 @@ Filter = str | Annotated[list[str | Annotated[list[str], Field(fail_fast=True)]]
 DEEPEST = 100
 MOST_CONDITIONS = 1000
 _NANOSECONDS_A_CHARACTER = 3000
+# An application sends the same few short filters again and again, so those used lately are kept parsed.
+_LONGEST_KEPT, _MOST_KEPT = 256, 512
 
 _TOKEN = re.compile(
     r""""[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'|["'].*|!==|[<>!=]=|[^\s()\[\],=<>!"']+|\S""", re.S
@@ -53,6 +56,7 @@ class Bound(NamedTuple):
 class Parsed(NamedTuple):
     condition: Condition | None  # None for a blank filter
     fields: list[str]  # that it names, in order
+    compared: list[str]  # the fields whose values it looks up
     bounds: dict[Bound, str]  # the first text of each, for warnings to quote
 
 
@@ -62,6 +66,10 @@ def parse(source: str | Sequence[str | Sequence[str]], exact: bool = False) -> P
     In the `exact` reading texts compare as they were written, and only numbers and dates by value. Guards use it,
     after an ordinary parse that has already checked the limit on work.
     """
+    return (_parse_short if isinstance(source, str) and len(source) <= _LONGEST_KEPT else _parse)(source, exact)
+
+
+def _parse(source: str | Sequence[str | Sequence[str]], exact: bool) -> Parsed:
     parser = _Parser(exact)
     condition = parser.read(source, "filter") if isinstance(source, str) else _array(source, parser)
     work = 0 if condition is None or exact else conditions.cost(condition)
@@ -71,7 +79,13 @@ def parse(source: str | Sequence[str | Sequence[str]], exact: bool = False) -> P
             f"Invalid filter: it has more than {MOST_CONDITIONS} conditions, where each CONTAINS or area counts as "
             f"{conditions.SCAN_COST}. Use IN […], which is one condition however long its list.",
         )
-    return Parsed(None if condition is None else conditions.finished(condition), list(parser.fields), parser.bounds)
+    finished = None if condition is None else conditions.finished(condition)
+    leaves = conditions.flatten_condition(finished)
+    compared = [leaf.field for leaf, _ in leaves if isinstance(leaf, Holds) and leaf.compares_values]
+    return Parsed(finished, list(parser.fields), compared, parser.bounds)
+
+
+_parse_short = lru_cache(_MOST_KEPT)(_parse)
 
 
 def _array(items: Sequence[str | Sequence[str]], parser: "_Parser") -> Draft | None:

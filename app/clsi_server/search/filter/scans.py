@@ -3,10 +3,10 @@
 import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
-from clsi_server.arrays import Bytes, Ints, Mask
+from clsi_server.arrays import Bytes, Mask
 from clsi_server.budget import spend
 from clsi_server.index import sort_keys
-from clsi_server.index.column import Column, Entries
+from clsi_server.index.column import Column
 from clsi_server.search.filter.conditions import AsWritten, Contains, each_code, keys_starting_with
 from clsi_server.strings import Strings, Table
 
@@ -21,17 +21,18 @@ def scan(column: Column, condition: Contains | AsWritten, mask: Mask) -> Mask:
     if isinstance(condition, Contains):
         span = keys_starting_with(condition.text if condition.at_start else "")
         first, last = column.locate(Strings.of_bytes(span)).tolist()
-        texts, part = column.keys_of(slice(first, last)), np.frombuffer(condition.text.encode(), np.uint8)
+        texts, part = column.keys_between(first, last), np.frombuffer(condition.text.encode(), np.uint8)
         spend(len(texts.data) * (2 + min(len(part), 200) // 2) + 30 * len(texts))
         cut, codes = sort_keys.are_cut(texts), np.arange(first, last, dtype=np.int32)
-        column.mark(each_code(codes[_find(texts.table, part, condition.at_start) & ~cut]), mask)
-        column.mark(each_code(codes[cut]), unsure)
+        met = _find(texts.table, part, condition.at_start) & ~cut
     else:
         first, last = column.locate(Strings.of_bytes(condition.among)).tolist()
-        entries = column.entries._replace(offsets=column.offsets[first : last + 1])
-        spend(int(entries.offsets[-1] - entries.offsets[0]) * (30 + 100 * len(condition.part)))
+        keys, spellings, codes = column.keys, column.spellings, np.arange(first, last, dtype=np.int32)
+        spend(len(codes) * (30 + 100 * len(condition.part)))
         test = tuple(np.frombuffer(each, np.uint8) for each in (*condition.span, condition.part))
-        _scan_written(column.keys.table, column.spellings.table, column.values[first:last], entries, test, mask, unsure)
+        met, cut = _scan_written(keys.table, spellings.table, first, last, test)
+    column.mark(each_code(codes[met]), mask)
+    column.mark(each_code(codes[cut]), unsure)
     return unsure
 
 
@@ -76,20 +77,14 @@ def _find(keys: Table, part: Bytes, at_start: bool) -> Mask:
 
 
 @kernel
-def _scan_written(
-    keys: Table, spellings: Table, values: Ints, entries: Entries, test: tuple[Bytes, ...], mask: Mask, unsure: Mask
-) -> None:
-    """Test each entry's text as it was written: that is its spelling, or its key if the spelling is empty."""
-    (runs, rows, spelt), (low, high, part) = entries, test
-    for i in range(len(values)):
-        tested, met, cut = -1, False, False
-        for entry in range(runs[i], runs[i + 1]):
-            if spelt[entry] != tested:
-                tested = spelt[entry]
-                text = spellings.data[spellings.offsets[tested] : spellings.offsets[tested + 1]]
-                cut = len(text) > 0 and text[0] == _CUT
-                if len(text) == 0 or text[0] == _BOOLEAN:
-                    text = keys.data[keys.offsets[values[i]] + 1 : keys.offsets[values[i] + 1]]
-                met = not cut and not _precedes(text, low) and _precedes(text, high) and _holds(text, part, False)
-            mask[rows[entry]] |= met
-            unsure[rows[entry]] |= cut
+def _scan_written(keys: Table, spellings: Table, first: int, last: int, test: tuple[Bytes, ...]) -> tuple[Mask, Mask]:
+    """Which of these codes pass the test, and which are cut. A text was written as its spelling, or else as its key."""
+    low, high, part = test
+    met, cut = np.zeros(last - first, np.bool_), np.zeros(last - first, np.bool_)
+    for i, code in enumerate(range(first, last)):
+        text = spellings.data[spellings.offsets[code] : spellings.offsets[code + 1]]
+        cut[i] = len(text) > 0 and text[0] == _CUT
+        if len(text) == 0 or text[0] == _BOOLEAN:
+            text = keys.data[keys.offsets[code] + 1 : keys.offsets[code + 1]]
+        met[i] = not cut[i] and not _precedes(text, low) and _precedes(text, high) and _holds(text, part, False)
+    return met, cut

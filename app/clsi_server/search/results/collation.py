@@ -1,11 +1,10 @@
 """Ordering a field's texts as the collection's language does, by ICU's collation rules.
 
-A column's codes are in the order of its keys' bytes, which filters rely on. Where the language's order may differ, a
-copy of the column with its codes in that order is made on first use. Nothing is stored in the index.
+A column's codes are in the order of its keys' bytes, which filters rely on. Where the language's order may differ,
+each code's rank in that order is worked out on first use. Nothing is stored in the index.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from itertools import pairwise
 from string import ascii_lowercase
@@ -16,11 +15,14 @@ import icu
 import numpy as np
 
 from clsi.kernels.compiled import kernel
-from clsi_server.arrays import Ints, Mask, Offsets, frozen, offsets_of
+from clsi_server.arrays import Mask
 from clsi_server.budget import spend
+from clsi_server.index.cells import split
 from clsi_server.index.column import Column
-from clsi_server.index.counting_sort import stable_order
+from clsi_server.index.column_kernels import PackedColumn, PackedField
 from clsi_server.index.sort_keys import BOOLEAN, CUT, TEXT, comparable, pieces
+from clsi_server.index.tables import between
+from clsi_server.search.filter.fields import Field
 from clsi_server.strings import Strings, Table
 from clsi_server.text.languages import OTHER, code_of
 
@@ -36,31 +38,26 @@ _COLLATED_AT_ONCE = 500
 _NS_A_VALUE, _NS_A_BYTE = 3000, 60
 
 
-@dataclass(frozen=True, eq=False)
-class Collated:
-    """A column recoded in a language's order. Its keys compare with those of other segments' collated columns."""
-
-    column: Column
-    originals: Ints  # each new code's code in the original column
-    codes: Ints  # the new code of each original one, or of each of `variants`
-    variants: Offsets | None  # where the spelling decides the order: every `_variants` of the column, ascending
-
-    def recode(self, codes: Ints, spelt: Ints) -> Ints:
-        """The new codes of the original column's values in these spellings."""
-        spend(len(codes) * (5 if self.variants is None else 150))
-        return self.codes[codes if self.variants is None else self.variants.searchsorted(_variants(codes, spelt))]
-
-
 class _Survey(NamedTuple):
     characters: int  # a bit for each byte value that occurs in a column's texts
     only_dates: bool
 
 
 _SURVEYS: WeakKeyDictionary[Column, _Survey] = WeakKeyDictionary()
-_COLLATED: WeakKeyDictionary[Column, dict[str, Collated]] = WeakKeyDictionary()
+_COLLATED: WeakKeyDictionary[Column, dict[str, PackedColumn]] = WeakKeyDictionary()
+_FIELDS: WeakKeyDictionary[Field, PackedField | None] = WeakKeyDictionary()
 
 
-def needs_collating(columns: Sequence[Column], language: str) -> bool:
+def collated(field: Field) -> PackedField | None:
+    """The field in its language's order, or None if that is the order of its keys."""
+    try:
+        return _FIELDS[field]
+    except KeyError:
+        needed = _needs_collating(field.columns, field.language)
+    return _FIELDS.setdefault(field, field.pack(lambda column: _collated(column, field.language)) if needed else None)
+
+
+def _needs_collating(columns: Sequence[Column], language: str) -> bool:
     """False if the order of these columns' keys, within and among them, is already the language's."""
     characters, only_dates = 0, True
     for column in columns:
@@ -69,28 +66,27 @@ def needs_collating(columns: Sequence[Column], language: str) -> bool:
     return not only_dates and (characters >> 128 > 0 or not _keeps_byte_order(characters, language))
 
 
-def collated(column: Column, language: str) -> Collated:
+def _collated(column: Column, language: str) -> PackedColumn:
     """Made on first use, and kept as long as the column is."""
     known = _COLLATED.setdefault(column, {})
     return known.get(language) or known.setdefault(language, _collate(column, language))
 
 
 def _survey(column: Column) -> _Survey:
-    texts = column.values[column.first_text :]
-    if not len(texts):
+    if column.first_text == column.count:
         return _Survey(0, True)
-    # The batch's keys are sorted, so these lie between the first and the last.
-    spend(20 * len(texts) + 2 * int(column.keys.offsets[texts[-1] + 1] - column.keys.offsets[texts[0]]))
+    texts = column.keys_between(column.first_text, column.count)
+    spend(20 * len(texts) + 2 * len(texts.data))
     seen = np.zeros(256, np.bool_)
-    only_dates = _mark_bytes(column.keys.table, texts, seen)
+    only_dates = _mark_bytes(texts.table, seen)
     return _Survey(int.from_bytes(np.packbits(seen, bitorder="little").tobytes(), "little"), only_dates)
 
 
 @kernel
-def _mark_bytes(keys: Table, texts: Ints, seen: Mask) -> bool:
+def _mark_bytes(keys: Table, seen: Mask) -> bool:
     """Set in `seen` the bytes of these text keys, but for a cut text's hash. Returns whether all have a date's form."""
     only_dates = True
-    for index in texts:
+    for index in range(len(keys.offsets) - 1):
         for at, byte in enumerate(keys.data[keys.offsets[index] + 1 : keys.offsets[index + 1]]):
             if only_dates:
                 only_dates = at < len(_DATE) and _DATE[at] == (_ZERO if _ZERO <= byte <= _NINE else byte)
@@ -130,38 +126,15 @@ def _collator(language: str) -> icu.Collator:
     return icu.Collator.createInstance(icu.Locale(_LOCALES.get(code, code)))
 
 
-def _collate(column: Column, language: str) -> Collated:
-    spend(_NS_A_VALUE * len(column.values) + 100 * len(column.rows))
-    sources = np.arange(len(column.values), dtype=np.int32)  # the original code of each text to be ordered
-    entry_texts, variants = np.repeat(sources, np.diff(column.offsets)), None
-    if language == _DOTLESS_I:
-        variants, inverse = np.unique(_variants(entry_texts, column.spelt), return_inverse=True)
-        sources, entry_texts = (variants >> 32).astype(np.int32), inverse.astype(np.int32)
+def _collate(column: Column, language: str) -> PackedColumn:
+    count = column.count
+    spend(_NS_A_VALUE * count)
     parts = []
-    for start in range(0, len(sources), _COLLATED_AT_ONCE):
-        chunk = slice(start, start + _COLLATED_AT_ONCE)
-        spellings = None if variants is None else column.spellings.take(variants[chunk] & 0xFFFFFFFF)
-        parts.append(_collation_keys(column.keys_of(sources[chunk]), spellings, language))
-    spend(1000 * len(sources) + 100 * len(column.rows))
-    keys, codes = Strings.concat(parts).unique()
-    originals = np.empty(len(keys), np.int32)
-    originals[codes] = sources
-    entry_codes = codes[entry_texts]
-    order = stable_order(entry_codes, len(keys))
-    recoded = replace(
-        column,
-        keys=keys,
-        values=frozen(np.arange(len(keys), dtype=np.int32)),
-        offsets=offsets_of(np.bincount(entry_codes, minlength=len(keys))),
-        rows=frozen(column.rows[order]),
-        spelt=frozen(column.spelt[order]),
-    )
-    return Collated(recoded, originals, codes, variants)
-
-
-def _variants(codes: Ints, spelt: Ints) -> Offsets:
-    """One number for each pair of a code and a spelling."""
-    return codes.astype(np.int64) << 32 | spelt
+    for start in range(0, count, _COLLATED_AT_ONCE):
+        keys, spellings = split(between(column.cells, start, min(start + _COLLATED_AT_ONCE, count)))
+        parts.append(_collation_keys(keys, spellings if language == _DOTLESS_I else None, language))
+    spend(1000 * count)
+    return column.packed_with(*Strings.concat(parts).unique())
 
 
 def _collation_keys(keys: Strings, spellings: Strings | None, language: str) -> Strings:

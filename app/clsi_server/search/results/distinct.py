@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from clsi_server.arrays import Floats, Ints, Mask
 from clsi_server.budget import spend
 from clsi_server.index.snapshot import Snapshot
-from clsi_server.search.filter.fields import lowest_by_group
 from clsi_server.search.results.sorting import Indices, read_sort, standings, value_groups
+
+# `ufunc.at` holds the GIL, so it takes this many values at a time.
+_GROUPED_AT_ONCE = 100_000
 
 
 def distinct_rows(snapshot: Snapshot, rows: Ints, scores: Floats, field: str, sort: Sequence[str]) -> Indices:
@@ -41,7 +43,12 @@ def distinct_rows(snapshot: Snapshot, rows: Ints, scores: Floats, field: str, so
 
 
 def _lowest_in_group(groups: Ints, values: NDArray[np.number]) -> Mask:
-    is_lowest: Mask = values == lowest_by_group(groups, values)[groups]
+    spend(35 * len(groups))
+    lowest = np.empty(groups.max(initial=0) + 1, values.dtype)
+    lowest[groups] = values
+    for at in range(0, len(groups), _GROUPED_AT_ONCE):
+        np.minimum.at(lowest, groups[at : at + _GROUPED_AT_ONCE], values[at : at + _GROUPED_AT_ONCE])
+    is_lowest: Mask = values == lowest[groups]
     return is_lowest
 
 

@@ -2,10 +2,18 @@
 
 import random
 
+import msgspec
+import numpy as np
 import pytest
 
+from clsi_server.search.filter.evaluate import passing
+from clsi_server.search.filter.field_names import suggestion
+from clsi_server.search.results.distinct import distinct_rows
+from clsi_server.search.results.facets import count_facets
+from clsi_server.search.results.sorting import first_sorted
 from tests import field_model as model
 from tests.calls import ok, reindex
+from tests.indexes import snapshot_of
 
 # Every field that the filters name, so that none is ever unknown.
 ANCHOR = {"id": "anchor", "text": "oak", "note": "x", "_geo": {"lat": 1, "lng": 2}}
@@ -100,3 +108,32 @@ def test_large_segments_agree_with_the_model(client):
             history.write(400)
             history.delete()
         history.check("")
+
+
+def test_every_way_of_storing_a_field_agrees_with_the_model(stored_as):
+    rng = random.Random(0)
+    written = [
+        {f"d{n}": model.random_document(rng, f"d{n}") for n in rng.sample(range(900), count)} for count in (700, 300, 3)
+    ]
+    for document in written[0].values():  # with one value a row, a column keeps its codes by row
+        document |= {name: value[0] for name, value in document.items() if isinstance(value, list) and value}
+    snapshot, stored = snapshot_of(*written, rank=1), written[0] | written[1] | written[2]
+    assert suggestion(snapshot, "texts", None) == " Did you mean 'text'?"
+
+    for _ in range(150):
+        text, test = model.random_filter(rng)
+        rows = np.flatnonzero(passing(snapshot, text)).astype(np.int32)
+        expected = [document for _, document in sorted(stored.items()) if test(document)]
+        assert sorted(map(snapshot.id, rows.tolist())) == [each["id"] for each in expected], text
+
+        sort, count, scores = model.random_sort(rng), rng.choice([1, 10, 200]), np.zeros(len(rows), np.float32)
+        expected = model.in_order(expected, sort)
+        if rng.random() < 0.3:
+            name = rng.choice(list(model.POOLS))
+            kept, expected = distinct_rows(snapshot, rows, scores, name, sort), model.collapsed(expected, name)
+            rows, scores = rows[kept], scores[kept]
+        first = rows[first_sorted(snapshot, rows, scores, sort, count)].tolist()
+        assert list(map(snapshot.id, first)) == [each["id"] for each in expected[:count]], (text, sort)
+
+        for name, facet in count_facets(snapshot, rows, rng.sample([*model.POOLS, "note", "id"], 3), count).items():
+            model.check_facet(msgspec.json.decode(msgspec.json.encode(facet)), expected, name, count)
