@@ -23,8 +23,7 @@ _DENSE = 8
 # A field with no more codes than this keeps its values as JSON, ready for facets.
 _MOST_LABELS = 2048
 _KINDS = Strings.of_bytes([LONG_ARRAY, NUMBER, TEXT, TEXT + b"+", TEXT + b":"])
-_WIDTHS = np.uint8, np.uint16, np.uint32
-_NO_CODES = [frozen(np.empty(0, width)) for width in _WIDTHS]
+_NO_CODES: list[Codes] = [frozen(np.empty(0, f"u{width}")) for width in (1, 2, 4)]
 NO_INTS = frozen(np.empty(0, np.int32))
 
 

@@ -70,6 +70,12 @@ def _append(field: PackedField, column: PackedColumn) -> None:
 
 
 @inlined
+def widened(number: int) -> int:
+    """In 64 bits, so that a kernel that takes it is compiled only once."""
+    return number + 0
+
+
+@inlined
 def _is_before(keys: Table, code: int, wanted: tuple[Table, int, bool]) -> bool:
     table, j, after = wanted
     return compare(keys.data, keys.offsets, code, table.data, table.offsets, j) < after
@@ -96,7 +102,7 @@ def spelt_spans(spellings: Table, first: Ints, last: Ints, wanted: Table) -> Int
     spans = np.empty(2 * len(first), np.int32)
     for at in range(len(spans)):
         j = at >> 1
-        spans[at] = _bisect(spellings, np.int64(first[j]), np.int64(last[j]), (wanted, j, at & 1 == 1))
+        spans[at] = _bisect(spellings, widened(first[j]), widened(last[j]), (wanted, j, at & 1 == 1))
     return spans
 
 
@@ -158,7 +164,7 @@ def mark(column: PackedColumn, spans: Ints, mask: Mask) -> None:
                 mask[np.uint32(rows[np.uint32(entry)])] = True
     elif len(spans) <= 2 * COMPARISONS_A_LOOKUP:
         for at in range(0, len(spans), 2):
-            _compare_rows(column, np.int64(spans[at]), np.int64(spans[at + 1]), mask, False)
+            _compare_rows(column, widened(spans[at]), widened(spans[at + 1]), mask, False)
     else:
         wanted = np.zeros(column.count + 1, np.bool_)
         for at in range(0, len(spans), 2):
@@ -177,7 +183,7 @@ def narrow(field: PackedField, keys: Bytes, key_offsets: Ints, mask: Mask) -> No
         if not len(spans):
             own[:] = False
         elif len(spans) == 2 and not _goes_by_code(column, spans):
-            _compare_rows(column, np.int64(spans[0]), np.int64(spans[1]), own, True)
+            _compare_rows(column, widened(spans[0]), widened(spans[1]), own, True)
         else:
             held = np.zeros(len(own), np.bool_)
             mark(column, spans, held)
@@ -190,12 +196,12 @@ def _extent(codes: Codes, column: PackedColumn, allowed: Mask, low: int, high: i
     first, count, rows = column.first_scalar, column.count, column.rows
     if column.by_row:
         for row in range(len(codes)):
-            code = np.int64(codes[row])
+            code = np.int64(codes[row]).item()
             counts = allowed[row] & (code >= first) & (code < count)
             low, high = min(low, code if counts else count), max(high, code if counts else -1)
     else:
         for entry in range(len(codes)):
-            code = np.int64(codes[entry])
+            code = np.int64(codes[entry]).item()
             if code >= first and allowed[rows[entry]]:
                 low, high = min(low, code), max(high, code)
     return low, high

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import zstandard
+from numpy.typing import NDArray
 
-from clsi_server.arrays import Bytes, Ints, Mask, frozen, narrowed, offsets_of
+from clsi.kernels.compiled import inlined, kernel
+from clsi_server.arrays import Bytes, Ints, frozen, narrowed, offsets_of
 from clsi_server.budget import spend
 from clsi_server.index.column import NO_INTS, sorting_time
 from clsi_server.index.sort_keys import HASH_BYTES, are_cut
@@ -13,7 +15,7 @@ from clsi_server.strings import Strings
 
 # Short texts repeat one another from afar, so a large table of earlier places gains more than a cleverer search.
 _PARAMETERS = zstandard.ZstdCompressionParameters(
-    strategy=zstandard.STRATEGY_GREEDY, window_log=24, hash_log=21, chain_log=19, search_log=3, min_match=6
+    strategy=zstandard.STRATEGY_GREEDY, window_log=24, hash_log=20, chain_log=19, search_log=4, min_match=6
 )
 _IS_CUT = 1 << 15  # no cell is as long
 
@@ -31,11 +33,12 @@ class CompressedColumn:
     @staticmethod
     def of(size: int, cells: Strings, rows: Ints) -> "CompressedColumn":
         cut = are_cut(cells)
-        is_hash = _hash_bytes(cells.offsets, cut)
         lengths = (cells.lengths() + _IS_CUT * cut).astype(np.uint16)
         rows = NO_INTS if len(rows) == size and (rows[1:] > rows[:-1]).all() else frozen(rows.copy())
-        data, hashes = _compressed(cells.data[~is_hash].data), frozen(cells.data[is_hash])
-        return CompressedColumn(size, data, hashes, _compressed(lengths.data), rows)
+        hashes = np.empty(HASH_BYTES * np.count_nonzero(cut), np.uint8)
+        rest = np.empty(len(cells.data) - len(hashes), np.uint8)
+        _take_apart(cells.data, frozen(lengths), rest, hashes)
+        return CompressedColumn(size, _compressed(rest.data), frozen(hashes), _compressed(lengths.data), rows)
 
     def inflated(self) -> tuple[Strings, Ints]:
         """The cells, and the row of each."""
@@ -43,9 +46,9 @@ class CompressedColumn:
         # The sort that follows is counted too, so that this is not done in vain.
         spend(5 * size + sorting_time(len(self.rows) or self.size, size))
         lengths = np.frombuffer(zstandard.decompress(self.lengths.data), np.uint16)
-        offsets, data = narrowed(offsets_of(lengths % _IS_CUT)), np.empty(size, np.uint8)
-        is_hash = _hash_bytes(offsets, lengths >= _IS_CUT)
-        data[is_hash], data[~is_hash] = self.hashes, np.frombuffer(zstandard.decompress(self.data.data), np.uint8)
+        rest, data = np.frombuffer(zstandard.decompress(self.data.data), np.uint8), np.empty(size, np.uint8)
+        _put_together(rest, frozen(self.hashes), lengths, data)
+        offsets = narrowed(offsets_of(lengths % _IS_CUT))
         return Strings(data, offsets), self.rows if len(self.rows) else np.arange(self.size, dtype=np.int32)
 
 
@@ -53,8 +56,27 @@ def _compressed(data: memoryview) -> Bytes:
     return np.frombuffer(zstandard.ZstdCompressor(compression_params=_PARAMETERS).compress(data), np.uint8)
 
 
-def _hash_bytes(offsets: Ints, cut: Mask) -> Mask:
-    is_hash, ends = np.zeros(offsets[-1], np.bool_), offsets[1:][cut].astype(np.intp)
-    for back in range(1, HASH_BYTES + 1):
-        is_hash[ends - back] = True
-    return is_hash
+@inlined
+def _copy(source: Bytes, start: int, target: Bytes, place: int, size: int) -> None:
+    for step in range(size):
+        target[np.uint64(place + step)] = source[np.uint64(start + step)]
+
+
+@kernel
+def _take_apart(data: Bytes, lengths: NDArray[np.uint16], rest: Bytes, hashes: Bytes) -> None:
+    at = hashed = 0
+    for length in lengths:
+        size, tail = length % _IS_CUT, HASH_BYTES * (length >= _IS_CUT)
+        _copy(data, at, rest, at - hashed, size - tail)
+        _copy(data, at + size - tail, hashes, hashed, tail)
+        at, hashed = at + size, hashed + tail
+
+
+@kernel
+def _put_together(rest: Bytes, hashes: Bytes, lengths: NDArray[np.uint16], data: Bytes) -> None:
+    at = hashed = 0
+    for length in lengths:
+        size, tail = length % _IS_CUT, HASH_BYTES * (length >= _IS_CUT)
+        _copy(rest, at - hashed, data, at, size - tail)
+        _copy(hashes, hashed, data, at + size - tail, tail)
+        at, hashed = at + size, hashed + tail

@@ -148,7 +148,7 @@ def number_keys(numbers: Doubles) -> Strings:
     packed = np.empty(len(numbers), [("kind", "u1"), ("bits", ">u8"), ("remainder", ">u2")])
     packed["kind"], packed["remainder"] = NUMBER[0], _NO_REMAINDER
     packed["bits"] = np.where(numbers < 0, ~bits, bits | np.uint64(_SIGN))
-    return Strings(packed.view(np.uint8), np.arange(len(numbers) + 1) * _NUMBER_KEY.size)
+    return Strings(packed.view(np.uint8), np.arange(0, packed.nbytes + 1, _NUMBER_KEY.size, dtype=np.int32))
 
 
 def doubles(numbers: Strings) -> Doubles:

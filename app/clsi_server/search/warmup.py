@@ -8,11 +8,13 @@ import numpy as np
 from clsi.neighbours import fit_centres
 from clsi_server.index import Generation, Snapshot, build_batch, build_generation, build_segment
 from clsi_server.index.batch import Batch
+from clsi_server.index.compressed_column import CompressedColumn
 from clsi_server.search.filter.evaluate import visible_rows
 from clsi_server.search.pipeline import search, similar
 from clsi_server.search.query.suggestions import suggest
 from clsi_server.search.request import SearchRequest, SimilarRequest
 from clsi_server.settings import Settings
+from clsi_server.strings import Strings
 
 _REQUESTS = [
     SearchRequest(q='"warm kernels" compiled -cold', highlight=True, passages=1, explain=True),
@@ -20,7 +22,7 @@ _REQUESTS = [
     SearchRequest(q="warm ker", prefix=True, sort=["n:desc", "tags:asc"]),
     SearchRequest(q="warmkernels kernals", facets=["n"], highlight=True),
     SearchRequest(q="warm"),
-    SearchRequest(filter="n > 1", facets=["place"], sort=["place:asc"]),
+    SearchRequest(filter="code > 1", facets=["place"], sort=["place:asc"]),
     SearchRequest(q="warm", mode="semantic", filter="n > 1"),
     SearchRequest(filter="tags CONTAINS a AND _geoRadius(0, 0, 1)"),
     SearchRequest(filter="tags == a OR unknown = 1"),
@@ -30,6 +32,8 @@ _REQUESTS = [
 def warm_up() -> None:
     settings = Settings(language="english", synonyms=[["warm kernels", "ready"]], refine=1, collocations=True)
     generation = build_generation([_batch(0, 6), _batch(4, 8)], settings, None, lambda *_: None)
+    # Only a large field is compressed.
+    CompressedColumn.of(1, Strings.of(["warm"]), np.zeros(1, np.int32)).inflated()
     # Only a large collection has int8 vectors in lists, and kernels are compiled anew for those.
     centres = fit_centres(generation.segment.vectors.values.copy(), 2, np.random.default_rng(0))
     listed = replace(generation.model, centres=centres)
@@ -46,6 +50,6 @@ def warm_up() -> None:
 
 
 def _batch(first: int, end: int) -> Batch:
-    fields = {"tags": ["a", "b"], "place": "É", "_geo": {"lat": 0, "lng": 0}}
+    fields = {"tags": ["a", "b"], "place": "É", "code": "2", "_geo": {"lat": 0, "lng": 0}}
     documents = [{"title": "warm", "text": f"warm kernels, compiled {n}", "n": n, **fields} for n in range(first, end)]
     return build_batch([str(n) for n in range(first, end)], [msgspec.json.encode(each) for each in documents])

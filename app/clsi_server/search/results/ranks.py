@@ -5,7 +5,7 @@ import numpy as np
 from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.primitives import bisect, gallop, read_only
 from clsi_server.arrays import Ints
-from clsi_server.index.column_kernels import Codes, PackedColumn, PackedField
+from clsi_server.index.column_kernels import Codes, PackedColumn, PackedField, widened
 from clsi_server.index.tables import merge_runs
 from clsi_server.strings import Table
 
@@ -19,7 +19,7 @@ def segment_cuts(field: PackedField, rows: Ints) -> Ints:
     """Offsets that split ascending rows by segment."""
     cuts = np.zeros(len(field.starts), np.int32)
     for at in range(1, len(cuts)):
-        cuts[at] = bisect(rows, np.int64(cuts[at - 1]), len(rows), field.starts[at])
+        cuts[at] = bisect(rows, widened(cuts[at - 1]), len(rows), field.starts[at])
     return cuts
 
 
@@ -51,7 +51,7 @@ def entries_of(column: PackedColumn, rows: Ints, start: int) -> tuple[Ints, Ints
     for i in range(len(rows)):
         row = rows[i] - start
         if len(offsets):
-            first, last = np.int64(offsets[row]), np.int64(offsets[row + 1])
+            first, last = widened(offsets[row]), widened(offsets[row + 1])
         else:
             first = gallop(held, last, len(held), row)
             last = gallop(held, first, len(held), row + 1)
@@ -178,7 +178,7 @@ def leading(field: PackedField, rows: Ints, descending: bool, count: int) -> tup
     indices, codes, kept = np.empty(len(rows), np.int32), np.empty(len(rows), np.int32), 0
     for at, column in enumerate(field.columns):
         low = cuts[at]
-        own, standings = _extremes(column, rows[low : cuts[at + 1]], np.int64(field.starts[at]), descending)
+        own, standings = _extremes(column, rows[low : cuts[at + 1]], widened(field.starts[at]), descending)
         last = _threshold(standings, count)
         for i in range(len(own)):
             if standings[i] <= last:
@@ -202,7 +202,7 @@ def groups(field: PackedField, ordered: PackedField, rows: Ints) -> Ints:
     cuts, codes = segment_cuts(field, rows), np.empty(len(rows), np.int32)
     for at, column in enumerate(ordered.columns):
         low = cuts[at]
-        own, _ = _extremes(column, rows[low : cuts[at + 1]], np.int64(field.starts[at]), False)
+        own, _ = _extremes(column, rows[low : cuts[at + 1]], widened(field.starts[at]), False)
         for i in range(len(own)):
             codes[low + i] = own[i]
     return common_ranks(field, cuts, codes)[0]

@@ -93,7 +93,7 @@ def _lowest(values: NDArray[np.number], count: int) -> Indices:
     sample = values[:: max(1, int((len(values) / count) ** 0.5))]
     near = np.flatnonzero(values <= np.partition(sample, count - 1)[count - 1])
     last = np.partition(values[near], count - 1)[count - 1]
-    return near[values[near] <= last]
+    return np.asarray(near[values[near] <= last])
 
 
 def read_sort(sort: Sequence[str]) -> list[SortKey]:

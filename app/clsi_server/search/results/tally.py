@@ -4,7 +4,7 @@ import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Bytes, Ints
-from clsi_server.index.column_kernels import Codes, PackedColumn, PackedField
+from clsi_server.index.column_kernels import Codes, PackedColumn, PackedField, widened
 from clsi_server.index.counting_sort import stable_order
 from clsi_server.search.results.ranks import common_ranks, entries_of, segment_cuts
 
@@ -73,7 +73,7 @@ def tally(field: PackedField, ordered: PackedField | None, rows: Ints, limit: in
     """
     cuts, starts = segment_cuts(field, rows), field.starts
     parts = [
-        _lines(column, at, rows[cuts[at] : cuts[at + 1]], np.int64(starts[at]))
+        _lines(column, at, rows[cuts[at] : cuts[at + 1]], widened(starts[at]))
         for at, column in enumerate(field.columns)
     ]
     for at, part in enumerate(parts):
