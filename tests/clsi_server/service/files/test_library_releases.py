@@ -50,6 +50,7 @@ def another_stemmer(patch):
 def another_unicode(patch):
     patch.setattr(unicodedata, "unidata_version", "99.0.0")
     patch.setattr("clsi_server.index.sort_keys.normalize", lambda _, text: text)
+    patch.setattr("clsi_server.search.filter.parser._LONGEST_KEPT", 0)  # filters read by these rules must not be kept
 
 
 @pytest.mark.parametrize("change", [another_stemmer, another_unicode])
