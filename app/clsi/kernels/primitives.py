@@ -106,7 +106,7 @@ def _word_address(context: Any, builder: Any, signature: Any, arguments: Any) ->
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     if context.enable_boundscheck:
         for byte in (arguments[1], builder.add(arguments[1], cgutils.intp_t(7))):
-            cgutils.do_boundscheck(context, builder, byte, array.nitems)
+            cgutils.do_boundscheck(context, builder, byte, array.nitems)  # type: ignore[no-untyped-call]
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), ir.IntType(64).as_pointer())
 
 
@@ -153,8 +153,14 @@ store_word: Callable[[NDArray[Any], Any, Any], None] = _intrinsic(_define_store_
 
 
 @inlined
+def wide(number: Any) -> int:
+    """As 64 bits, which `int` in a kernel does not make it. A kernel is compiled anew for each width of an argument."""
+    return np.int64(number)  # type: ignore[return-value]
+
+
+@inlined
 def bit_length(number: int) -> int:
-    return 64 - _leading_zeros(np.int64(number))
+    return 64 - _leading_zeros(wide(number))
 
 
 # search(items, low, high, wanted): the first index in [low, high) whose item does not come before `wanted`, or `high`.

@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import zstandard
 
-from clsi_server.arrays import Bytes, Ints, evenly, frozen, offsets_of
+from clsi_server.arrays import Bytes, Ints, evenly, frozen, narrowed, offsets_of
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
 
@@ -31,8 +32,8 @@ class Bodies:
     def __reduce__(self) -> tuple[type["Bodies"], tuple[Strings, Ints, Bytes]]:
         return Bodies, (self.stored, self.sizes, self.dictionary)
 
-    def view(self, row: int) -> memoryview | bytes:
-        return self.restore(self.stored.view(row))
+    def view(self, row: int) -> memoryview:
+        return memoryview(self.restore(self.stored.view(row)))
 
     @lazy
     def restore(self) -> Callable[[memoryview], memoryview | bytes]:
@@ -47,7 +48,9 @@ class Bodies:
         if np.array_equal(dictionary, self.dictionary):
             return self.stored.take(rows)
         plain = (
-            Strings.of_bytes(list(map(self.view, rows.tolist()))) if len(self.dictionary) else self.stored.take(rows)
+            Strings.of_bytes([bytes(self.view(row)) for row in rows.tolist()])
+            if len(self.dictionary)
+            else self.stored.take(rows)
         )
         return _compressed(plain, dictionary) if len(dictionary) and len(rows) else plain
 
@@ -84,6 +87,8 @@ def _compressed(plain: Strings, dictionary: Bytes) -> Strings:
     prepared.precompute_compress(level=_LEVEL)
     spans = np.stack([plain.offsets[:-1], plain.lengths()], axis=1).astype(np.uint64)
     compressor = zstandard.ZstdCompressor(dict_data=prepared, compression_params=parameters)
-    frames = list(compressor.multi_compress_to_buffer(zstandard.BufferWithSegments(plain.data.data, spans.tobytes())))
+    frames: list[bytes] = list(
+        cast(Any, compressor).multi_compress_to_buffer(zstandard.BufferWithSegments(plain.data.data, spans.tobytes()))
+    )
     lengths = np.fromiter(map(len, frames), np.int64, len(frames))
-    return Strings(np.frombuffer(b"".join(frames), np.uint8), offsets_of(lengths))
+    return Strings(np.frombuffer(b"".join(frames), np.uint8), narrowed(offsets_of(lengths)))

@@ -73,7 +73,8 @@ def count_terms(batch: Batch, vocabulary: Vocabulary, phrases: Sequence[Phrase],
         found = offsets[done:], entries, shapes[done:]
         _count(texts, added, vocabulary.word_terms, vocabulary.form_bits, kinds, scratch, table, *found)
         done += len(some)
-    return Counted(*map(frozen, (offsets, entries[: offsets[-1]], shapes, table.patterns[: table.size[0]].copy())))
+    patterns = frozen(table.patterns[: table.size[0]].copy())
+    return Counted(frozen(offsets), frozen(entries[: offsets[-1]]), frozen(shapes), patterns)
 
 
 def as_matrix(values: NDArray[Any], terms: Ints, offsets: Offsets, size: int) -> Any:

@@ -12,11 +12,11 @@ import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.ordering import top
-from clsi.kernels.primitives import bisect, load_word, prefetch, read_only, store_word
+from clsi.kernels.primitives import bisect, load_word, prefetch, read_only, store_word, wide
 from clsi_server.arrays import Bytes, Floats, Ints, Offsets, frozen, narrowed
 
-# The first head of each kind: a common word's place with a tail (before it, without), a plain word's id, a text's field, and an
-# extra word's id. The last head of each of the last three kinds has a tail of four bytes, for any number.
+# A head below TAILED is a common word's place. These start the other kinds: such a place with a tail, a plain word's id,
+# a text's field, and an extra word's id. The last head of each of the last three has a tail of four bytes.
 TAILED, _PLAIN, _TEXT, EXTRA = 184, 232, 247, 249
 _COMMON = TAILED + 256 * (_PLAIN - TAILED)
 # So that loads of a word, or of 64 heads and the few after them, stay inside the array.
@@ -46,7 +46,7 @@ class Forward(NamedTuple):
 
     def heads(self, rows: Ints) -> Ints:
         """Each row's number of tokens and texts."""
-        return self.offsets[rows + 1, 1] - self.offsets[rows, 1]
+        return np.asarray(self.offsets[rows + 1, 1] - self.offsets[rows, 1])
 
     def take(self, rows: Ints | Offsets | Sequence[int]) -> Texts:
         return unpack(self, np.array(rows, np.int32))
@@ -124,7 +124,7 @@ def encode(texts: Texts, codes: Offsets) -> tuple[Bytes, Offsets]:
         heads = end - first + text_offsets[end] - text_offsets[first]
         head, tail = tail, tail + heads
         for text in range(first, end):
-            field = np.int64(text_fields[text])
+            field = wide(text_fields[text])
             code = (_TEXT + (field > 255)) | field << 8
             for at in range(text_offsets[text], text_offsets[text + 1] + 1):
                 data[np.uint64(head)] = code & 255
@@ -160,7 +160,7 @@ def read_row(forward: Forward, row: int, texts: Texts, text: int) -> int:
     """Unpack a row into `texts`, from this text on. Returns the number of the text after its last."""
     data, offsets, common = forward
     _, text_fields, text_offsets, tokens = texts
-    start, filled = np.int64(offsets[np.uint64(row), 0]), np.uint64(text_offsets[text])
+    start, filled = wide(offsets[np.uint64(row), 0]), np.uint64(text_offsets[text])
     tail = start + heads_of(forward, row)
     for at in range(np.uint64(start), np.uint64(tail)):
         head = data[at]
@@ -184,7 +184,7 @@ def unpack(forward: Forward, rows: Ints) -> Texts:
         heads += heads_of(forward, row)
     texts = room_for(heads, len(rows))
     for i, row in enumerate(rows):
-        text = texts.row_offsets[i + 1] = read_row(forward, np.int64(row), texts, text)
+        text = texts.row_offsets[i + 1] = read_row(forward, wide(row), texts, text)
     tokens = texts.tokens[: texts.text_offsets[text]]
     kept = read_only(texts.text_fields[:text]), read_only(texts.text_offsets[: text + 1]), read_only(tokens)
     return Texts(read_only(texts.row_offsets), *kept)

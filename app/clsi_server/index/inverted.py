@@ -44,10 +44,11 @@ def invert(batch: Batch, lexicon: Lexicon) -> tuple[Inverted, Counted]:
     counted = count_terms(batch, vocabulary, lexicon.phrases, batch.rows())
     field_weights, title_fields = lexicon.searchable.of_fields(batch.fields)
     weighed = weigh(counted.patterns, field_weights)
-    *postings, mean = _invert(counted.offsets, counted.entries, counted.shapes, weighed, len(vocabulary.terms))
-    lengths = counted.patterns, counted.shapes, field_weights, mean
+    size = len(vocabulary.terms)
+    offsets, data, headers, coded, mean = _invert(counted.offsets, counted.entries, counted.shapes, weighed, size)
+    postings = frozen(offsets), frozen(data), frozen(headers), frozen(coded), counted.patterns, counted.shapes
     titles = title_fields, index_titles(batch, title_fields)
-    return Inverted(lexicon.digest, vocabulary, *map(frozen, postings), *lengths, *titles), counted
+    return Inverted(lexicon.digest, vocabulary, *postings, field_weights, mean, *titles), counted
 
 
 @kernel
@@ -73,9 +74,9 @@ def _invert(
     entries, following = np.empty(len(by_row), np.int64), offsets.copy()
     for row in range(len(shapes)):
         for at in range(np.uint64(row_offsets[row]), np.uint64(row_offsets[row + 1])):
-            term = np.uint64(by_row[at] >> 32)
-            entries[np.uint32(following[term])] = row << 32 | codes[np.uint32(by_row[at])]
-            following[term] += 1
+            own = np.uint64(by_row[at] >> 32)
+            entries[np.uint32(following[own])] = row << 32 | codes[np.uint32(by_row[at])]
+            following[own] += 1
     bests = np.zeros((len(entries) + BLOCK - 1) // BLOCK, np.float32)
     for block in range(len(bests)):
         best = np.float32(0)

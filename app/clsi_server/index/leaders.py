@@ -1,4 +1,4 @@
-"""The best of some scored rows, across segments. Equal scores go by id, so the order does not depend on the segments."""
+"""The best of some scored rows, across segments. Equal scores go by id, so segments do not affect the order."""
 
 import numpy as np
 

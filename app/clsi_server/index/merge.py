@@ -8,7 +8,7 @@ from operator import call
 import numpy as np
 
 from clsi.parallel import SERIAL, run
-from clsi_server.arrays import Bytes, Ints, Mask, Offsets, copy_runs, frozen, numbering, offsets_of
+from clsi_server.arrays import Bytes, Ints, Mask, Offsets, copy_runs, frozen, narrowed, numbering, offsets_of
 from clsi_server.index.batch import Batch, build_batch
 from clsi_server.index.bodies import NO_DICTIONARY, Bodies, choose_dictionary
 from clsi_server.index.columns import build_columns, merge_columns
@@ -52,7 +52,8 @@ def merge_batches(
     sizes = np.empty(len(ids), np.int32)
     for batch, rows, new in moves:
         sizes[new] = batch.bodies.sizes[rows]
-    bodies = Bodies(Strings(*_interleaved(pieces, len(ids), 0)), frozen(sizes), dictionary)
+    data, offsets = _interleaved(pieces, len(ids), 0)
+    bodies = Bodies(Strings(data, narrowed(offsets)), frozen(sizes), dictionary)
     return Batch(ids, bodies, merged_columns, words, fields, forward)
 
 

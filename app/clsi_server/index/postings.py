@@ -1,7 +1,7 @@
 """Postings, packed in blocks, and the two ways to read them: `read_block` in order, and `probe` for chosen rows.
 
 All of a segment's lists lie end to end, so a list is a range of postings, and a rare term costs no block of its own.
-A posting is the gap from the row before it in its list, and a code. A block gives both as many bits as its largest needs.
+A posting is the gap from the row before it in its list, and a code. Each takes the bits of its block's largest.
 """
 
 from typing import NamedTuple

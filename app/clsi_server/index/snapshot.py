@@ -221,7 +221,7 @@ class Snapshot:
         segment, local = self.locate(row)
         return segment.batch.ids[local]
 
-    def body(self, row: int) -> memoryview | bytes:
+    def body(self, row: int) -> memoryview:
         segment, local = self.locate(row)
         return segment.batch.bodies.view(local)
 

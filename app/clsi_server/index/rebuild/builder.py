@@ -44,9 +44,7 @@ class Builder:
         made: list[str | Future[str]] = []
         for piece in pieces:
             self.progress("reading", 0)
-            made.append(
-                piece if isinstance(piece, str) else self.executor.submit(_step, steps.split, self.shelf, *piece)
-            )
+            made.append(piece if isinstance(piece, str) else self._submit(steps.split, piece))
             if len(made) > _WAITING // 4:
                 _finished(made[-_WAITING // 4])
         return list(map(_finished, made))
@@ -106,6 +104,9 @@ class Builder:
         made = iter(self._each(steps.project, arguments, "projecting", 0.7, 0.95))
         return [each if each.vectors else replace(each, vectors=next(made)) for each in entries]
 
+    def _submit(self, step: Callable[..., Result], arguments: tuple[Any, ...]) -> Future[Result]:
+        return self.executor.submit(_step, step, self.shelf, *arguments)
+
     def _each(
         self, step: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], stage: str, start: float, end: float
     ) -> list[Result]:
@@ -114,7 +115,7 @@ class Builder:
             for done in range(len(arguments)):
                 self.progress(stage, start + (end - start) * done / len(arguments))
                 ahead = arguments[len(futures) : done + _WAITING]
-                futures += [self.executor.submit(_step, step, self.shelf, *each) for each in ahead]
+                futures += [self._submit(step, each) for each in ahead]
                 futures[done].result()
             return [future.result() for future in futures]
         finally:

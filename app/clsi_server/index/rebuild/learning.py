@@ -135,10 +135,11 @@ def _kept(counts: Sparse, wanted: Mask) -> Sparse:
     return _renumbered(counts, numbering(wanted), int(np.count_nonzero(wanted)))
 
 
-def _renumbered(counts: Sparse, numbers: Ints, size: int) -> Any:
+def _renumbered(counts: Sparse, numbers: Ints, size: int) -> Sparse:
     """The counts over `size` terms. `numbers` ascends, but for -1 at each term to drop."""
     offsets, terms = counts.indptr.astype(np.int64), counts.indices.astype(np.int32, copy=False)
-    return as_matrix(*_renumber(offsets, frozen(terms), frozen(counts.data), frozen(numbers)), size)
+    matrix: Sparse = as_matrix(*_renumber(offsets, frozen(terms), frozen(counts.data), frozen(numbers)), size)
+    return matrix
 
 
 @kernel

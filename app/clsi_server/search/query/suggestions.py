@@ -10,6 +10,7 @@ import numpy as np
 
 from clsi.kernels.compiled import kernel
 from clsi.kernels.ordering import top
+from clsi.kernels.primitives import wide
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.budget import spend
 from clsi_server.index import Segment, Snapshot
@@ -179,7 +180,7 @@ def _count_in_rows(part: Part, rows: Ints, low: int, high: int, after: int) -> t
     counts, followers = np.zeros(high - low, np.int32), np.zeros(high - low, np.int32)
     last_held, last_followed = np.zeros(high - low, np.int32), np.zeros(high - low, np.int32)
     for row in rows:
-        for text in range(read_row(forward, np.int64(row), texts, 0)):
+        for text in range(read_row(forward, wide(row), texts, 0)):
             follows = False
             for at in range(text_offsets[text], text_offsets[text + 1] if field_weights[text_fields[text]] else 0):
                 word = tokens[np.uint64(at)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from clsi.kernels.compiled import kernel
 from clsi.kernels.ordering import top
+from clsi.kernels.primitives import wide
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.budget import OverBudget, spend, steps_left
 from clsi_server.index import Segment, Snapshot
@@ -90,13 +91,13 @@ def as_written(snapshot: Snapshot, word: str, allowed: Mask) -> str | None:
 def _find_use(part: Part, word: int, allowed: Mask, most: int) -> tuple[int, int, int]:
     """The row, text and token of a use. The row is -1 if there is none, and the token -1 past `most` steps."""
     term, postings, block = part.word_terms[word], part.postings, new_block()
-    posting, end = np.int64(part.offsets[term]), np.int64(part.offsets[term + 1])
+    posting, end = wide(part.offsets[term]), wide(part.offsets[term + 1])
     while posting < end:
         for i in range(read_allowed(postings, posting, end, block, allowed)):
             if postings.forms[block.codes[i]] & part.form_bits[word]:
-                most, text, token = find_word(part, np.int64(block.rows[i]), word, word + 1, most)
+                most, text, token = find_word(part, wide(block.rows[i]), word, word + 1, most)
                 if text >= 0:
-                    return int(np.int64(block.rows[i])), text, token
+                    return wide(block.rows[i]), text, token
         posting, most = next_block(posting), most - BLOCK
         if most < 0:
             return -1, 0, -1

@@ -222,7 +222,7 @@ def _raised(floor: float, scores: Floats, cut: Cut, tally: Ints) -> float:
     highest, bits = np.int32(0), scores.view(np.int32)  # whose order is the same, and whose maximum vectorises
     for i in range(len(bits)):
         highest = max(highest, bits[i])
-    floor = max(floor, np.float32(np.int32(highest).view(np.float32) * np.float32(cut.share)))
+    floor = max(floor, float(np.int32(highest).view(np.float32) * np.float32(cut.share)))
     for i in range(len(scores) if len(tally) else 0):
         if scores[i] > floor:
             tally[min(int(scores[i] * _BINS), _BINS)] += 1
@@ -230,7 +230,7 @@ def _raised(floor: float, scores: Floats, cut: Cut, tally: Ints) -> float:
     while len(tally) and tally[_ABOVE] and tally[_ABOVE] - tally[tally[_LOW_BIN]] >= cut.depth:
         tally[_ABOVE] -= tally[tally[_LOW_BIN]]
         tally[_LOW_BIN] += 1
-        floor = max(floor, np.float32(0.9999 * tally[_LOW_BIN] / _BINS))
+        floor = max(floor, 0.9999 * tally[_LOW_BIN] / _BINS)
     return floor
 
 

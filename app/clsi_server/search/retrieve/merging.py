@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.kernels.compiled import inlined, kernel
-from clsi.kernels.primitives import bits_above, lowest_bit, read_only
+from clsi.kernels.primitives import bits_above, lowest_bit, read_only, wide
 from clsi_server.arrays import Bytes, Ints, Mask, Offsets
 from clsi_server.index.forward import heads_of, read_row, room_for
 from clsi_server.index.packed import TYPED_BIT, Packed, Part, cuts
@@ -72,8 +72,9 @@ def merge(
 ) -> Merged:
     """A row's posting is that of its best alternative, and `runs` are further rows, ascending.
 
-    `size` is the number of postings that the alternatives cover. A completion that is a stop word has a long list and says next to nothing, so it only completes the rows of
-    `context`. The merge may read `most` tokens of documents whose postings do not tell their words apart.
+    `size` is the number of postings that the alternatives cover. A completion that is a stop word has a long list and
+    says next to nothing, so it only completes the rows of `context`. The merge may read `most` tokens of documents
+    whose postings do not tell their words apart.
     """
     bests, entries = (
         np.zeros(packed.most_rows + 64, np.int16),
@@ -86,7 +87,7 @@ def merge(
     )
     seen = frequency = 0
     for at, part in enumerate(packed.parts):
-        first, own, filled = packed.starts[at], alternatives[at], np.int64(bounds[at])
+        first, own, filled = packed.starts[at], alternatives[at], wide(bounds[at])
         is_touched = in_runs[at] < in_runs[at + 1]
         for entry in own:
             if entry[LOW] < entry[HIGH]:
@@ -119,12 +120,12 @@ def _add(
     typed, scale = TYPED_BIT * (entry[WEIGHT] == FULL), 1024 * entry[WEIGHT] // FULL
     terms, covered = _terms_of(part, alternatives, entry)
     for k, term in enumerate(terms):
-        posting, end, forms = np.int64(offsets[term]), np.int64(offsets[term + 1]), covered[k]
+        posting, end, forms = wide(offsets[term]), wide(offsets[term + 1]), covered[k]
         if forms & _STOP_WORD:
             found = np.empty(len(context), np.int32)
             probe(postings, posting, end, context, first, found)
-            for i, code in enumerate(found):
-                if code >= 0 and held_forms[code] & forms:
+            for i in range(len(found)):
+                if found[i] >= 0 and held_forms[found[i]] & forms:
                     bests[context[i] - first] = max(bests[context[i] - first], 1)
             continue
         # Where the shared bit is doubtful, a second pass reads the documents that have only that.
@@ -138,7 +139,7 @@ def _add(
             for i in range(count if forms & _DOUBTFUL else 0):
                 value = typed | max(min(counts[codes[i]] * scale >> 10, _LARGEST_COUNT), 1)
                 if held_forms[codes[i]] & forms == SHARED_FORM and bests[rows[i]] < value and most >= 0:
-                    most, text, _ = find_word(part, np.int64(rows[i]), entry[LOW], entry[HIGH], most)
+                    most, text, _ = find_word(part, wide(rows[i]), entry[LOW], entry[HIGH], most)
                     bests[rows[i]] = max(bests[rows[i]], value * (text >= 0))
     return most
 
@@ -201,14 +202,14 @@ def count_words(packed: Packed, at: int, words: Ints, allowed: Mask, most: int) 
     held_forms, (rows, codes) = postings.forms, block
     for i, word in enumerate(words):
         term, form, total = part.word_terms[word], part.form_bits[word], 0
-        posting, end = np.int64(offsets[term]), np.int64(offsets[term + 1])
+        posting, end = wide(offsets[term]), wide(offsets[term + 1])
         most -= 20 + end - posting
         doubtful = form == SHARED_FORM and form_offsets[term + 1] - form_offsets[term] > OWN_FORMS + 1
         while posting < end and most >= 0:
             for j in range(read_allowed(postings, posting, end, block, mask)):
                 held = held_forms[np.uint32(codes[j])] & form != 0
                 if doubtful and held and most >= 0:
-                    most, text, _ = find_word(part, np.int64(rows[j]), np.int64(word), word + 1, most)
+                    most, text, _ = find_word(part, wide(rows[j]), wide(word), word + 1, most)
                     held = text >= 0
                 total += held
             posting = next_block(posting)

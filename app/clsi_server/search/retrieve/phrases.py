@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
-from clsi.kernels.primitives import bits_above, bits_equal, prefetch
+from clsi.kernels.primitives import bits_above, bits_equal, prefetch, wide
 from clsi_server.arrays import Ints, Offsets
 from clsi_server.index.forward import EXTRA, TAILED, Forward, Texts, head_of, heads_of, prefetch_row, read_row, room_for
 from clsi_server.index.packed import Packed, Part, cuts
@@ -121,7 +121,7 @@ def _heads(part: Part, choices: Offsets) -> tuple[Offsets, bool]:
 @inlined
 def _scan_heads(forward: Forward, row: int, heads: Offsets) -> int:
     """What a row's heads say of the phrase, 64 at a time and with nothing unpacked: 0 if it is not there."""
-    data, start, verdict = forward.data, np.int64(forward.offsets[np.uint64(row), 0]), 0
+    data, start, verdict = forward.data, wide(forward.offsets[np.uint64(row), 0]), 0
     end = start + heads_of(forward, row) - (len(heads) - 1)
     for at in range(start, start + heads_of(forward, row), 64):
         possible, adjacent, shifted = -1, -1 if end - at >= 64 else (1 << max(end - at, 0)) - 1, 0

@@ -38,7 +38,7 @@ class Stamp(NamedTuple):
 
 
 class Mapper:
-    """Maps files for one piece of work, and keeps their stamps. Files that `mapped` has unchanged are not read again."""
+    """Maps files for one piece of work, and keeps their stamps. Those in `mapped` are reused, if unchanged."""
 
     def __init__(self, mapped: Mapping[Stamp, Any] | None = None) -> None:
         self.stamps: list[Stamp] = []

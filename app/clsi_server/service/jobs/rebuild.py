@@ -69,7 +69,8 @@ def _build(attempt: Attempt, collection: Collection, published: Published | None
         builder = Builder(shelf, executor, attempt.progress, storage.config.segment_bytes)
         with storage.database.reading() as connection:
             collection = attempt.collection(connection)
-            large = previous and documents.continuation(connection, collection, previous.revision, previous.token)
+            since = (previous.revision, previous.token) if previous else None
+            large = documents.continuation(connection, collection, *since) if since else None
             if previous is None or large is None:
                 previous, large = None, documents.large_since(connection, collection, 0)
             history = History(connection, storage.segments, collection, shelf.mapper)

@@ -52,7 +52,7 @@ def published_state(storage: Storage, collection: Collection, old: State | None,
     """At the revision of the published generation, if there is one. Raises `Unavailable` if it cannot be read."""
     if collection.generation is None:
         return empty_state(collection)
-    name, mapper = collection.generation.name, Mapper(old and old.mapped)
+    name, mapper = collection.generation.name, Mapper(old.mapped if old else None)
     shelf = storage.generations.shelf(collection, mapper, background=background)
     saved = shelf.load(name, Saved)
     snapshot = Snapshot.of(open_generation(name, saved.manifest, shelf), saved.revision)
