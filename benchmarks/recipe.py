@@ -63,7 +63,7 @@ class Collection:
 
     def __init__(self, judged: Judged) -> None:
         self.judged, self.snapshot = judged, index(judged.documents)
-        self.ids = self.snapshot.generation.segment.batch.ids.tolist()
+        self.ids = [id for segment in self.snapshot.segments for id in segment.batch.ids.tolist()]
         how = Reading(self.snapshot.live, typos=True)
         self.queries = [read_query(self.snapshot, text, how) for text in judged.queries.values()]
         self.baseline = systems.keyword_baselines(judged, "en")["BM25"]

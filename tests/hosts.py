@@ -11,9 +11,12 @@ from clsi_server.config import Config
 from clsi_server.formats.options import UploadOptions
 from clsi_server.search.request import SearchRequest
 from clsi_server.service import Service, collections, documents, migrate, queries, writes
+from clsi_server.service.files.generations import Files
 from clsi_server.service.jobs import queue
-from clsi_server.service.jobs.attempts import next_attempt
+from clsi_server.service.jobs.attempts import MERGE, next_attempt
 from clsi_server.service.jobs.rebuild import rebuild
+from clsi_server.store import collections as records
+from clsi_server.store import jobs
 
 SUBJECTS = (
     "heart blood artery clot pulse surgeon valve pressure",
@@ -21,6 +24,20 @@ SUBJECTS = (
     "flour oven butter dough yeast sugar pastry knead",
     "planet orbit comet telescope galaxy moon eclipse star",
 )
+
+
+def after_saving(monkeypatch, kind, then):
+    """Call `then` once, just after the next index file of this kind is saved."""
+    save = Files.save
+
+    def save_and_call(shelf, saved, *arguments, **options):
+        name = save(shelf, saved, *arguments, **options)
+        if saved == kind:
+            monkeypatch.setattr(Files, "save", save)
+            then()
+        return name
+
+    monkeypatch.setattr(Files, "save", save_and_call)
 
 
 def notes(count, start=0, **fields):
@@ -84,6 +101,18 @@ class Host(Service):
         job = queue.reindex(self, name)
         self.run(self.claim(), **interruption)
         return queue.get(self, job.id)
+
+    def merge(self, name="c"):
+        with self.database.writing() as connection:
+            jobs.enqueue(connection, records.lock(connection, name), "rebuild", MERGE)
+        job = self.run(self.claim())
+        assert job.status == "succeeded", job
+        return job
+
+    def published(self, name="c"):
+        """The names of the current generation's files."""
+        generation = self.refresh(name).collection.generation
+        return {generation.name, *generation.files}
 
     def files(self, pattern):
         return sorted(self.config.index_dir.glob(f"*/{pattern}"))

@@ -5,6 +5,8 @@ import json
 import numpy as np
 
 from clsi_server.index import Snapshot, build_batch, build_generation, build_segment, empty_generation
+from clsi_server.index.postings import read_list
+from clsi_server.limits import SEGMENT_BYTES
 from clsi_server.settings import Settings
 
 
@@ -14,9 +16,21 @@ def batch_of(documents):
     return build_batch(list(documents), bodies)
 
 
-def snapshot_of(documents, *writes, **settings):
+def generation_of(writes, previous=None, segment_bytes=SEGMENT_BYTES, **settings):
+    batches = list(map(batch_of, writes))
+    return build_generation(batches, Settings(**settings), None, lambda *_: None, previous, segment_bytes)
+
+
+def postings_of(segment, term):
+    """A term's rows, each with its count in sixteenths and the bits of its forms."""
+    postings = segment.postings
+    rows, codes = read_list(postings, *segment.inverted.offsets[term : term + 2].tolist())
+    return list(zip(rows.tolist(), postings.counts[codes].tolist(), postings.forms[codes].tolist(), strict=True))
+
+
+def snapshot_of(documents, *writes, segment_bytes=SEGMENT_BYTES, **settings):
     """A generation of the documents, with each later write in the tail."""
-    generation = build_generation([batch_of(documents)], Settings(**settings), None, lambda *_: None)
+    generation = generation_of([documents], segment_bytes=segment_bytes, **settings)
     snapshot = Snapshot.of(generation, 1)
     for write in writes:
         snapshot = snapshot.extended([build_segment(batch_of(write), generation.model)], snapshot.revision + 1)

@@ -9,12 +9,13 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from clsi_server.explore import request as asks
-from clsi_server.index import Generation, Segment, Snapshot, build_generation, build_segment, files, generation
+from clsi_server.index import Generation, Segment, Snapshot, build_segment, files
+from clsi_server.index.rebuild import learning
 from clsi_server.search import search, similar, suggest
 from clsi_server.search.request import SearchRequest, SimilarRequest
 from clsi_server.service import exploring, warm_up
 from clsi_server.settings import Settings
-from tests.indexes import batch_of
+from tests.indexes import batch_of, generation_of
 
 PROSE = "cat cats catalog catalogue caterpillar cattle cab car cart carton run running number kernel new york big apple"
 STOP_WORDS = "the of a to be it IT"
@@ -39,6 +40,7 @@ SHAPES = {
         {"synonyms": SYNONYMS, "collocations": True, "searchable": {"text": 0.01, "title": 99.0}},
     ),
     "lists": (2600, [400, 80, -18, 0], {"rank": 8}),
+    "segments": (2100, [200, -150, 3], {"rank": 8, "segment_bytes": 200_000}),
 }
 
 
@@ -63,9 +65,9 @@ def snapshot_shaped(shape, folder=None):
         files.save(folder / "index", value)
         return files.load(folder / "index", kind)
 
-    batch = batch_of({f"d{n}": document_of(rng) for n in range(size)})
-    with patch.object(generation, "EXACT_DOCUMENTS", 2000):
-        built = kept(build_generation([batch], Settings(**settings), None, lambda *_: None), Generation)
+    documents = {f"d{n}": document_of(rng) for n in range(size)}
+    with patch.object(learning, "EXACT_DOCUMENTS", 2000):
+        built = kept(generation_of([documents], **settings), Generation)
     snapshot = Snapshot.of(built, 0)
     for turn, count in enumerate(writes):
         ids = [f"d{n}" for n in rng.sample(range(size + 2 * abs(count)), abs(count))]
@@ -93,6 +95,7 @@ def request_of(rng, snapshot):
         "filter": ["n > 1", "tag = x", "n > 9", "tag CONTAINS y", "_geoRadius(0, 0, 900000)"],
         "semantic_weight": [0, 0.5, 1],
         "exact": [True],
+        "search_fields": [["title"], ["text^0.01", "title^100"], ["text^3", "tag", "n"], ["absent"], ["title^0", "id"]],
     }
     options = {name: rng.choice(values) for name, values in choices.items() if rng.random() < 0.35}
     visible = snapshot.live & (np.arange(snapshot.size) % 3 > 0) if rng.random() < 0.2 else None

@@ -10,7 +10,6 @@ from clsi.neighbours import (
     fit_centres,
     nearness,
     sample_size,
-    scan_lists,
     to_unit,
 )
 
@@ -25,17 +24,6 @@ def clumped(n, seed=0):
 
 def stored(units, centres):
     return arrange([encode(block, centres) for block in np.array_split(units, 3)], len(centres))
-
-
-def mask(values):
-    values = np.array(values)
-    values.setflags(write=False)
-    return values
-
-
-def scan(vectors, centres, query, allowed, least_lists, least_slots):
-    lists = nearness(*centres.quantised, query)
-    return vectors.rows[scan_lists(vectors.rows, vectors.offsets, lists, allowed, least_lists, least_slots)]
 
 
 @pytest.mark.parametrize("size", [0, 1, 7, 500, 3000])
@@ -68,43 +56,23 @@ def test_cosines_agree_with_numpy(lists, tolerance):
     np.testing.assert_allclose(vectors.take(rows), units[rows], atol=tolerance)
 
 
-def test_a_full_scan_returns_the_allowed_rows():
-    units, allowed = clumped(500), mask(np.arange(500) % 3 > 0)
-
-    rows = scan(stored(units, NO_CENTRES), NO_CENTRES, units[0], allowed, 1, 0)
-
-    assert sorted(rows) == np.flatnonzero(allowed).tolist()
-
-
 def test_a_few_lists_hold_nearly_all_of_the_ten_nearest():
     units = clumped(5000)
     count, size = sample_size(len(units))
     centres = fit_centres(units[:size], count, np.random.default_rng(0))
-    vectors, everything, found = stored(units, centres), mask([True] * len(units)), 0
+    vectors, found = stored(units, centres), 0
 
     for query in units[:50]:
-        rows = scan(vectors, centres, query, everything, 12, 0)
+        lists = np.argsort(-nearness(*centres.quantised, query))[:12]
+        rows = np.concatenate([vectors.rows[vectors.offsets[each] : vectors.offsets[each + 1]] for each in lists])
         assert len(rows) < len(units) / 4
         found += len(set(rows) & set(np.argsort(-units @ query)[:10]))
 
     assert found >= 0.95 * 500
 
 
-def test_a_scan_goes_on_until_it_reaches_allowed_vectors_far_from_the_query():
-    units = clumped(3000)
-    centres = fit_centres(units, 50, np.random.default_rng(0))
-    farthest = np.argsort(units @ units[0])[:5]
-    allowed = mask(np.isin(np.arange(len(units)), farthest))
-
-    rows = scan(stored(units, centres), centres, units[0], allowed, 2, 5)
-
-    assert sorted(rows) == sorted(farthest)
-
-
-def test_a_query_or_mask_of_the_wrong_size_is_refused():
+def test_a_query_of_the_wrong_size_is_refused():
     vectors, query = stored(clumped(10), NO_CENTRES), clumped(1)[0]
 
     with pytest.raises(ValueError, match="dimension"):
         cosines_at(vectors.values, vectors.scales, vectors.slots.copy(), query[:3])
-    with pytest.raises(ValueError, match="mask"):
-        scan(vectors, NO_CENTRES, query, mask([True]), 1, 0)

@@ -172,4 +172,4 @@ def test_rebuilds_that_keep_failing_come_ever_more_seldom(host, monkeypatch):
 def test_a_collection_opens_with_no_room_for_a_thread(monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", exhausted)
 
-    assert len(empty_generation(Settings()).segment) == 0
+    assert empty_generation(Settings()).size == 0

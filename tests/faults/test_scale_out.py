@@ -8,7 +8,8 @@ from contextlib import ExitStack
 import pytest
 
 from clsi_server.errors import Unavailable
-from clsi_server.service import cleanup, collections
+from clsi_server.service import cleanup, collections, writes
+from clsi_server.service.files.generations import Files
 from clsi_server.service.jobs import queue
 from clsi_server.worker.executors import executor_at
 from tests.disks import overwrite
@@ -43,11 +44,12 @@ def test_a_new_replica_with_an_empty_disk_gives_the_same_hits_and_follows_rebuil
     assert len(store.generations(first.config.index_url)) == len(second.files("*.generation")) == 1
 
 
-def test_a_damaged_local_copy_is_fetched_again_and_not_rebuilt(open_replica):
+@pytest.mark.parametrize("kind", ["generation", "model", "batch", "postings", "vectors"])
+def test_a_damaged_local_copy_is_fetched_again_and_not_rebuilt(open_replica, kind):
     host = open_replica("host")
     host.add(notes(100))
     host.rebuild()
-    before, (path,) = host.ranking(), host.files("*.generation")
+    before, (path,) = host.ranking(), [path for path in host.files(f"*.{kind}") if path.name in host.published()]
     sound = path.read_bytes()
 
     overwrite(path)
@@ -92,9 +94,10 @@ def dask_address(tmp_path, dask_processes):
         yield address
 
 
-def test_a_rebuild_on_dask_gives_the_same_ranking_as_on_threads(dask_address, host):
+def test_a_rebuild_on_dask_gives_the_same_ranking_as_on_threads(dask_address, open_host, caplog):
     from distributed import get_task_stream
 
+    host = open_host(segment_bytes=1_500_000)
     for name in ("threads", "dask"):
         collections.change_settings(host, name, {"clusters": 4, "refine": 1})
         for start in range(0, 22_000, 11_000):
@@ -108,7 +111,44 @@ def test_a_rebuild_on_dask_gives_the_same_ranking_as_on_threads(dask_address, ho
         queue.get(host, host.run(attempt).id)
 
     assert host.ranking(name="dask") == host.ranking(name="threads")
-    assert len(stream.data) > 4, "the clusters' factorisations, at least, ran there"
+    assert len(stream.data) > 4, "each segment's steps ran there"
+    assert (host.stats("dask")["segments"] > 2, "without Dask" in caplog.text) == (True, False)
+
+
+@pytest.mark.parametrize("shared", ["folder", "store", "nothing"])
+def test_dask_workers_use_the_shared_folder_or_the_store_and_with_neither_the_work_is_done_here(
+    dask_address, open_host, tmp_path, monkeypatch, caplog, shared
+):
+    config = {"segment_bytes": 100_000, "index_url": str(tmp_path / "store") if shared == "store" else None}
+    host, send = open_host(**config), Files.__reduce__
+
+    def send_to_another_machine(shelf):
+        make, (folder, writer) = send(shelf)
+        return make, (tmp_path / "absent" / folder.name, writer)
+
+    if shared != "folder":
+        monkeypatch.setattr(Files, "__reduce__", send_to_another_machine)
+    for start in 0, 1000:
+        for name in ("threads", "dask"):
+            host.add(notes(1000, start), name=name)
+            host.add(notes(10, 5, again=start), name=name)
+            writes.delete(host, name, f"n{start + 1}")
+        host.rebuild("threads")
+        queue.reindex(host, "dask")
+        attempt = host.claim()
+        with executor_at(dask_address) as attempt.executor:
+            job = host.run(attempt)
+        cleanup.clean_up(host)
+
+        assert (job.status, job.attempts) == ("succeeded", 1)
+        assert (host.ranking(name="dask"), host.exported("dask")) == (
+            host.ranking(name="threads"),
+            host.exported("threads"),
+        )
+    assert ("without Dask" in caplog.text, (tmp_path / "absent").exists()) == (shared == "nothing", False)
+    if shared == "store":
+        assert open_host("new", **config).ranking(name="dask") == host.ranking(name="threads")
+        assert {path.name for path in tmp_path.glob("store/*/*")} == host.published("dask") | host.published("threads")
 
 
 @pytest.mark.parametrize(

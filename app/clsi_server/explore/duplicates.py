@@ -60,7 +60,7 @@ def _within_budget(snapshot: Snapshot, rows: Ints) -> Ints:
     for segment, start in zip(snapshot.segments, snapshot.starts, strict=True):
         vectors, batch, own = segment.vectors, segment.batch, slice(start, start + len(segment))
         lists[own] = np.repeat(np.arange(len(vectors.offsets) - 1), np.diff(vectors.offsets))[vectors.slots]
-        words[own] = batch.forward.heads(batch.rows())
+        words[own] = np.maximum(batch.forward.heads(batch.rows()) - 1, 0)  # and one for each text after the first
     order = lists[rows].argsort(kind="stable")[:DOCUMENTS_READ]
     return rows[np.sort(order[words[rows[order]].cumsum() <= WORDS_READ])]
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from clsi_server.index.merge import merge_batches
-from tests.indexes import batch_of, snapshot_of
+from tests.indexes import batch_of, postings_of, snapshot_of
 
 TEXT = st.lists(st.sampled_from(["the", "cats", "cat", "AB-12", "東京", "x"]), max_size=4).map(" ".join)
 DOCUMENT = st.dictionaries(st.sampled_from("abc"), TEXT | st.integers(0, 3) | st.lists(TEXT, max_size=2))
@@ -20,10 +20,9 @@ def plain(batch):
 
 def counts_of(snapshot):
     segment, counts = snapshot.segments[-1], {}
-    postings = segment.postings
     for at, term in enumerate(segment.terms.tolist()):
-        for entry in range(postings.offsets[at], postings.offsets[at + 1]):
-            counts[segment.batch.ids[postings.rows[entry]], term] = postings.counts[entry] / 16
+        for row, count, _ in postings_of(segment, at):
+            counts[segment.batch.ids[row], term] = count / 16
     return counts
 
 

@@ -20,7 +20,7 @@ def test_a_mapped_generation_answers_as_the_built_one_even_once_its_file_is_gone
     built, path = saved
     mapped = Snapshot.of(files.load(path, Generation), 1)
     path.unlink()
-    files.release(mapped.generation.segment.batch.tokens)
+    files.release(mapped.segments[0].batch.forward.data)
 
     before, after = (search(each, SearchRequest(q="t2w0 t3w1"), Settings()).hits for each in (built, mapped))
 
@@ -48,7 +48,7 @@ def test_a_damaged_file_is_refused_with_the_cause(saved, damage, cause):
 
 def test_a_file_damaged_in_place_just_after_it_was_saved_is_refused(saved):
     _, path = saved
-    assert files.load(path, Generation).segment.texts == 60
+    assert files.load(path, Generation).segments[0].projected.texts == 60
     with path.open("r+b") as file:
         file.seek(999)
         file.write(b"damage")

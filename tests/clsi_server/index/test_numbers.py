@@ -5,10 +5,11 @@ from tests.indexes import batch_of, snapshot_of
 
 
 def texts_of(batch):
-    words, offsets = batch.words.tolist(), batch.text_offsets.tolist()
+    texts = batch.forward.take(batch.rows())
+    words, offsets = batch.words.tolist(), texts.text_offsets.tolist()
     return [
-        (batch.fields[field], " ".join(words[token] for token in batch.tokens[start:end]).replace(NUMBER, "#"))
-        for field, start, end in zip(batch.text_fields, offsets, offsets[1:], strict=False)
+        (batch.fields[field], " ".join(words[token] for token in texts.tokens[start:end]).replace(NUMBER, "#"))
+        for field, start, end in zip(texts.text_fields, offsets, offsets[1:], strict=False)
     ]
 
 
@@ -23,14 +24,14 @@ def test_a_whole_number_is_a_text_of_one_word_unless_it_is_the_id_or_in_a_long_a
         ("b.c", f"#{10**20}"),
     ]
     assert batch.words.tolist() == sorted(batch.words.tolist())
-    assert batch.words.tolist()[batch.joined_words() :] == ["x1", "y"]
+    assert batch.words.tolist()[batch.joined :] == ["x1", "y"]
 
 
 def test_a_number_has_a_term_but_no_length():
     segment = snapshot_of({"a": {"text": "cats", "year": 2016}, "b": {"text": "cats"}}).segments[-1]
 
     assert segment.terms.tolist() == [STOP + NUMBER + "2016", "cat"]
-    assert segment.lengths.tolist() == [1, 1]
+    assert segment.lengths(segment.batch.rows()).tolist() == [1, 1]
 
 
 def test_a_fields_texts_are_read_back_in_the_batchs_order():

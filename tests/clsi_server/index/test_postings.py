@@ -5,7 +5,7 @@ import random
 from collections import Counter, defaultdict
 
 from clsi_server.text import split
-from tests.indexes import rewritten, snapshot_of
+from tests.indexes import postings_of, rewritten, snapshot_of
 
 ENDINGS = ["", "s", "ed", "edly", "er", "ers", "ing", "ion", "ions", "ive", "ivity"]
 WORDS = [*(f"connect{ending}" for ending in ENDINGS), "the", "fox", "foxes", "red-fox", "redFox", "море"]
@@ -33,12 +33,13 @@ def test_a_term_lists_its_rows_in_order_with_their_weighted_counts_and_spellings
                     term = term_of[word.text]
                     counts[term][row] += 16 * weight
                     forms[term][row] |= 1 << min(spellings[term].index(word.text), 7)
-        postings, grouped = segment.postings, segment.forms
+        vocabulary = segment.inverted.vocabulary
         for at, term in enumerate(segment.terms.tolist()):
-            own = slice(*postings.offsets[at : at + 2])
-            listed = zip(postings.rows[own], postings.counts[own], postings.forms[own], strict=True)
-            assert list(listed) == [(row, count, forms[term][row]) for row, count in counts[term].items()], term
-            assert [words[word] for word in grouped.words[slice(*grouped.offsets[at : at + 2])]] == spellings[term]
+            own = vocabulary.form_words[slice(*vocabulary.form_offsets[at : at + 2])]
+            assert postings_of(segment, at) == [
+                (row, count, forms[term][row]) for row, count in counts[term].items()
+            ], term
+            assert [words[word] for word in own] == spellings[term]
         assert len(spellings["connect"]) > 8 or start
 
 

@@ -8,7 +8,7 @@ from clsi_server.errors import NotFound
 from clsi_server.service import collections, writes
 from clsi_server.service.jobs import queue
 from clsi_server.service.jobs.attempts import next_attempt
-from tests.hosts import notes
+from tests.hosts import after_saving, notes
 from tests.servers import eventually
 
 
@@ -105,7 +105,7 @@ def test_a_rebuild_of_a_dropped_collection_does_not_reach_its_namesake(each_host
     assert (each_host.found(), each_host.refresh("c").collection.generation) == (["n100"], None)
 
 
-def test_a_worker_that_wakes_after_its_lease_ran_out_cannot_publish(open_host, database_url):
+def test_a_worker_that_wakes_after_its_lease_ran_out_cannot_publish(open_host, database_url, monkeypatch):
     sleeper, other = open_host(database_url=database_url, lease_seconds=0.01), open_host(database_url=database_url)
 
     def lose_the_job():
@@ -114,8 +114,7 @@ def test_a_worker_that_wakes_after_its_lease_ran_out_cannot_publish(open_host, d
         assert other.run(attempt).status == "succeeded"
 
     sleeper.add(notes(20))
-    save = sleeper.generations.save
-    sleeper.generations.save = lambda *what: (lose_the_job(), save(*what))
+    after_saving(monkeypatch, "generation", lose_the_job)
     job = sleeper.rebuild()
 
     assert (job.status, job.attempts, job.result.documents) == ("succeeded", 2, 19)

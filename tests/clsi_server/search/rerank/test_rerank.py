@@ -8,11 +8,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from clsi_server.index.saturation import LONGEST
 from clsi_server.search.query.reader import Reading, read_query
 from clsi_server.search.ranking.match_set import Plan, asked_of
 from clsi_server.search.rerank import reranker
 from clsi_server.search.rerank.blend import COVERING_TEMPERATURE, ISOLATED
-from clsi_server.search.rerank.constants import LONG, LONGEST, RECIPE, SEMANTIC_WEIGHT, automatic_weight
+from clsi_server.search.rerank.constants import LONG, RECIPE, SEMANTIC_WEIGHT, automatic_weight
 from clsi_server.search.rerank.features import BLOCK, OPENING, REST, TRAILING
 from clsi_server.search.rerank.weights import column_weights
 from clsi_server.search.retrieve.bm25 import Scoring, score_rows
@@ -149,7 +150,7 @@ def plain_vectors(snapshot, passage_ends):
     for segment, first in zip(snapshot.segments, snapshot.starts, strict=True):
         batch = segment.batch
         for row in np.flatnonzero(passage_ends[first : first + len(segment)]):
-            words = batch.tokens[batch.text_offsets[batch.row_offsets[row]] : passage_ends[first + row]][-2 * BLOCK :]
+            words = batch.forward.take([row]).tokens[: passage_ends[first + row]][-2 * BLOCK :]
             terms = segment.basis_rows[segment.word_terms[words]]
             vector = space.weighting.weights[terms[terms >= 0]] @ space.basis[terms[terms >= 0]]
             vectors[first + row] = vector / np.linalg.norm(vector)
@@ -163,7 +164,8 @@ def test_only_long_documents_have_a_best_passage_and_it_is_where_the_words_meet(
 
     assert {snapshot.id(row) for row in np.flatnonzero(ends)} == {"d60", "d61"}
     row, batch = snapshot.row_of("d60"), snapshot.segments[0].batch
-    assert "graph tree oak" in " ".join(batch.words[word] for word in batch.tokens[ends[row] - 2 * BLOCK : ends[row]])
+    passage = batch.forward.take([row]).tokens[ends[row] - 2 * BLOCK : ends[row]]
+    assert "graph tree oak" in " ".join(batch.words[word] for word in passage)
 
 
 def softmax(scores, temperature):

@@ -8,6 +8,7 @@ import pytest
 
 from clsi_server.service import collections
 from clsi_server.service.jobs import queue, schedule
+from clsi_server.service.jobs.attempts import MERGE
 from clsi_server.service.jobs.schedule import Activity, Scheduler, due_at
 from clsi_server.store.collections import Published
 from tests.hosts import notes
@@ -43,10 +44,23 @@ def test_a_fast_upload_gets_one_rebuild_soon_after_its_end(empty, size, every, c
 
 
 def test_a_steady_trickle_does_not_starve_rebuilds(empty):
-    times = [at for at, _ in simulate(empty, 1, 0.05, 20_000)]
+    rebuilds = simulate(empty, 1, 0.05, 20_000)
 
-    assert times[0] < 11
-    assert max(later - earlier for earlier, later in pairwise(times)) < 61
+    assert rebuilds[0][0] < 11
+    for (earlier, held), (later, documents) in pairwise(rebuilds[:-1]):
+        assert later - earlier < 61 or documents - held <= 0.1 * held + 1
+    assert len(rebuilds) > 25
+
+
+@pytest.mark.parametrize(("held", "wait"), [(100, 60), (600, 60), (200_000, 20_000)])
+def test_a_few_changes_wait_a_minute_or_a_tenth_of_a_second_for_each_document(empty, held, wait):
+    generation = Published("", 1, "", held, 1.0, 0.0)
+    collection = replace(empty, generation=generation, generation_changes=held, changes=held + 2)
+    activity = Activity(held + 2, 5.0, 7.0, 1)
+
+    assert due_at(collection, activity) == 5 + wait
+    assert due_at(replace(collection, stale=True), activity) < 8
+    assert due_at(replace(collection, changes=held + held // 10), activity) < 8
 
 
 @pytest.mark.parametrize(("size", "every"), [(5000, 0.15), (5000, 3), (100, 1)])
@@ -57,9 +71,33 @@ def test_the_rebuilds_of_a_long_upload_cost_in_proportion_to_it(empty, size, eve
         assert sum(documents for _, documents in rebuilds) < 12 * size * count + idle_share
 
 
-def test_what_is_queued_unasked_and_what_is_not(host, monkeypatch):
+@pytest.fixture
+def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0)
     monkeypatch.setattr(schedule, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    return clock
+
+
+def test_a_tail_too_small_for_a_new_basis_is_merged_once_and_does_not_put_the_rebuild_off(open_host, clock):
+    host = open_host(segment_bytes=256_000)
+    scheduler = Scheduler(host)
+
+    def merges_after(seconds):
+        for step in (0, seconds):
+            clock.now += step
+            scheduler.queue_due()
+        return [host.run(attempt) and attempt.lease.input == MERGE for attempt in iter(host.claim, None)]
+
+    host.add(notes(1000))
+    assert (merges_after(0), merges_after(1)) == ([True], [False]), "what fills a segment waits for no pause"
+    host.add(notes(19, 1000))
+    assert merges_after(1) == []
+    host.add(notes(1, 1019))
+    assert (merges_after(0.1), merges_after(1), merges_after(90)) == ([], [True], [])
+    assert (merges_after(10), merges_after(1000)) == ([False], [])
+
+
+def test_what_is_queued_unasked_and_what_is_not(host, clock):
     workers = Scheduler(host), Scheduler(host)
 
     def queued_after(seconds):

@@ -6,6 +6,7 @@ import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import psutil
 import pytest
@@ -21,7 +22,7 @@ from clsi_server.service.live.view import View
 from clsi_server.store import collections as records
 from clsi_server.store import documents as rows
 from tests.disks import overwrite
-from tests.hosts import notes
+from tests.hosts import after_saving, notes
 from tests.servers import eventually
 
 
@@ -131,7 +132,7 @@ def test_writers_that_race_to_create_and_swap_a_collection_lose_nothing(each_hos
 def test_a_large_writes_text_is_split_once_through_swaps_and_rebuilds(open_host, monkeypatch):
     writer, reader = open_host(), open_host()
     monkeypatch.setattr(history.documents, "Rows", None)
-    monkeypatch.setattr("clsi_server.service.jobs.rebuild.build_large_batch", None)
+    monkeypatch.setattr("clsi_server.index.rebuild.steps.build_large_batch", None)
     writer.add(notes(600))
     assert reader.found("own599x") == ["n599"]
 
@@ -209,7 +210,8 @@ def cut_short(path):
 @pytest.mark.parametrize(
     "spoil", [overwrite, cut_short, lambda path: path.unlink()], ids=["overwritten", "cut", "deleted"]
 )
-def test_spoilt_index_files_are_not_served_and_are_rebuilt_unasked(open_host, spoil):
+@pytest.mark.parametrize("kind", ["generation", "model", "batch", "postings", "vectors"])
+def test_spoilt_index_files_are_not_served_and_are_rebuilt_unasked(open_host, spoil, kind):
     running = open_host()
     collections.change_settings(running, "c", {"auto_reindex": False})
     running.add(notes(600))
@@ -217,7 +219,7 @@ def test_spoilt_index_files_are_not_served_and_are_rebuilt_unasked(open_host, sp
     running.add(notes(600, 600))
     before = running.exported()
 
-    for path in running.files("*.generation") + running.files("*.segment"):
+    for path in running.files(f"*.{kind}") + running.files("*.segment"):
         spoil(path)
     # The process that has the files mapped notices by itself.
     assert rebuild_when_due(running).status == "succeeded"
@@ -298,14 +300,14 @@ def test_sweeping_keeps_only_what_is_in_use_and_what_is_not_ours(open_host, tmp_
     host.add(notes(600, 600))
     cleanup.clean_up(host)
 
-    (generation,), (_,) = host.files("*.generation"), host.files("*.segment")
-    assert sorted(path.name for path in (tmp_path / "shared").rglob("*.*")) == [generation.name, "notes.txt"]
+    (segment,) = host.files("*.segment")
+    assert {path.name for path in host.files("*") if path.suffix != ".lock"} == {*host.published(), segment.name}
+    assert sorted(path.name for path in (tmp_path / "shared").rglob("*.*")) == [*sorted(host.published()), "notes.txt"]
     assert open_host("new", index_url=str(tmp_path / "shared")).ranking() == host.ranking()
 
 
 def test_a_generation_that_is_saved_but_not_yet_published_is_not_swept(host, monkeypatch):
-    save = host.generations.save
-    monkeypatch.setattr(host.generations, "save", lambda *what: (save(*what), cleanup.clean_up(host)))
+    after_saving(monkeypatch, "generation", lambda: cleanup.clean_up(host))
     host.add(notes(20))
     host.rebuild()
 
@@ -320,7 +322,9 @@ def test_collections_close_when_idle_or_too_many_and_open_again(open_host):
         host.rebuild(name)
 
     def mapped():
-        return [area for area in psutil.Process().memory_maps() if str(host.config.index_dir) in area.path]
+        return {
+            Path(area.path).parent for area in psutil.Process().memory_maps() if str(host.config.index_dir) in area.path
+        }
 
     assert len(mapped()) == 3
     eventually(lambda: len(mapped()) == 2)
