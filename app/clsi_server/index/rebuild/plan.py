@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clsi_server.arrays import Ints, Mask
+from clsi_server.arrays import Floats, Ints, Mask
 from clsi_server.grouping import grouped
+from clsi_server.index.batch import ROW_WEIGHT, Batch
 from clsi_server.index.generation import Entry
 from clsi_server.index.merge import latest
 from clsi_server.strings import Strings
@@ -28,9 +29,16 @@ class Source:
     place: int
     ids: Strings
     live: Mask
-    weight: int
+    weights: Floats  # of each row
     entry: Entry | None = None  # if it is a segment of the previous generation
     holds_deleted: bool = False
+
+    @staticmethod
+    def of(name: str, place: int, batch: Batch) -> "Source":
+        """The batch's weight is shared among its rows by their sizes."""
+        shares = batch.bodies.sizes.astype(np.float32) + ROW_WEIGHT
+        scale = batch.weight / max(float(shares.sum(dtype=np.float64)), 1)
+        return Source(name, place, batch.ids, batch.present(), shares * scale)
 
 
 class Slice(NamedTuple):
@@ -39,7 +47,7 @@ class Slice(NamedTuple):
 
     @property
     def weight(self) -> float:
-        return self.source.weight * len(self.rows) / max(len(self.source.live), 1)
+        return float(self.source.weights[self.rows].sum(dtype=np.float64))
 
 
 def mask_superseded(old: list[Source], new: list[Source]) -> None:
@@ -95,9 +103,9 @@ def _filled(slices: Iterator[Slice], bound: int) -> Iterator[list[Slice]]:
     group: list[Slice] = []
     room = float(bound)
     for source, rows in slices:
-        each = max(source.weight / len(source.live), 1)
         while len(rows):
-            if count := max(int(room / each), not group):
+            fitting = source.weights[rows].cumsum(dtype=np.float64).searchsorted(room, side="right")
+            if count := max(int(fitting), not group):
                 group.append(Slice(source, rows[:count]))
                 room, rows = room - group[-1].weight, rows[count:]
             if len(rows):

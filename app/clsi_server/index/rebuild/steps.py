@@ -42,7 +42,7 @@ def split(shelf: Shelf, ids: list[str], bodies: list[bytes | None]) -> str:
 
 
 def describe(shelf: Shelf, name: str) -> list[Source]:
-    return [Source(name, at, each.ids, each.present(), each.weight) for at, each in enumerate(shelf.batches(name))]
+    return [Source.of(name, at, batch) for at, batch in enumerate(shelf.batches(name))]
 
 
 def merge(shelf: Shelf, slices: Sequence[tuple[str, int, Ints]]) -> str:
