@@ -63,13 +63,16 @@ class _Decompressors(threading.local):
 
 
 def choose_dictionary(sources: Sequence[tuple[Bodies, Ints]]) -> Bytes:
-    """For these rows together. A source that has most of them keeps its own, and so is not compressed again."""
+    """For these rows together. A source that has most of them keeps its own, and so is not compressed again.
+
+    A dictionary quotes its documents, so a source that loses any row loses its dictionary too.
+    """
     total = sum(len(rows) for _, rows in sources)
     if sum(int(bodies.sizes[rows].sum()) for bodies, rows in sources) < 4 * _DICTIONARY_BYTES:
         return NO_DICTIONARY
     samples: list[bytes | bytearray | memoryview] = []
     for bodies, rows in sources:
-        if len(bodies.dictionary) and 2 * len(rows) > total:
+        if len(bodies.dictionary) and 2 * len(rows) > total and len(rows) == len(bodies.sizes):
             return bodies.dictionary
         chosen = rows[evenly(len(rows), -(-_SAMPLES * len(rows) // total))]
         samples += [bytes(bodies.view(row)[:_SAMPLE_BYTES]) for row in chosen.tolist()]
