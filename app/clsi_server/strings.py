@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.kernels.compiled import inlined, kernel
-from clsi.kernels.primitives import binary_search, galloping_search
+from clsi.kernels.compiled import kernel, leaf
+from clsi.kernels.primitives import binary_search, bisect, gallop, galloping_search
 from clsi_server.arrays import Bytes, Ints, frozen, joined_offsets, narrowed, take_runs
 from clsi_server.lazy import lazy
 
 # With a fixed seed, an upload could be made of strings whose hashes collide. No result depends on the seed.
 _SEED = secrets.randbits(63)
+STRIDE = 16
 
 
 class Table(NamedTuple):
@@ -97,6 +98,11 @@ class Strings:
 
     # The methods below need a sorted table.
 
+    @lazy
+    def heads(self) -> NDArray[np.uint64]:
+        """The `head` of every STRIDEth string. A search through these misses the cache far less often."""
+        return frozen(_sampled_heads(self.table))
+
     def find(self, wanted: "Strings") -> Ints:
         """The index of each wanted string, or -1."""
         return locate(self.data, self.offsets, wanted.data, wanted.offsets, True)
@@ -119,7 +125,7 @@ class Strings:
         return bounds
 
 
-@kernel
+@leaf
 def compare(left: Bytes, left_offsets: Ints, i: int, right: Bytes, right_offsets: Ints, j: int) -> int:
     """Negative, zero or positive as string i on the left sorts before, with or after string j on the right."""
     a, b = left_offsets[i], right_offsets[j]
@@ -130,7 +136,7 @@ def compare(left: Bytes, left_offsets: Ints, i: int, right: Bytes, right_offsets
     return int(left_size - right_size)
 
 
-@kernel
+@leaf
 def head(data: Bytes, start: int, end: int) -> np.uint64:
     """The first eight bytes of data[start:end] as one number that sorts as they do."""
     number = np.uint64(0)
@@ -143,7 +149,7 @@ def head(data: Bytes, start: int, end: int) -> np.uint64:
     return number
 
 
-@inlined
+@leaf
 def compare_piece(data: Bytes, offsets: Ints, index: int, depth: int, piece: Bytes, start: int, end: int) -> int:
     """0 if the string has piece[start:end] after `depth` bytes; else -1 or 1, as it sorts before or after such ones."""
     at, stop = np.uint64(offsets[np.uint64(index)] + depth), np.uint64(offsets[np.uint64(index + 1)])
@@ -156,7 +162,7 @@ def compare_piece(data: Bytes, offsets: Ints, index: int, depth: int, piece: Byt
     return 0
 
 
-@inlined
+@leaf
 def _is_before(table: Table, index: int, wanted: tuple[int, Bytes, int, int, bool]) -> bool:
     depth, piece, start, end, past = wanted
     return compare_piece(table.data, table.offsets, index, depth, piece, start, end) < past
@@ -165,7 +171,7 @@ def _is_before(table: Table, index: int, wanted: tuple[int, Bytes, int, int, boo
 _bisect, _gallop = binary_search(_is_before), galloping_search(_is_before)
 
 
-@inlined
+@leaf
 def prefix_bound(
     data: Bytes, offsets: Ints, low: int, high: int, depth: int, piece: Bytes, start: int, end: int, past: bool
 ) -> int:
@@ -174,6 +180,27 @@ def prefix_bound(
     Returns the first that does not sort before piece[start:end]; with `past`, the first after all that begin with it.
     """
     return _bisect(Table(data, offsets), low, high, (depth, piece, start, end, past))
+
+
+@leaf
+def span_of(heads: NDArray[np.uint64], size: int, piece: Bytes, start: int, end: int) -> tuple[int, int]:
+    """From a table's `heads`, a short range of it that has all the strings that begin with piece[start:end]."""
+    least = head(piece, start, end)
+    most = least | (~np.uint64(0) >> np.uint64(8 * (end - start)) if end - start < 8 else np.uint64(0))
+    low = bisect(heads, 0, len(heads), least)  # type: ignore[arg-type]
+    high = low
+    if low < len(heads) and heads[low] <= most:
+        high = gallop(heads, low, len(heads), most + np.uint64(1)) if ~most else len(heads)
+    return max(low - 1, 0) * STRIDE, min(high * STRIDE, size)
+
+
+@kernel
+def _sampled_heads(table: Table) -> NDArray[np.uint64]:
+    data, offsets = table
+    heads = np.empty((len(offsets) + STRIDE - 2) // STRIDE, np.uint64)
+    for i in range(len(heads)):
+        heads[i] = head(data, offsets[i * STRIDE], offsets[i * STRIDE + 1])
+    return heads
 
 
 @kernel

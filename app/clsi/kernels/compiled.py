@@ -23,6 +23,8 @@ Value = TypeVar("Value")
 # Reordering sums lets loops vectorise. Full fastmath would also assume that there is no NaN or infinity.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 
+_INLINED = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
 _IMPORT = re.compile(rb"^from (clsi[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -35,7 +37,7 @@ _structref: Any = structref
 
 def kernel(function: Function) -> Function:
     """Compile on first use: serial, free of the GIL, cached on disk. Bounds are the caller's to check."""
-    compiled = _compile(function, nogil=True, cache=True)
+    compiled = _compile(function, nogil=True, cache=True, forceinline=False, _nrt=True)
     disk = compiled._cache
     # numba's cache ignores NUMBA_BOUNDSCHECK, and would serve code that was compiled without the checks.
     name = disk._impl.filename_base + (".boundscheck" if _config.BOUNDSCHECK else "")
@@ -46,11 +48,25 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A small step of a kernel's inner loop, compiled into the kernel that calls it."""
-    return cast(Function, _compile(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True))
+    return cast(Function, _compile(function, **_INLINED, _nrt=True))
+
+
+def leaf(function: Function) -> Function:
+    """An inlined step that allocates nothing, reads no `struct`, and neither returns an array nor is returned one.
+
+    numba counts references to arrays with atomic instructions, which can outweigh a small step. A leaf counts none.
+    """
+    return cast(Function, _compile(function, **_INLINED, _nrt=False))
+
+
+def exact_leaf(function: Function) -> Function:
+    """A leaf whose arithmetic is never reordered or fused, so that it gives the same bits wherever it is inlined."""
+    return cast(Function, _compile(function, **_INLINED, _nrt=False, fastmath=False))
 
 
 def _compile(function: Callable[..., object], **options: bool) -> Any:
-    compiled: Any = numba.njit(**OPTIONS, **cast(Any, options))(function)
+    # An option that is not given would be inherited from whichever kernel first calls this one.
+    compiled: Any = numba.njit(**OPTIONS | options)(function)
     # Left alone, numba compiles a function anew for each constant that another kernel passes to it.
     template = compiled.get_call_template
     compiled.get_call_template = lambda given, named: template(tuple(map(_types.unliteral, given)), named)

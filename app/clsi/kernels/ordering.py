@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.arrays import Floats, Ints
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import inlined, kernel, leaf
 from clsi.kernels.primitives import bits_above, lowest_bit
 
 LAST_KEY = 2**63 - 1
@@ -66,7 +66,7 @@ def _sorted_by(keys: NDArray[np.int64], items: Ints) -> Ints:
     return spare
 
 
-@inlined
+@leaf
 def sort_key(score_bits: int, number: int) -> int:
     """An integer that falls as the float32 with these bits rises, and then rises with the number."""
     return ~(score_bits ^ ((score_bits >> 31) & 0x7FFFFFFF)) << 32 | number

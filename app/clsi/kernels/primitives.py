@@ -10,7 +10,7 @@ from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
-from clsi.kernels.compiled import OPTIONS, inlined
+from clsi.kernels.compiled import OPTIONS, leaf
 
 _CACHE_LINE = 64
 
@@ -36,7 +36,7 @@ def _compile_dot(matrix: Any, row: Any, vector: Any) -> Callable[..., Any]:
     return compiled
 
 
-_overload(dot, jit_options={"forceinline": True, **OPTIONS})(_compile_dot)
+_overload(dot, jit_options={"forceinline": True, "_nrt": False, **OPTIONS})(_compile_dot)
 
 
 def operand(matrix: NDArray[Any], unit: NDArray[np.float32]) -> tuple[NDArray[Any], float]:
@@ -76,7 +76,7 @@ def _define_prefetch(_: Any, array: Any, offset: Any) -> Any:
 _prefetch_byte = _intrinsic(_define_prefetch)
 
 
-@inlined
+@leaf
 def prefetch(array: NDArray[Any], start: int, count: int) -> None:
     """Start loading `count` items of a contiguous array, so that a later read need not wait for memory."""
     for offset in range(start * array.itemsize, (start + count) * array.itemsize, _CACHE_LINE):
@@ -136,6 +136,24 @@ def _define_read_only(_: Any, array: Any) -> Any:
     return array.copy(readonly=True)(array), generate
 
 
+def _define_borrowed(_: Any, value: Any) -> Any:
+    def without_owner(context: Any, builder: Any, kind: Any, item: Any) -> Any:
+        if isinstance(kind, types.Array):
+            array = context.make_array(kind)(context, builder, item)
+            array.meminfo, array.parent = array.meminfo.type(None), array.parent.type(None)
+            return array._getvalue()
+        for place, inner in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+            item = builder.insert_value(
+                item, without_owner(context, builder, inner, builder.extract_value(item, place)), place
+            )
+        return item
+
+    return value(value), lambda context, builder, _, arguments: without_owner(context, builder, value, arguments[0])
+
+
+# An array, or a tuple of arrays and numbers, whose references are not counted. The original must outlive it.
+borrowed: Callable[[Any], Any] = _intrinsic(_define_borrowed)
+
 # The same array, typed as mapped ones are, so that the kernels that it is passed to need no second compilation.
 read_only: Callable[[NDArray[Any]], NDArray[Any]] = _intrinsic(_define_read_only)
 
@@ -152,13 +170,13 @@ load_word: Callable[[NDArray[Any], Any], int] = _intrinsic(_define_load_word)
 store_word: Callable[[NDArray[Any], Any, Any], None] = _intrinsic(_define_store_word)
 
 
-@inlined
+@leaf
 def wide(number: Any) -> int:
     """As 64 bits, which `int` in a kernel does not make it. A kernel is compiled anew for each width of an argument."""
     return np.int64(number)  # type: ignore[return-value]
 
 
-@inlined
+@leaf
 def bit_length(number: int) -> int:
     return 64 - _leading_zeros(wide(number))
 
@@ -168,7 +186,7 @@ Search = Callable[[Any, int, int, Any], int]
 
 
 def binary_search(is_before: Callable[[Any, int, Any], bool]) -> Search:
-    """Make an inlined `Search` from `is_before(items, index, wanted)`, which must hold for a leading run of items only.
+    """Make a `Search` from `is_before(items, index, wanted)`, which must hold for a leading run of items only.
 
     The test is bound here because numba cannot cache a kernel that passes a function as an argument.
     """
@@ -180,7 +198,7 @@ def binary_search(is_before: Callable[[Any, int, Any], bool]) -> Search:
             low, high = (middle + 1 if before else low), (high if before else middle)
         return low
 
-    return inlined(search)
+    return leaf(search)
 
 
 def galloping_search(is_before: Callable[[Any, int, Any], bool]) -> Search:
@@ -193,10 +211,10 @@ def galloping_search(is_before: Callable[[Any, int, Any], bool]) -> Search:
             low, high, step = high + 1, min(high + step, end), 2 * step
         return finish(items, low, high, wanted)
 
-    return inlined(search)
+    return leaf(search)
 
 
-@inlined
+@leaf
 def _is_less(values: NDArray[Any], index: int, wanted: int) -> bool:
     return bool(values[np.uintp(index)] < wanted)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.kernels.compiled import inlined, kernel, struct
+from clsi.kernels.compiled import inlined, kernel, leaf, struct
 from clsi.kernels.primitives import binary_search, galloping_search
 from clsi_server.arrays import Bytes, Ints, Mask
 from clsi_server.strings import Table, compare
@@ -69,13 +69,13 @@ def _append(field: PackedField, column: PackedColumn) -> None:
     field.columns.append(column)
 
 
-@inlined
+@leaf
 def widened(number: int) -> int:
     """In 64 bits, so that a kernel that takes it is compiled only once."""
     return number + 0
 
 
-@inlined
+@leaf
 def _is_before(keys: Table, code: int, wanted: tuple[Table, int, bool]) -> bool:
     table, j, after = wanted
     return compare(keys.data, keys.offsets, code, table.data, table.offsets, j) < after

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.arrays import from_arrays
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import kernel, leaf
 from clsi.kernels.primitives import lowest_bit
-from clsi_server.arrays import Bytes, Floats, Ints, Offsets, frozen
+from clsi_server.arrays import Floats, Ints, Offsets, frozen
 from clsi_server.index.batch import Batch
 from clsi_server.index.forward import Texts
 from clsi_server.index.patterns import FORM_SHIFT, PART_SHIFT, PatternTable, extend, with_room
 from clsi_server.index.phrases import NO_PHRASES, Phrase, build_trie, find_phrases
-from clsi_server.index.postings import Counts
+from clsi_server.index.postings import Counts, Forms
 from clsi_server.index.saturation import COUNT_UNIT
 from clsi_server.index.vocabulary import Vocabulary
 from clsi_server.text import PART, STOP
@@ -90,7 +90,7 @@ def _count(
     texts: Texts,
     added: Ints,
     word_terms: Ints,
-    form_bits: Bytes,
+    form_bits: Forms,
     kinds: _Kinds,
     scratch: _Scratch,
     table: PatternTable,
@@ -134,7 +134,7 @@ def _count(
         offsets[row + 1], shapes[row] = _end_row(scratch, entries, offsets[row]), shape
 
 
-@inlined
+@leaf
 def _end_row(scratch: _Scratch, entries: Offsets, filled: int) -> int:
     tallies, seen, seen_blocks = scratch
     for group in range(len(seen_blocks)):

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import inlined, kernel, leaf
 from clsi.kernels.ordering import top
 from clsi.kernels.primitives import bisect, load_word, prefetch, read_only, store_word, wide
 from clsi_server.arrays import Bytes, Floats, Ints, Offsets, frozen, narrowed
 
-# A head below TAILED is a common word's place. These start the other kinds: such a place with a tail, a plain word's id,
-# a text's field, and an extra word's id. The last head of each of the last three has a tail of four bytes.
+# A head below TAILED is a common word's place. These start the other kinds: such a place with a tail, a plain word's
+# id, a text's field, and an extra word's id. The last head of each of the last three has a tail of four bytes.
 TAILED, _PLAIN, _TEXT, EXTRA = 184, 232, 247, 249
 _COMMON = TAILED + 256 * (_PLAIN - TAILED)
 # So that loads of a word, or of 64 heads and the few after them, stay inside the array.
@@ -95,7 +95,7 @@ def choose_codes(uses: Floats, first_plain: int) -> tuple[Ints, Offsets]:
     return common, codes
 
 
-@inlined
+@leaf
 def _code(word: int, place: int, first_plain: int) -> int:
     """`place` is among the common words, or -1."""
     if place >= 0:
@@ -104,7 +104,7 @@ def _code(word: int, place: int, first_plain: int) -> int:
     return (first + (word >> 16)) | (word & 0xFFFF) << 8 if first + (word >> 16) < last else last | word << 8
 
 
-@inlined
+@leaf
 def head_of(forward: Forward, word: int, first_plain: int) -> int:
     common, place = forward.common, -1
     for low, high in ((0, min(TAILED, len(common))), (TAILED, len(common))):
@@ -136,12 +136,12 @@ def encode(texts: Texts, codes: Offsets) -> tuple[Bytes, Offsets]:
     return data[: tail + PADDING].copy(), offsets
 
 
-@inlined
+@leaf
 def heads_of(forward: Forward, row: int) -> int:
     return int(forward.offsets[np.uint64(row + 1), 1] - forward.offsets[np.uint64(row), 1])
 
 
-@inlined
+@leaf
 def prefetch_row(forward: Forward, row: int) -> None:
     start, end = forward.offsets[np.uint64(row), 0], forward.offsets[np.uint64(row + 1), 0]
     prefetch(forward.data, start, min(end - start, 256) + 63)
@@ -155,7 +155,7 @@ def room_for(heads: int, rows: int) -> Texts:
     return Texts(row_offsets, np.empty(heads, np.int32), text_offsets, np.empty(heads + PADDING, np.int32))
 
 
-@kernel
+@leaf
 def read_row(forward: Forward, row: int, texts: Texts, text: int) -> int:
     """Unpack a row into `texts`, from this text on. Returns the number of the text after its last."""
     data, offsets, common = forward

@@ -7,7 +7,7 @@ import numpy as np
 from clsi.kernels.compiled import kernel
 from clsi.kernels.ordering import top
 from clsi.kernels.primitives import read_only
-from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen
+from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.index.batch import Batch
 from clsi_server.index.counts import Counted, count_terms
 from clsi_server.index.patterns import Weighed, weigh
@@ -27,7 +27,7 @@ class Inverted:
     lexicon: str  # its digest
     vocabulary: Vocabulary
     offsets: Ints  # each term's run of postings
-    data: Bytes
+    data: Offsets
     headers: Ints
     coded: Ints  # the pattern of each code
     patterns: Offsets
@@ -54,7 +54,7 @@ def invert(batch: Batch, lexicon: Lexicon) -> tuple[Inverted, Counted]:
 @kernel
 def _invert(
     row_offsets: Offsets, by_row: Offsets, shapes: Ints, weighed: Weighed, terms: int
-) -> tuple[Ints, Bytes, Ints, Ints, float]:
+) -> tuple[Ints, Offsets, Ints, Ints, float]:
     lengths, counts, mean = weighed.lengths, weighed.counts, 0.0
     offsets, uses = np.zeros(terms + 1, np.int32), np.zeros(len(counts), np.float32)
     for entry in by_row:

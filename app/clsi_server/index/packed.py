@@ -12,13 +12,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.kernels.compiled import inlined, kernel, struct
-from clsi.kernels.primitives import bisect
+from clsi.kernels.compiled import kernel, leaf, struct
+from clsi.kernels.primitives import bisect, borrowed
 from clsi_server.arrays import Bytes, Floats, Ints, Mask, Offsets, frozen
 from clsi_server.budget import spend
 from clsi_server.index.forward import Forward
 from clsi_server.index.model import Model
-from clsi_server.index.postings import Counts, Postings
+from clsi_server.index.postings import Counts, Forms, Postings
 from clsi_server.index.saturation import COUNT_UNIT
 from clsi_server.index.segment import Segment
 from clsi_server.text import PART
@@ -29,8 +29,9 @@ LONG_LIST = 1024
 TYPED_BIT = 1 << 14
 TYPED, OTHER = 1, 2  # the forms that such codes stand for
 _MERGED_CODES = np.arange(2 * TYPED_BIT)
-_MERGED = (_MERGED_CODES % TYPED_BIT).astype(np.uint16), np.where(_MERGED_CODES < TYPED_BIT, OTHER, TYPED).astype("u1")
+_MERGED = (_MERGED_CODES % TYPED_BIT).astype(np.uint16), np.where(_MERGED_CODES < TYPED_BIT, OTHER, TYPED).astype("u2")
 _UNBOUNDED = 1e6
+_STEPS_TO_MEAN = 32
 _VERSIONS = itertools.count(1)
 
 
@@ -63,17 +64,21 @@ class Part:
     titles: Bytes
     title_offsets: Ints
     body_sizes: Ints
+    term_heads: NDArray[np.uint64]
+    title_heads: NDArray[np.uint64]
     title_row_offsets: Ints
     title_rows: Ints
     title_fields: Mask
     form_offsets: Ints
     form_words: Ints
-    form_bits: Bytes
+    form_bits: Forms
     word_terms: Ints
     offsets: Ints
     postings: Postings
     shapes: Ints
     lengths: Floats  # of each shape
+    coarse_lengths: Bytes  # of each row, rounded down
+    length_unit: float  # what a step of those is
     forward: Forward
     field_weights: Ints
     first_part: int  # of the words: joined ones come before it
@@ -94,6 +99,7 @@ class Part:
     slots: Ints
     list_offsets: Ints
     frequencies: Offsets  # by a long list's start // LONG_LIST: (its deletions' version + 1) × 2³² + its live documents
+    owners: Any  # of the arrays above, which are borrowed
 
 
 @struct
@@ -110,7 +116,7 @@ class Packed:
     most_tokens: int
     most_rows: int  # of any part
     merged_counts: Counts
-    merged_forms: Bytes
+    merged_forms: Forms
     basis: Floats
     global_weights: Floats
     bursts: Floats
@@ -118,6 +124,7 @@ class Packed:
     substance: Floats
     centres: NDArray[np.int8]
     centre_scales: Floats
+    owners: Any
 
 
 # Kept for each segment, because many snapshots in turn share it.
@@ -160,7 +167,9 @@ def _fields_of(segment: Segment) -> list[Any]:
     titles = segment.titles.offsets, segment.titles.rows, segment.title_fields
     vocabulary = inverted.vocabulary
     forms = vocabulary.form_offsets, vocabulary.form_words, vocabulary.form_bits, vocabulary.word_terms
-    keywords = inverted.offsets, segment.postings, inverted.shapes, segment.weighed.lengths
+    lengths, unit = segment.weighed.lengths, (segment.total_length or 1.0) / max(len(segment), 1) / _STEPS_TO_MEAN
+    coarse = (lengths / np.float32(1.0001 * unit)).clip(0, 255).astype(np.uint8)
+    keywords = inverted.offsets, segment.postings, inverted.shapes, lengths, coarse.take(inverted.shapes), unit
     heads, now, then = batch.forward.offsets[:, 1], segment.field_weights.tolist(), inverted.field_weights.tolist()
     forward = batch.forward, segment.field_weights, batch.words.lower_bound(PART), batch.joined
     largest = (
@@ -172,7 +181,19 @@ def _fields_of(segment: Segment) -> list[Any]:
     values = vectors.values
     kinds = [values if values.dtype == kind else np.empty((0, 0), kind) for kind in (np.float32, np.int8)]
     latent = segment.basis_rows, *kinds, vectors.scales, vectors.rows, vectors.slots, vectors.offsets
-    return [*tables, batch.bodies.sizes, *titles, *forms, *keywords, *forward, *largest, *bounds, *latent]
+    return [
+        *tables,
+        batch.bodies.sizes,
+        segment.terms.heads,
+        segment.titles.keys.heads,
+        *titles,
+        *forms,
+        *keywords,
+        *forward,
+        *largest,
+        *bounds,
+        *latent,
+    ]
 
 
 def _most_ratio(above: list[int], below: list[int]) -> float:
@@ -185,12 +206,12 @@ def _read_only(fields: list[Any]) -> list[Any]:
 
 @kernel
 def _part(*fields: Any) -> Part:
-    return Part(*fields)
+    return Part(*(borrowed(fields) + (fields,)))  # noqa: RUF005
 
 
 @kernel
 def _packed(first: Part, *fields: Any) -> Packed:
-    packed = Packed([first], *fields)
+    packed = Packed([first], *(borrowed(fields) + (fields,)))  # noqa: RUF005
     packed.heaviest, packed.most_tokens = max(packed.heaviest, first.heaviest), first.most_tokens
     return packed
 
@@ -201,7 +222,7 @@ def _append(packed: Packed, part: Part) -> None:
     packed.heaviest, packed.most_tokens = max(packed.heaviest, part.heaviest), max(packed.most_tokens, part.most_tokens)
 
 
-@inlined
+@leaf
 def owner(starts: Offsets, row: int) -> int:
     """The number of the part that holds a row."""
     return bisect(starts, 1, len(starts) - 1, row + 1) - 1

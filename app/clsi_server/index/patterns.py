@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import kernel, leaf
 from clsi.kernels.primitives import read_only
-from clsi_server.arrays import Bytes, Floats, Ints, Offsets
-from clsi_server.index.postings import Counts
+from clsi_server.arrays import Floats, Ints, Offsets
+from clsi_server.index.postings import Counts, Forms
 from clsi_server.index.saturation import COUNT_UNIT, LARGEST_COUNT
 
 # A pattern is two numbers: its parent × 2³² + its field, and a tally. From its low bits up, a tally has the field's
 # count, how many of those are parts of words, and the bits of the forms.
-PART_SHIFT, FORM_SHIFT = 27, 54
-_COUNT = (1 << PART_SHIFT) - 1
+PART_SHIFT, FORM_SHIFT = 25, 48
+_COUNT, _PARTS = (1 << PART_SHIFT) - 1, (1 << FORM_SHIFT - PART_SHIFT) - 1
 
 
 class PatternTable(NamedTuple):
@@ -34,7 +34,7 @@ class Weighed(NamedTuple):
     lengths: Floats  # in words
     counts: Counts  # in sixteenths
     whole: Counts  # without the parts of words. The basis is learnt from these.
-    forms: Bytes
+    forms: Forms
 
 
 @kernel
@@ -50,7 +50,7 @@ def with_room(found: Offsets, more: int) -> PatternTable:
     return table
 
 
-@inlined
+@leaf
 def extend(table: PatternTable, parent: int, field: int, tally: int) -> int:
     """The pattern that is the parent with this field's tally. It is added if it is new."""
     patterns, slots, size = table
@@ -71,12 +71,12 @@ def extend(table: PatternTable, parent: int, field: int, tally: int) -> int:
 def weigh(patterns: Offsets, field_weights: Ints) -> Weighed:
     """`field_weights` are in sixteenths."""
     size = len(patterns)
-    sums, parts, forms = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.uint8)
+    sums, parts, forms = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.uint16)
     lengths, counts, whole = np.zeros(size, np.float32), np.zeros(size, np.uint16), np.zeros(size, np.uint16)
     for i in range(1, size):
         parent, weight, tally = patterns[i, 0] >> 32, field_weights[patterns[i, 0] & 0xFFFFFFFF], patterns[i, 1]
         sums[i] = sums[parent] + weight * (tally & _COUNT)
-        parts[i] = parts[parent] + weight * (tally >> PART_SHIFT & _COUNT)
+        parts[i] = parts[parent] + weight * (tally >> PART_SHIFT & _PARTS)
         forms[i] = forms[parent] | (tally >> FORM_SHIFT if weight else 0)
         lengths[i], counts[i] = sums[i] / COUNT_UNIT, min(sums[i], LARGEST_COUNT)
         whole[i] = min(sums[i] - parts[i], LARGEST_COUNT)

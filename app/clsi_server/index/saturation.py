@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined
+from clsi.kernels.compiled import exact_leaf
 
 K1, B = 1.2, 0.75
 # Field weights make counts fractional. They are held as 16-bit sixteenths, whose sums are exact in any order.
@@ -13,14 +13,14 @@ LARGEST_COUNT = 2**16 - 1
 LONGEST = 3.0
 
 
-@inlined
+@exact_leaf
 def saturation(count: int, length: float, mean: float, longest: float) -> np.float32:
     """tf / (tf + k1·(1 - b + b·length/mean)), for a count in sixteenths."""
     slope, capped = np.float32(COUNT_UNIT * K1 * B / mean), min(np.float32(length), np.float32(longest * mean))
     return np.float32(count) / (np.float32(count) + np.float32(COUNT_UNIT * K1 * (1 - B)) + slope * capped)
 
 
-@inlined
+@exact_leaf
 def fit_bound(best: int, stretch: float) -> float:
     """A bound on a block's fits, from its best in 255ths, if tf / (k1·(…)) has since grown at most `stretch` times."""
     return 1.0001 * stretch * best / (stretch * best + 255 - best)

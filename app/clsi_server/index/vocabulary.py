@@ -9,17 +9,18 @@ import numpy as np
 import xxhash
 
 from clsi.kernels.compiled import kernel
-from clsi_server.arrays import Bytes, Ints, frozen
+from clsi_server.arrays import Ints, frozen
 from clsi_server.budget import spend
 from clsi_server.index.counting_sort import run_offsets
 from clsi_server.index.phrases import Phrase
+from clsi_server.index.postings import Forms
 from clsi_server.index.searchable import Searchable
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
 from clsi_server.text import Analyser, split, terms_of
 
-# A term's first seven words each have a bit of their own, and the rest share this one.
-OWN_FORMS = 7
+# A term's first 14 words each have a bit of their own, and the rest share this one.
+OWN_FORMS = 14
 SHARED_FORM = 1 << OWN_FORMS
 
 
@@ -74,7 +75,7 @@ class Vocabulary:
     word_terms: Ints  # of each of the batch's words
     form_offsets: Ints  # each term's run of `form_words`
     form_words: Ints  # descending within a term, so that plain words come before extra ones
-    form_bits: Bytes  # of each word
+    form_bits: Forms  # of each word
 
 
 def build_vocabulary(words: Strings, lexicon: Lexicon) -> Vocabulary:
@@ -93,7 +94,7 @@ def build_vocabulary(words: Strings, lexicon: Lexicon) -> Vocabulary:
 def _group_forms(word_terms: Ints, terms: int) -> tuple[Any, ...]:
     offsets = run_offsets(word_terms, terms).astype(np.int32)
     following = offsets.copy()
-    words, bits = np.empty(len(word_terms), np.int32), np.empty(len(word_terms), np.uint8)
+    words, bits = np.empty(len(word_terms), np.int32), np.empty(len(word_terms), np.uint16)
     for word in range(len(word_terms) - 1, -1, -1):
         term = word_terms[word]
         words[following[term]], bits[word] = word, 1 << min(following[term] - offsets[term], OWN_FORMS)

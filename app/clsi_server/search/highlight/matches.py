@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import inlined, kernel, leaf
 from clsi_server.arrays import Ints
 from clsi_server.budget import spend
 from clsi_server.index import Segment
@@ -209,14 +209,14 @@ def _next_run(part: Part, tokens: Ints, phrase: Phrase, at: int, end: int) -> tu
     return first, last
 
 
-@inlined
+@leaf
 def _add_source(sources: Ints, count: int, hit: int, text: int, first_match: int, end_match: int) -> int:
     sources[count, HIT], sources[count, TEXT] = hit, text
     sources[count, FIRST_MATCH], sources[count, END_MATCH] = first_match, end_match
     return count + 1
 
 
-@inlined
+@leaf
 def _field_texts(text_fields: Ints, first: int, end: int, text: int) -> tuple[int, int]:
     """The run of a row's texts that are in the same field as this one."""
     low = high = text

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen
+from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.budget import OverBudget, spend, steps_left
 from clsi_server.index import Snapshot
 from clsi_server.index.packed import TYPED
@@ -19,7 +19,7 @@ from clsi_server.search.retrieve.postings import ALL, count_rows, intersect
 from clsi_server.search.retrieve.sizes import tokens_in
 
 _NS_A_POSTING = 1.5
-_NO_POSTINGS = frozen(np.zeros(8, np.uint8)), frozen(np.zeros((1, 3), np.int32))
+_NO_POSTINGS = frozen(np.empty(0, np.int64)), frozen(np.zeros((1, 3), np.int32))
 
 
 class Alternative(NamedTuple):
@@ -126,9 +126,9 @@ class Terms:
         return table
 
 
-def _appended(lists: Lists, merged: merging.Merged) -> tuple[Bytes, Ints]:
+def _appended(lists: Lists, merged: merging.Merged) -> tuple[Offsets, Ints]:
     if len(lists.headers) == 1:
         return merged.data, merged.headers
     words, headers = lists.headers[-1, WORD], np.concatenate((lists.headers[:-1], merged.headers))
     headers[len(lists.headers) - 1 :, WORD] += words
-    return frozen(np.concatenate((lists.data[: 8 * words], merged.data))), frozen(headers)
+    return frozen(np.concatenate((lists.data, merged.data))), frozen(headers)

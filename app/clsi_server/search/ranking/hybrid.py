@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import inlined, kernel, leaf
 from clsi.kernels.primitives import bisect
 from clsi_server.arrays import Floats, Ints, Mask
 from clsi_server.index.leaders import best
@@ -23,10 +23,11 @@ from clsi_server.search.rerank.constants import (
 )
 from clsi_server.search.rerank.reranker import features_of, rerank
 from clsi_server.search.rerank.weights import column_weights
-from clsi_server.search.retrieve.bm25 import UNCAPPED, Cut, Scored, Scoring, keep_above, score_rows, score_union
+from clsi_server.search.retrieve.bm25 import UNCAPPED, Scored, Scoring, keep_above, score_rows
 from clsi_server.search.retrieve.keywords import LEAST_SHARE, good_matches, overlaid
 from clsi_server.search.retrieve.links import basis_terms_of, has_any
 from clsi_server.search.retrieve.lists import Asked, Lists
+from clsi_server.search.retrieve.pruning import Cut, score_union
 from clsi_server.search.retrieve.sizes import tokens_in
 from clsi_server.search.retrieve.titles import rows_of_titles
 from clsi_server.search.retrieve.vectors import scan
@@ -194,7 +195,7 @@ def _best_passages(packed: Packed, lists: Lists, asked: Asked, weights: Floats, 
     return _rows_at(long, best(packed, long, scores, LONG_POOLED))
 
 
-@inlined
+@leaf
 def _has(rows: Ints, row: int) -> bool:
     at = bisect(rows, 0, len(rows), row)
     return bool(at < len(rows) and rows[at] == row)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import inlined, kernel, leaf
 from clsi.kernels.primitives import dot
 from clsi.neighbours import NEGLIGIBLE
 from clsi_server.arrays import Floats, Mask
@@ -78,7 +78,7 @@ def blend(pool: Pool, weights: Floats, basis: Floats, asked: Asked, semantic_wei
     return Blended(scores, least, parts, final)
 
 
-@inlined
+@leaf
 def _total(parts: Floats, i: int) -> float:
     total = 0.0
     for part in range(len(PARTS)):
@@ -117,7 +117,7 @@ def _favour_uncovered(bm25: Floats, fits: Floats, weights: Floats, novelty: floa
     return final, before if before else 1.0
 
 
-@inlined
+@leaf
 def _add_term(
     parts: Floats, fits: Floats, t: int, weight: float, basis: Floats, row: int, vectors: Floats, related: float
 ) -> None:
@@ -150,7 +150,7 @@ def _lend(parts: Floats, own: Floats, gram: Floats, latent: float, recipe: Recip
         parts[i, _NEIGHBOURS] = latent * recipe.smoothing * mean
 
 
-@inlined
+@leaf
 def _lift(parts: Floats, leads: Mask) -> None:
     """Raise all the rows that lead by one amount, just enough to put the last of them first among the others."""
     last, rival = np.inf, 0.0
@@ -160,7 +160,7 @@ def _lift(parts: Floats, leads: Mask) -> None:
         parts[i, _VERBATIM] += max(_CLEAR * rival - last, 0.0) if leads[i] else 0.0
 
 
-@inlined
+@leaf
 def _closeness(cosine: float) -> float:
     """cosine⁸ leaves the nearest few with nearly all the weight, and needs no sort."""
     square = np.float64(cosine * (cosine > 0)) ** 2

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import inlined, kernel, leaf
 from clsi.kernels.primitives import prefetch
 from clsi_server.arrays import Bytes, Floats, Ints, Offsets
 from clsi_server.index.forward import heads_of, prefetch_row, read_row, room_for
@@ -37,7 +37,7 @@ TRAILING = 3
 _STOP_COMPLETION = 0.2
 # What a stop word counts for in the length of a title.
 _STOP_IN_TITLE = 0.3
-# The terms that count mark their id modulo this, so that most tokens are passed over with one look.
+# The words that count mark their id modulo this, so that most tokens are passed over with one look.
 _MARKS = 8192
 # The rows of a tally. Each has the counts of the columns, and then those of the pairs that each column ends.
 _BLOCK, _PREVIOUS, _PASSAGE, _WHOLE = range(4)
@@ -104,7 +104,7 @@ def read_features(
                     word = np.uint32(tokens[np.uint64(token)])
                     position += int(word >= joined)
                     hits[np.uint64(marked), 0], hits[np.uint64(marked), 1] = word, position
-                    marked += marks[np.uint32(word_terms[word]) % _MARKS]
+                    marked += marks[word % _MARKS]
                 for hit in range(marked):
                     id, place = hits[hit, 0], hits[hit, 1]
                     term, own = word_terms[id], -1
@@ -168,7 +168,7 @@ def read_features(
         fits[j, size + 1] = fits[j, size + 1] * least**recipe.strictness + recipe.in_title * in_title
 
 
-@kernel
+@inlined
 def _tightness(part: Part, table: Offsets, title: Ints, held: int) -> float:
     """The share of a title's words that the query has. `held` of them score."""
     words, asked = 0.0, float(held)
@@ -183,7 +183,7 @@ def _tightness(part: Part, table: Offsets, title: Ints, held: int) -> float:
     return min(asked / words, 1.0)
 
 
-@inlined
+@leaf
 def _fit(tallies: Floats, entry: int, halfway: float, is_long: bool) -> float:
     """An entry's saturated count. This clears it."""
     count, in_passage = tallies[_WHOLE, entry] + tallies[_BLOCK, entry], tallies[_PASSAGE, entry]
@@ -195,22 +195,27 @@ def _fit(tallies: Floats, entry: int, halfway: float, is_long: bool) -> float:
 
 @inlined
 def _sought(part: Part, table: Offsets, alternatives: Offsets, weights: Floats) -> tuple[Ints, Bytes]:
-    """The columns that score, and the marks of every term that may count for one."""
+    """The columns that score, and the marks of every word that may count for one."""
     sought, marks, count = np.empty(len(weights), np.int32), np.zeros(_MARKS, np.uint8), 0
     for t in range(len(weights)):
         if weights[t] > 0:
             sought[count], count = t, count + 1
-            marks[table[t, TERM] % _MARKS] = 1
-            for term in range(table[t, PREFIX_LOW], min(table[t, PREFIX_HIGH], table[t, PREFIX_LOW] + _MARKS)):
-                marks[term % _MARKS] = 1
-    word_terms = part.word_terms
+            _mark_terms(part, table[t, TERM], table[t, TERM] + 1, marks)
+            _mark_terms(part, table[t, PREFIX_LOW], table[t, PREFIX_HIGH], marks)
     for entry in alternatives:
-        if entry[HIGH] - entry[LOW] > _MARKS:
-            marks[:] = 1
-            break
-        for id in range(entry[LOW], entry[HIGH]):
-            marks[(id if entry[KIND] == A_TERM else word_terms[id]) % _MARKS] = 1
+        if entry[KIND] == A_TERM:
+            _mark_terms(part, entry[LOW], entry[HIGH], marks)
+        for word in range(entry[LOW], entry[LOW] if entry[KIND] == A_TERM else min(entry[HIGH], entry[LOW] + _MARKS)):
+            marks[word % _MARKS] = 1
     return sought[:count], marks
+
+
+@inlined
+def _mark_terms(part: Part, low: int, high: int, marks: Bytes) -> None:
+    if 0 <= low < high:
+        first, end = part.form_offsets[low], part.form_offsets[high]
+        for at in range(first, min(end, first + _MARKS)):
+            marks[(part.form_words[at] if end - first < _MARKS else at) % _MARKS] = 1
 
 
 @inlined
@@ -229,7 +234,7 @@ def _pairs(sequence: Ints, weights: Floats, pair_weight: float) -> _Pairs:
     return _Pairs(firsts, gaps, values, words)
 
 
-@inlined
+@leaf
 def _close_block(sought: Ints, tallies: Floats, values: Floats, best: float) -> float:
     """Keep the last two blocks as the passage if they score above `best`, and start another. Returns their score."""
     score, size = 0.0, len(values) // 2

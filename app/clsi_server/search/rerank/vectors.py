@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.kernels.compiled import kernel
+from clsi.kernels.compiled import inlined, kernel, leaf
 from clsi.kernels.primitives import prefetch
 from clsi_server.arrays import Floats, Ints, Offsets
 from clsi_server.index.forward import unpack
@@ -34,7 +34,7 @@ def vectors_of(packed: Packed, rows: Ints, passage_ends: Offsets) -> Floats:
     return vectors
 
 
-@kernel
+@leaf
 def _gather(values: NDArray[Any], scales: Floats, slots: Ints, rows: Ints, first: int, vectors: Floats) -> None:
     rank = values.shape[1]
     for row in rows:
@@ -46,7 +46,7 @@ def _gather(values: NDArray[Any], scales: Floats, slots: Ints, rows: Ints, first
             vectors[i, j] = np.rint(stored[j] * scale) / _GRID
 
 
-@kernel
+@inlined
 def _project(packed: Packed, part: Part, words: Ints, vector: Floats) -> None:
     """A passage is too short for its counts to need a local weight."""
     basis, weights, basis_rows, word_terms = packed.basis, packed.global_weights, part.basis_rows, part.word_terms

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import kernel, leaf
 from clsi_server.arrays import Bytes, Ints
 from clsi_server.budget import OverBudget, steps_left
 from clsi_server.strings import Strings, compare_piece, prefix_bound
@@ -71,18 +71,18 @@ def _walk(
     return found, len(states) == 0
 
 
-@inlined
+@leaf
 def _is_editable(byte: int) -> bool:
     return byte >= 0xC0 or _FIRST_LETTER <= byte <= _LAST_ASCII_LETTER or byte == _SPACE
 
 
-@inlined
+@leaf
 def _width(byte: int) -> int:
     """How many bytes the UTF-8 character that starts with this one has."""
     return 1 + (byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0)
 
 
-@inlined
+@leaf
 def _narrow(
     data: Bytes, offsets: Ints, low: int, high: int, depth: int, piece: Bytes, start: int, end: int
 ) -> tuple[int, int]:

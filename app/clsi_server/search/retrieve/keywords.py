@@ -6,8 +6,9 @@ from clsi.kernels.compiled import kernel
 from clsi.kernels.primitives import gallop
 from clsi_server.arrays import Floats, Ints, Mask
 from clsi_server.index.packed import Packed
-from clsi_server.search.retrieve.bm25 import Cut, Scored, Scoring, score_rows, score_union
+from clsi_server.search.retrieve.bm25 import Scored, Scoring, score_rows
 from clsi_server.search.retrieve.lists import Lists
+from clsi_server.search.retrieve.pruning import Cut, score_union
 
 # With `match=auto`, a document that lacks a word must score this share of the best.
 LEAST_SHARE = 0.4

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import inlined, kernel, leaf
 from clsi.kernels.primitives import read_only
 from clsi_server.arrays import Bytes, Floats, Ints, Offsets
 from clsi_server.index.packed import Packed, Part
 from clsi_server.index.postings import Postings
-from clsi_server.strings import compare_piece, prefix_bound
+from clsi_server.index.vocabulary import SHARED_FORM
+from clsi_server.strings import compare_piece, prefix_bound, span_of
 from clsi_server.text import JOINED
 
 # What `Lists.table` says of a column in a segment. Ids are -1 where the segment has none.
@@ -23,7 +24,7 @@ FORMS = 3  # their bits in the postings
 START, END, MERGED = 4, 5, 6  # the column's postings, and whether they are in `Lists` or in the segment
 PREFIX_LOW, PREFIX_HIGH = 7, 8  # the terms that begin with the same letters
 # As FORMS, this makes every posting count as the typed spelling.
-ANY_FORM = 256
+ANY_FORM = 2 * SHARED_FORM
 # Terms of letters are related if they start with this many in common: a stemmer misses derivations and compounds.
 _SHARED_LETTERS = 5
 _JOINED_MARK, _SEPARATOR = ord(JOINED), 0xFF  # no UTF-8 holds the second
@@ -32,7 +33,7 @@ _JOINED_MARK, _SEPARATOR = ord(JOINED), 0xFF  # no UTF-8 holds the second
 class Lists(NamedTuple):
     table: Offsets  # (segments, columns, 9)
     # The merged postings, column after column and segment after segment.
-    data: Bytes
+    data: Offsets
     headers: Ints
 
 
@@ -92,10 +93,10 @@ def look_up(packed: Packed, strings: bytes, columns: int, spelled: int) -> tuple
         shared = _shared_bytes(data, start, end) if column < spelled else 0
         for at, part in enumerate(packed.parts):
             entry, terms, term_offsets = table[at, column], part.terms, part.term_offsets
-            low, high = 0, len(term_offsets) - 1
+            low, high = span_of(part.term_heads, len(term_offsets) - 1, data, start, start + shared if shared else end)
             if shared:
                 low = prefix_bound(terms, term_offsets, low, high, 0, data, start, start + shared, False)
-                high = _end_of_prefix(terms, term_offsets, low, data, start, start + shared)
+                high = prefix_bound(terms, term_offsets, low, high, 0, data, start, start + shared, True)
                 entry[PREFIX_LOW], entry[PREFIX_HIGH] = low, high
             term = prefix_bound(terms, term_offsets, low, high, 0, data, start, end, False)
             entry[TERM] = entry[WORD] = entry[JOINED_WORD] = -1
@@ -111,14 +112,14 @@ def look_up(packed: Packed, strings: bytes, columns: int, spelled: int) -> tuple
     return table, sizes
 
 
-@inlined
+@leaf
 def _equal(table: Bytes, offsets: Ints, index: int, depth: int, data: Bytes, start: int, end: int) -> bool:
     """Whether the string, after `depth` bytes, is data[start:end] and no more."""
     fits = offsets[index + 1] - offsets[index] == depth + end - start
     return bool(fits and compare_piece(table, offsets, index, depth, data, start, end) == 0)
 
 
-@inlined
+@leaf
 def _shared_bytes(data: Bytes, start: int, end: int) -> int:
     """The length of a term's first letters; 0 for a code, or for a term that is too short."""
     letters, size, plain = 0, 0, True
@@ -127,14 +128,6 @@ def _shared_bytes(data: Bytes, start: int, end: int) -> int:
         size += letters <= _SHARED_LETTERS
         plain &= data[at] >= ord("a")
     return size if plain and letters >= _SHARED_LETTERS else 0
-
-
-@inlined
-def _end_of_prefix(terms: Bytes, offsets: Ints, low: int, data: Bytes, start: int, end: int) -> int:
-    """Few terms share a prefix, so the end of their run is first sought near its start."""
-    near = min(low + 32, len(offsets) - 1)
-    high = prefix_bound(terms, offsets, low, near, 0, data, start, end, True)
-    return high if high < near else prefix_bound(terms, offsets, near, len(offsets) - 1, 0, data, start, end, True)
 
 
 @inlined

@@ -5,14 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.kernels.compiled import inlined, kernel
-from clsi.kernels.primitives import bits_above, lowest_bit, read_only, wide
-from clsi_server.arrays import Bytes, Ints, Mask, Offsets
+from clsi.kernels.compiled import inlined, kernel, leaf
+from clsi.kernels.primitives import read_only, wide
+from clsi_server.arrays import Ints, Mask, Offsets
 from clsi_server.index.forward import heads_of, read_row, room_for
 from clsi_server.index.packed import TYPED_BIT, Packed, Part, cuts
 from clsi_server.index.postings import Counts, new_block, next_block, pack_blocks, probe, read_block
 from clsi_server.index.vocabulary import OWN_FORMS, SHARED_FORM
 from clsi_server.search.retrieve.lists import ANY_FORM, unpack_strings
+from clsi_server.search.retrieve.masks import list_above
 from clsi_server.search.retrieve.postings import mask_in, read_allowed
 from clsi_server.strings import prefix_bound
 from clsi_server.text import STOP
@@ -31,7 +32,7 @@ _LARGEST_COUNT = TYPED_BIT - 1
 
 class Merged(NamedTuple):
     bounds: Ints  # each segment's run of postings
-    data: Bytes
+    data: Offsets
     headers: Ints
     typed: bool  # whether any posting is of the typed spelling
     frequency: int  # the live documents that hold more than a stop word of it; -1 if the work did not fit
@@ -85,7 +86,7 @@ def merge(
         cuts(packed.starts, context),
         cuts(packed.starts, runs),
     )
-    seen = frequency = 0
+    rows, seen, frequency = np.empty(min(len(entries), packed.most_rows) + 2, np.int32), 0, 0
     for at, part in enumerate(packed.parts):
         first, own, filled = packed.starts[at], alternatives[at], wide(bounds[at])
         is_touched = in_runs[at] < in_runs[at + 1]
@@ -98,13 +99,13 @@ def merge(
         for i in range(in_runs[at], in_runs[at + 1]):
             bests[runs[i] - first] = max(bests[runs[i] - first], min(run_counts[i], _LARGEST_COUNT))
         live = packed.live[first:]
-        for start in range(0, len(part.shapes) if is_touched else 0, 64):
-            bits = bits_above(bests, start, np.int16(0))
-            while bits:
-                row = start + lowest_bit(bits)
-                best, bests[np.uint64(row)] = bests[np.uint64(row)], 0
-                entries[np.uint64(filled)], seen = row << 32 | best, seen | best
-                filled, frequency, bits = filled + 1, frequency + (live[np.uint64(row)] & (best > 1)), bits & (bits - 1)
+        count = list_above(bests, len(part.shapes) if is_touched else 0, live[:0], 0, 0, rows)
+        for i in range(count):
+            row = np.uint32(rows[i])
+            best, bests[row] = bests[row], 0
+            entries[np.uint64(filled + i)], seen = wide(row) << 32 | best, seen | best
+            frequency += live[row] & (best > 1)
+        filled += count
         bounds[at + 1] = filled
     data, headers = pack_blocks(entries[: bounds[-1]], read_only(bounds))
     return Merged(bounds, read_only(data), read_only(headers), seen & TYPED_BIT != 0, frequency if most >= 0 else -1)
@@ -123,7 +124,7 @@ def _add(
         posting, end, forms = wide(offsets[term]), wide(offsets[term + 1]), covered[k]
         if forms & _STOP_WORD:
             found = np.empty(len(context), np.int32)
-            probe(postings, posting, end, context, first, found)
+            probe(postings, posting, end, context, first, found, block)
             for i in range(len(found)):
                 if found[i] >= 0 and held_forms[found[i]] & forms:
                     bests[context[i] - first] = max(bests[context[i] - first], 1)
@@ -171,7 +172,7 @@ def _terms_of(part: Part, alternatives: Offsets, entry: Offsets) -> tuple[Ints, 
     return terms[:filled], covered[:filled]
 
 
-@inlined
+@leaf
 def _is_covered(alternatives: Offsets, word: int, as_typed: bool) -> bool:
     covered = False
     for i in range(len(alternatives)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import inlined, kernel, leaf
 from clsi.kernels.primitives import bits_above, bits_equal, prefetch, wide
 from clsi_server.arrays import Ints, Offsets
 from clsi_server.index.forward import EXTRA, TAILED, Forward, Texts, head_of, heads_of, prefetch_row, read_row, room_for
@@ -44,7 +44,7 @@ def compile_phrase(choices: Offsets, by_term: bool) -> Phrase:
     return Phrase(choices, by_term, ids, masks, np.zeros((3, words), np.int64))
 
 
-@inlined
+@leaf
 def _slot(ids: Offsets, id: int) -> int:
     slot = (id * 0x9E3779B1 >> 12) & (len(ids) - 1)
     while ids[slot] >= 0 and ids[slot] != id:
@@ -118,7 +118,7 @@ def _heads(part: Part, choices: Offsets) -> tuple[Offsets, bool]:
     return heads, bool(is_decisive)
 
 
-@inlined
+@leaf
 def _scan_heads(forward: Forward, row: int, heads: Offsets) -> int:
     """What a row's heads say of the phrase, 64 at a time and with nothing unpacked: 0 if it is not there."""
     data, start, verdict = forward.data, wide(forward.offsets[np.uint64(row), 0]), 0
@@ -140,7 +140,7 @@ def _scan_heads(forward: Forward, row: int, heads: Offsets) -> int:
     return verdict
 
 
-@kernel
+@inlined
 def _heaviest_with(part: Part, phrase: Phrase, texts: Texts, count: int, in_title: bool) -> int:
     """The largest weight of one of the first `count` texts that has the phrase."""
     (_, fields, offsets, tokens), best = texts, 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import inlined, kernel, leaf
 from clsi.kernels.ordering import top
 from clsi_server.arrays import Ints, Mask, Offsets
 from clsi_server.index.packed import LONG_LIST, Packed
@@ -12,7 +12,7 @@ from clsi_server.search.retrieve.lists import END, MERGED, START, Lists, posting
 ALL = 2**62
 
 
-@inlined
+@leaf
 def read_allowed(postings: Postings, posting: int, end: int, block: Block, allowed: Mask) -> int:
     """`read_block`, less the rows that a segment's mask leaves out. An empty mask allows all."""
     count = read_block(postings, posting, end, block)
@@ -73,7 +73,8 @@ def intersect(packed: Packed, lists: Lists, columns: Ints, allowed: Mask) -> Int
             rarities[at, i] = table[at, column, START] - table[at, column, END]
             shortest = min(shortest, table[at, column, END] - table[at, column, START])
         size, most = size + shortest, max(most, shortest)
-    found, codes, filled = np.empty(size + 1, np.int32), np.empty(most + 1, np.int32), 0
+    found, codes, filled = np.empty(size + BLOCK, np.int32), np.empty(most + BLOCK, np.int32), 0
+    block = new_block()
     for at, part in enumerate(packed.parts):
         if not len(columns) or rarities[at].max() == 0:
             continue
@@ -82,7 +83,7 @@ def intersect(packed: Packed, lists: Lists, columns: Ints, allowed: Mask) -> Int
             posting, end = table[at, columns[i], START], table[at, columns[i], END]
             postings = postings_of(packed, part, lists, table[at, columns[i], MERGED])
             if turn:
-                probe(postings, posting, end, own[:count], 0, codes)
+                probe(postings, posting, end, own[:count], 0, codes, block)
                 tried, count = count, 0
                 for j in range(np.uint64(tried)):
                     own[np.uint64(count)] = own[j]

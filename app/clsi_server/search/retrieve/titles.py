@@ -9,7 +9,7 @@ from clsi.kernels.primitives import read_only
 from clsi_server.arrays import Bytes, Ints, Mask, Offsets
 from clsi_server.index.packed import Packed
 from clsi_server.search.retrieve.lists import unpack_strings
-from clsi_server.strings import compare, compare_piece, prefix_bound
+from clsi_server.strings import compare, compare_piece, prefix_bound, span_of
 
 # The gain of a title that puts its document before all others.
 LEADS = 0.5
@@ -33,8 +33,9 @@ def _ranges(packed: Packed, data: Bytes, whole: bool) -> Offsets:
     ranges, count = np.empty((len(packed.parts), 3), np.int64), 0
     for at, part in enumerate(packed.parts):
         keys, offsets = part.titles, part.title_offsets
-        low = prefix_bound(keys, offsets, 0, len(offsets) - 1, 0, data, 0, len(data), False)
-        end = min(low + 1, len(offsets) - 1) if whole else len(offsets) - 1
+        low, end = span_of(part.title_heads, len(offsets) - 1, data, 0, len(data))
+        low = prefix_bound(keys, offsets, low, end, 0, data, 0, len(data), False)
+        end = min(low + 1, end) if whole else end
         high = prefix_bound(keys, offsets, low, end, 0, data, 0, len(data), True)
         ranges[count, 0], ranges[count, 1], ranges[count, 2] = at, low, high
         count += low < high and not (whole and offsets[low + 1] - offsets[low] > len(data))
@@ -68,6 +69,8 @@ def titles_within(packed: Packed, key: bytes) -> Offsets:
             for end in range(start + 1, len(data) + 1):
                 if low == high or (end < len(data) and data[end] != _SPACE):
                     continue
+                if read == start:
+                    low, high = span_of(part.title_heads, high, data, start, end)
                 low = prefix_bound(keys, offsets, low, high, read - start, data, read, end, False)
                 if low == high or compare_piece(keys, offsets, low, read - start, data, read, end):
                     break
