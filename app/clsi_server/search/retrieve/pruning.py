@@ -112,10 +112,9 @@ def _mark(
         return -1.0, total
     for column in top(np.arange(len(weights), dtype=np.int32), sizes, held):
         start, end = table[column, START], table[column, END]
-        left -= end - start
         slack = (unread + bounds[column]) / floor if floor and not by_marks else 2.0
-        if slack <= 1 and end - start > _SCORING_COST * slack * slack * left:
-            unread += bounds[column]
+        if slack <= 1 and end - start > _SCORING_COST * slack * slack * (left - (end - start)):
+            unread, left = unread + bounds[column], left - (end - start)
             continue
         needed = 0.0 if by_marks else (floor - most + bounds[column]) / weights[column]
         postings = postings_of(packed, part, lists, table[column, MERGED])
