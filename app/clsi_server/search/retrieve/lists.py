@@ -12,7 +12,7 @@ from clsi.kernels.compiled import inlined, kernel, leaf
 from clsi.kernels.primitives import read_only
 from clsi_server.arrays import Bytes, Floats, Ints, Offsets
 from clsi_server.index.packed import Packed, Part
-from clsi_server.index.postings import Postings
+from clsi_server.index.postings import Postings, new_block, next_block, read_block
 from clsi_server.index.vocabulary import SHARED_FORM
 from clsi_server.strings import compare_piece, prefix_bound, span_of
 from clsi_server.text import JOINED
@@ -25,6 +25,8 @@ START, END, MERGED = 4, 5, 6  # the column's postings, and whether they are in `
 PREFIX_LOW, PREFIX_HIGH = 7, 8  # the terms that begin with the same letters
 # As FORMS, this makes every posting count as the typed spelling.
 ANY_FORM = 2 * SHARED_FORM
+# And this makes none count so. With 0, the reranker would not count the term at all.
+_OTHER_FORMS = 2 * ANY_FORM
 # Terms of letters are related if they start with this many in common: a stemmer misses derivations and compounds.
 _SHARED_LETTERS = 5
 _JOINED_MARK, _SEPARATOR = ord(JOINED), 0xFF  # no UTF-8 holds the second
@@ -89,7 +91,7 @@ def look_up(packed: Packed, strings: bytes, columns: int, spelled: int) -> tuple
     data, offsets = unpack_strings(strings, columns + spelled)
     table, sizes = np.zeros((len(packed.parts), columns, 9), np.int64), np.zeros(columns, np.int64)
     for column in range(columns):
-        start, end, forms = offsets[column], offsets[column + 1], 0
+        start, end, is_written = offsets[column], offsets[column + 1], False
         shared = _shared_bytes(data, start, end) if column < spelled else 0
         for at, part in enumerate(packed.parts):
             entry, terms, term_offsets = table[at, column], part.terms, part.term_offsets
@@ -106,10 +108,25 @@ def look_up(packed: Packed, strings: bytes, columns: int, spelled: int) -> tuple
             sizes[column] += entry[END] - entry[START]
             if column < spelled:
                 _find_spelling(part, entry, data, offsets[columns + column], offsets[columns + column + 1])
-                forms |= entry[FORMS]
-        for at in range(0 if forms else len(packed.parts)):
-            table[at, column, FORMS] = ANY_FORM
+                is_written = is_written or (entry[FORMS] != 0 and _is_written(packed, at, entry))
+        for at in range(len(packed.parts)):
+            table[at, column, FORMS] = (table[at, column, FORMS] or _OTHER_FORMS) if is_written else ANY_FORM
     return table, sizes
+
+
+@kernel
+def _is_written(packed: Packed, at: int, entry: Offsets) -> bool:
+    """Whether a live document of this segment has the typed spelling in a searched field."""
+    postings, live, posting = packed.parts[at].postings, packed.live[packed.starts[at] :], entry[START]
+    if not (packed.shadowed[at] or postings.has_hidden):
+        return True
+    block = new_block()
+    while posting < entry[END]:
+        for i in range(read_block(postings, posting, entry[END], block)):
+            if postings.forms[block.codes[i]] & entry[FORMS] and live[block.rows[i]]:
+                return True
+        posting = next_block(posting)
+    return False
 
 
 @leaf

@@ -34,7 +34,7 @@ class Merged(NamedTuple):
     bounds: Ints  # each segment's run of postings
     data: Offsets
     headers: Ints
-    typed: bool  # whether any posting is of the typed spelling
+    typed: bool  # whether any live posting is of the typed spelling
     frequency: int  # the live documents that hold more than a stop word of it; -1 if the work did not fit
 
 
@@ -103,7 +103,7 @@ def merge(
         for i in range(count):
             row = np.uint32(rows[i])
             best, bests[row] = bests[row], 0
-            entries[np.uint64(filled + i)], seen = wide(row) << 32 | best, seen | best
+            entries[np.uint64(filled + i)], seen = wide(row) << 32 | best, seen | best * live[row]
             frequency += live[row] & (best > 1)
         filled += count
         bounds[at + 1] = filled
