@@ -21,6 +21,7 @@ _REQUESTS = [
     SearchRequest(q="warm kernals", match="all", filter="n >= 1 AND tags = a", facets=["n", "tags"], distinct="n"),
     SearchRequest(q="warm ker", prefix=True, sort=["n:desc", "tags:asc"]),
     SearchRequest(q="warmkernels kernals", facets=["n"], highlight=True),
+    SearchRequest(q="warm"),
     SearchRequest(q="warm", search_fields=["text"]),
     SearchRequest(filter="code > 1", facets=["place"], sort=["place:asc"]),
     SearchRequest(q="warm", mode="semantic", filter="n > 1"),
