@@ -130,6 +130,14 @@ def large_since(connection: sa.Connection, collection: Collection, revision: int
     return [write for write in _since(connection, collection, revision) if write.revision > revision]
 
 
+def has_revived(connection: sa.Connection, collection: Collection, after: int) -> bool:
+    """Whether a document was deleted past this revision and then written again, which left no tombstone."""
+    deletes = _writes.c.collection == collection.number, _writes.c.revision > after, _writes.c.kind == "delete"
+    remaining = _COUNT.where(_documents.c.revision == _writes.c.revision).scalar_subquery()
+    query = sa.select(_writes.c.revision).where(*deletes, remaining < _writes.c.documents).limit(1)
+    return connection.scalar(query, {"number": collection.number}) is not None
+
+
 def changed(
     connection: sa.Connection, collection: Collection, after: int, last: int, most_bytes: int = _BATCH_BYTES
 ) -> Iterator[Rows]:

@@ -90,6 +90,8 @@ class Builder:
         for source, entry in zip(old, entries, strict=True):
             source.entry, source.holds_deleted, source.live[entry.dead] = entry, entry.holds_deleted, False
         mask_superseded(old, new)
+        for source in old:
+            source.holds_deleted &= not source.live.all()
         planned = plan_segments(old, new, self.segment_bytes, purge=purge)
         merges = [
             ([(s.source.name, s.source.place, s.rows) for s in each],) for each in planned if isinstance(each, list)

@@ -7,9 +7,11 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from joblib import cpu_count
+from sqlalchemy import Connection
 
 from clsi_server.errors import UnreadableIndex
 from clsi_server.index import Batch, empty_generation
@@ -75,7 +77,8 @@ def _build(attempt: Attempt, collection: Collection, published: Published | None
                 previous, large = None, documents.large_since(connection, collection, 0)
             history = History(connection, storage.segments, collection, shelf.mapper)
             files = builder.read(_shared(shelf, history.pieces(previous.revision if previous else 0, large)))
-        old, settings = previous.manifest if previous else None, collection.settings
+            old = _with_unseen_deletes(connection, collection, previous) if previous else None
+        settings = collection.settings
         # If the generation is lost, its model is too.
         merged = attempt.lease.input == MERGE and not collection.stale and bool(previous) == bool(collection.generation)
         if merged:
@@ -89,6 +92,13 @@ def _build(attempt: Attempt, collection: Collection, published: Published | None
     saved = Saved(collection.revision, collection.token, changes, manifest)
     shaped_by = published.settings if merged and published else settings.of_model()
     return _Built(shelf.save("generation", saved), saved, collection, shaped_by, merged)
+
+
+def _with_unseen_deletes(connection: Connection, collection: Collection, previous: Saved) -> Manifest:
+    """A document that was deleted and written again looks replaced, so any dead row may then hold deleted text."""
+    if not documents.has_revived(connection, collection, previous.revision):
+        return previous.manifest
+    return replace(previous.manifest, entries=[replace(each, holds_deleted=True) for each in previous.manifest.entries])
 
 
 def _shared(shelf: Files, pieces: Iterator[Piece]) -> Iterator[Piece]:
