@@ -19,7 +19,7 @@ from clsi_server.service.jobs import queue
 from clsi_server.service.jobs.schedule import Scheduler
 from clsi_server.settings import Settings
 from tests.calls import JSON, add, exported, found, ok, refused, reindex
-from tests.hosts import notes
+from tests.hosts import after_saving, notes
 from tests.servers import eventually
 
 MEGABYTE = 2**20
@@ -103,7 +103,7 @@ def test_a_generation_that_cannot_be_mapped_is_not_taken_for_damaged(open_host, 
     warm.add(notes(40))
     assert warm.found("own1x") == ["n1"]
     with monkeypatch.context() as patch:
-        patch.setattr(mmap, "mmap", NoRoom)
+        after_saving(patch, "generation", lambda: patch.setattr(mmap, "mmap", NoRoom))  # the rebuild maps files too
         assert warm.rebuild().status == "succeeded"
         writes.delete(warm, "c", "n1")
 
@@ -153,7 +153,7 @@ def test_a_replica_that_could_start_no_thread_goes_on_following(open_host, monke
 
 
 def test_rebuilds_that_keep_failing_come_ever_more_seldom(host, monkeypatch):
-    monkeypatch.setattr("clsi_server.service.jobs.rebuild.build_generation", exhausted)
+    monkeypatch.setattr("clsi_server.index.rebuild.learning.learn", exhausted)
     host.add(notes(20))
     scheduler, clock, passed = Scheduler(host), time.time, [0]
     eventually(lambda: (scheduler.queue_due(), queue.listing(host))[1])

@@ -140,14 +140,12 @@ def test_dask_workers_use_the_shared_folder_or_the_store_and_with_neither_the_wo
             job = host.run(attempt)
         cleanup.clean_up(host)
 
-        assert (job.status, job.attempts) == ("succeeded", 1)
-        assert (host.ranking(name="dask"), host.exported("dask")) == (
-            host.ranking(name="threads"),
-            host.exported("threads"),
-        )
+        assert (job.status, job.attempts, job.error) == ("succeeded", 1, None)
+        reader = open_host(f"new{start}" if shared == "store" else "data", **config)
+        assert reader.ranking(name="dask") == reader.ranking(name="threads")
+        assert reader.exported("dask") == reader.exported("threads")
     assert ("without Dask" in caplog.text, (tmp_path / "absent").exists()) == (shared == "nothing", False)
     if shared == "store":
-        assert open_host("new", **config).ranking(name="dask") == host.ranking(name="threads")
         assert {path.name for path in tmp_path.glob("store/*/*")} == host.published("dask") | host.published("threads")
 
 

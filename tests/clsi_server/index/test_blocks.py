@@ -1,10 +1,11 @@
 """Postings in packed blocks, against the lists that they were packed from."""
 
+import numba
 import numpy as np
 import pytest
 
 from clsi_server.arrays import frozen
-from clsi_server.index.postings import BLOCK, Postings, pack_blocks, probe, read_list
+from clsi_server.index.postings import BLOCK, Postings, new_block, pack_blocks, probe, read_list
 
 # Lists of these lengths, end to end, start and end at every place in a block.
 LENGTHS = [0, BLOCK, 2 * BLOCK, *[1] * BLOCK, *[BLOCK + 1] * BLOCK, 0, BLOCK - 1, 3000, 1, 0]
@@ -26,11 +27,17 @@ def packed(rows, codes, hidden):
     offsets = np.cumsum([0, *map(len, lists)], dtype=np.int32)
     entries = np.array([row << 32 | code for each in lists for row, code in each.items()], np.int64)
     counts = (rng.random(codes) >= hidden).astype(np.uint16)
-    arrays = *pack_blocks(entries, frozen(offsets)), counts, np.zeros(codes, np.uint8)
+    arrays = *pack_blocks(entries, frozen(offsets)), counts, np.zeros(codes, np.uint16)
     shown = [{row: code for row, code in each.items() if counts[code]} for each in lists]
     return Postings(*map(frozen, arrays), not counts.all()), zip(
         offsets.tolist(), offsets[1:].tolist(), shown, strict=False
     )
+
+
+@numba.njit
+def probed(postings, start, end, wanted, first, found):
+    """Only a kernel can call `probe`."""
+    probe(postings, start, end, wanted, first, found, new_block())
 
 
 SHAPES = pytest.mark.parametrize(
@@ -58,5 +65,5 @@ def test_a_probe_finds_the_codes_of_the_rows_that_a_list_has(rows, codes, hidden
         for share in 0, 0.01, 0.3, 1:
             wanted = [row for row in near if rng.random() < share]
             found = np.full(len(wanted) + 1, -7, np.int32)
-            probe(postings, start, end, np.array(wanted, np.int32) + np.int32(first), first, found)
+            probed(postings, start, end, np.array(wanted, np.int32) + np.int32(first), first, found)
             assert found.tolist() == [*(expected.get(row, -1) for row in wanted), -7]

@@ -16,7 +16,8 @@ from clsi_server.index.searchable import Searchable
 from clsi_server.search import search
 from clsi_server.search.query.terms import Terms
 from clsi_server.search.request import SearchRequest
-from clsi_server.search.retrieve.bm25 import UNCAPPED, Cut, Scoring, score_rows, score_union
+from clsi_server.search.retrieve.bm25 import UNCAPPED, Scoring, score_rows
+from clsi_server.search.retrieve.pruning import Cut, score_union
 from clsi_server.settings import Settings
 from tests.indexes import batch_of, generation_of
 
