@@ -8,12 +8,15 @@ from contextlib import ExitStack
 import pytest
 
 from clsi_server.errors import Unavailable
+from clsi_server.index import build_generation
 from clsi_server.service import cleanup, collections, writes
 from clsi_server.service.files.generations import Files
 from clsi_server.service.jobs import queue
+from clsi_server.settings import Settings
 from clsi_server.worker.executors import executor_at
 from tests.disks import overwrite
 from tests.hosts import notes
+from tests.indexes import batch_of, topical_documents
 from tests.servers import environment, eventually, free_port
 
 
@@ -113,6 +116,19 @@ def test_a_rebuild_on_dask_gives_the_same_ranking_as_on_threads(dask_address, op
     assert host.ranking(name="dask") == host.ranking(name="threads")
     assert len(stream.data) > 4, "each segment's steps ran there"
     assert (host.stats("dask")["segments"] > 2, "without Dask" in caplog.text) == (True, False)
+
+
+def test_the_generations_that_tuning_tries_use_dask_only_to_factorise(dask_address, caplog):
+    from distributed import get_task_stream
+
+    given = [batch_of(topical_documents(1200))], Settings(clusters=4)
+    with executor_at(dask_address) as executor, get_task_stream(executor._client) as stream:
+        remote = build_generation(*given, executor, lambda *_: None)
+
+    local = build_generation(*given, None, lambda *_: None)
+    assert remote.model.space.basis.tobytes() == local.model.space.basis.tobytes()
+    assert len(stream.data) >= 4 and "without Dask" not in caplog.text
+    assert not any(str(task["key"]).startswith("_step") for task in stream.data)
 
 
 @pytest.mark.parametrize("shared", ["folder", "store", "nothing"])

@@ -77,7 +77,8 @@ class Files:
         self._temporary: tempfile.TemporaryDirectory[str] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        self._folder.mkdir(parents=True, exist_ok=True)
+        if self._is_at_home:  # Dask pickles its copies again, on machines that may not share the folder.
+            self._folder.mkdir(parents=True, exist_ok=True)
         return Files._elsewhere, (self._folder, self._writer)
 
     @staticmethod
