@@ -1,5 +1,7 @@
 """The packed forward list, against the lists that it was packed from."""
 
+from itertools import pairwise
+
 import numba
 import numpy as np
 import pytest
@@ -25,7 +27,7 @@ def texts_of(rows):
 def rows_of(texts):
     row_offsets, fields, offsets, tokens = (array.tolist() for array in texts)
     unpacked = [(field, tokens[start:end]) for field, start, end in zip(fields, offsets, offsets[1:], strict=False)]
-    return [unpacked[start:end] for start, end in zip(row_offsets, row_offsets[1:], strict=False)]
+    return [unpacked[start:end] for start, end in pairwise(row_offsets)]
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +41,7 @@ def varied():
     pieces = np.split(tokens, np.sort(rng.integers(len(tokens), size=9000)))
     texts = [(int(rng.choice([0, 1, 255, 256, 70_000])), piece.tolist()) for piece in pieces]
     cuts = [0, *np.sort(rng.integers(len(texts), size=4000)), len(texts)]
-    rows = [texts[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+    rows = [texts[start:end] for start, end in pairwise(cuts)]
     return rows, pack(texts_of(rows), WORDS, FIRST_PLAIN)
 
 

@@ -18,7 +18,7 @@ def test_the_best_rows_go_by_score_and_then_by_id_across_segments(levels):
     for size in 0, 1, 9, 200, snapshot.documents:
         rows = rng.sample(np.flatnonzero(snapshot.live).tolist(), size)
         scores = [rng.randrange(levels) for _ in rows]
-        expected = sorted(range(size), key=lambda at: (-scores[at], snapshot.id(rows[at])))  # noqa: B023
+        expected = sorted(range(size), key=lambda at: (-scores[at], snapshot.id(rows[at])))
         for count in 0, 1, 2, 10, 70, 1000:
             best = snapshot.best(np.array(rows, np.int32), np.array(scores, np.float32), count)
             assert best.tolist() == expected[:count]

@@ -11,7 +11,7 @@ from clsi_server.index.searchable import Searchable
 from tests.indexes import postings_of, snapshot_of
 
 FIELDS = [f"f{n}" for n in range(300)]
-WORDS = "oak elm ash fir yew".split()
+WORDS = ["oak", "elm", "ash", "fir", "yew"]
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,12 @@ import json
 import random
 from collections import Counter, defaultdict
 
+from clsi_server.index.vocabulary import OWN_FORMS
 from clsi_server.text import split
 from tests.indexes import postings_of, rewritten, snapshot_of
 
 ENDINGS = ["", "s", "ed", "edly", "er", "ers", "ing", "ion", "ions", "ive", "ivity"]
+ENDINGS += ["ingly", "ively", "ives", "iveness", "ivities", "able", "ables", "ible"]
 WORDS = [*(f"connect{ending}" for ending in ENDINGS), "the", "fox", "foxes", "red-fox", "redFox", "море"]
 WEIGHTS = {"title": 2.0, "text": 1.0, "tag": 0.25}
 
@@ -32,7 +34,7 @@ def test_a_term_lists_its_rows_in_order_with_their_weighted_counts_and_spellings
                 for word in split(body.get(field, "")):
                     term = term_of[word.text]
                     counts[term][row] += 16 * weight
-                    forms[term][row] |= 1 << min(spellings[term].index(word.text), 7)
+                    forms[term][row] |= 1 << min(spellings[term].index(word.text), OWN_FORMS)
         vocabulary = segment.inverted.vocabulary
         for at, term in enumerate(segment.terms.tolist()):
             own = vocabulary.form_words[slice(*vocabulary.form_offsets[at : at + 2])]
@@ -40,7 +42,7 @@ def test_a_term_lists_its_rows_in_order_with_their_weighted_counts_and_spellings
                 (row, count, forms[term][row]) for row, count in counts[term].items()
             ], term
             assert [words[word] for word in own] == spellings[term]
-        assert len(spellings["connect"]) > 8 or start
+        assert len(spellings["connect"]) > OWN_FORMS + 1 or start
 
 
 def test_parts_of_words_and_whole_numbers_are_terms_that_the_basis_leaves_out():

@@ -11,8 +11,9 @@ from clsi_server.search.request import SearchRequest, SimilarRequest
 from clsi_server.settings import Settings
 from tests.indexes import generation_of
 
-STEMS = "garden market engine planet silver window harbour violin carpet lantern meadow pepper rocket saddle".split()
-WORDS = [*(stem + ending for stem in STEMS for ending in ("", "s", "ing", "wood", "light", "house")), "the", "AB-12"]
+STEMS = "garden market engine planet silver window harbour violin carpet lantern meadow pepper rocket saddle"
+ENDINGS = "", "s", "ing", "wood", "light", "house"
+WORDS = [*(stem + ending for stem in STEMS.split() for ending in ENDINGS), "the", "AB-12"]
 
 
 def document(rng):
