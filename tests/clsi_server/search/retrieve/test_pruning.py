@@ -187,3 +187,31 @@ def test_kept_frequencies_follow_writes_and_do_not_leak_between_snapshots():
     for snapshot, plain, fields in checks + checks[::-1]:
         answer = ask(snapshot, WORDS[:3], mode="keyword", match="any", search_fields=fields)
         check_page(answer, plain.scores(WORDS[:3]), 10)
+
+
+@pytest.mark.parametrize("change", ["a count is raised", "a length is lowered", "the mean length grows"])
+def test_a_block_that_was_poor_when_it_was_built_is_read_once_it_may_be_the_best(change):
+    word, filler, fields = WORDS[0], f" {WORDS[1]}", {"title": 0.0625, "text": 1, "notes": 1}
+    blank = dict.fromkeys(fields, "")
+    rising, changed = {
+        "a count is raised": ({"title": word, "text": filler * 20}, {"title": 100}),
+        "a length is lowered": ({"text": word, "notes": filler * 40}, {"notes": 0.0625}),
+        "the mean length grows": ({"text": f"{word} {word}" + filler * 100}, {}),
+    }[change]
+    # In each segment, a few fair documents lie in other blocks than the one that rises.
+    poor, fair = {"text": word + filler * 30}, {"text": word + filler * 8}
+    documents = {
+        f"d{n:04}": blank | (rising if n % 1000 == 700 else fair if n % 1000 < 20 else poor) for n in range(4000)
+    }
+    settings = {"language": "other", "searchable": fields, "collocations": False, "rank": 1}
+    snapshot = Snapshot.of(generation_of([documents], segment_bytes=350_000, **settings), 1)
+    if not changed:
+        snapshot, documents = written(snapshot, documents, {"long": blank | {"text": filler * 1_500_000}})
+    weights = fields | changed
+    expected = Plain(documents, weights).scores([word])
+
+    answer = ask(snapshot, [word], mode="keyword", search_fields=[f"{field}^{weights[field]}" for field in weights])
+
+    assert len(snapshot.segments) > 2
+    assert [hit.id for hit in answer.hits[:4]] == ["d0700", "d1700", "d2700", "d3700"]
+    check_page(answer, expected, 10)
