@@ -24,7 +24,7 @@ from clsi_server.search.rerank.constants import (
 from clsi_server.search.rerank.reranker import features_of, rerank
 from clsi_server.search.rerank.weights import column_weights
 from clsi_server.search.retrieve.bm25 import UNCAPPED, Scored, Scoring, keep_above, score_rows
-from clsi_server.search.retrieve.keywords import LEAST_SHARE, good_matches, overlaid
+from clsi_server.search.retrieve.keywords import LEAST_SHARE, best_of, good_matches, overlaid
 from clsi_server.search.retrieve.links import basis_terms_of, has_any
 from clsi_server.search.retrieve.lists import Asked, Lists
 from clsi_server.search.retrieve.pruning import Cut, score_union
@@ -74,16 +74,17 @@ def rank(
     weights = column_weights(packed, lists, asked, wanted.hybrid, recipe)
     scoring = Scoring(LONGEST if wanted.hybrid else UNCAPPED, asked.inflected)
     pooled = (POOL + (LONG_READ if packed.most_tokens > LONG else 0)) * wanted.hybrid
+    depth = max(pooled + wanted.depth, 1)
     if wanted.match == ALL:
-        matches = Scored(full, score_rows(packed, lists, weights, scoring, full), len(full))
+        matches = best_of(packed, lists, weights, scoring, full, depth)
     elif wanted.match == AUTO:
-        matches = good_matches(packed, lists, weights, scoring, eligible, full, wanted.share)
+        matches = good_matches(packed, lists, weights, scoring, eligible, full, wanted.share, depth)
     else:
-        matches = score_union(packed, lists, weights, scoring, eligible, Cut(pooled + wanted.depth, 0.0, 0.0, True))
+        matches = score_union(packed, lists, weights, scoring, eligible, Cut(depth, 0.0, 0.0, True))
 
     leaders = _rows_at(matches.rows, best(packed, matches.rows, matches.scores, pooled))
     long = _long_among(packed, leaders[POOL:])
-    others, total = _others(packed, lists, asked, weights, scoring, allowed, eligible, matches, leaders, wanted)
+    others, total = _others(packed, lists, asked, weights, scoring, allowed, eligible, full, matches, leaders, wanted)
     if wanted.hybrid and tokens_in(packed, _union(_union(leaders[:POOL], others), long)) * 2 > wanted.most_tokens:
         return Ranked(matches.rows, matches.scores, -1, others)
     pool = _union(_union(leaders[:POOL], others), _best_passages(packed, lists, asked, weights, long, recipe))
@@ -106,6 +107,7 @@ def _others(
     scoring: Scoring,
     allowed: Mask,
     eligible: Mask,
+    full: Ints,
     matches: Scored,
     leaders: Ints,
     wanted: Wanted,
@@ -115,7 +117,7 @@ def _others(
     gains, count = np.empty(len(titled), np.float32), 0
     for i, row in enumerate(asked.title_rows):
         titled[count], gains[count] = row, asked.title_gains[i]
-        count += allowed[row] and (wanted.match != ALL or _has(matches.rows, row))
+        count += allowed[row] and (wanted.match != ALL or _has(full, row))
     if count > TITLES:
         for i, score in enumerate(score_rows(packed, lists, weights, scoring, titled[:count])):
             gains[i] = 4 * gains[i] + score
@@ -131,7 +133,7 @@ def _others(
     others, linked = np.empty(len(near), np.int32), np.empty(0, np.bool_)
     for i, score in enumerate(_bm25_of(packed, lists, weights, scoring, matches, near)):
         row = near[i]
-        matched = score > 0 and eligible[row] if wanted.match == ANY else _has(matches.rows, row)
+        matched = score > 0 and eligible[row] if wanted.match == ANY else _has(matches.rows, row) or _has(full, row)
         if not (matched or _has(certain, row)):
             # A neighbour that has one word of a short query is near by that word, which has been found wanting.
             if score and wanted.share > LEAST_SHARE:

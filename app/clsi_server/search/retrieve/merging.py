@@ -10,7 +10,7 @@ from clsi.kernels.primitives import read_only, wide
 from clsi_server.arrays import Ints, Mask, Offsets
 from clsi_server.index.forward import heads_of, read_row, room_for
 from clsi_server.index.packed import TYPED_BIT, Packed, Part, cuts
-from clsi_server.index.postings import Counts, new_block, next_block, pack_blocks, probe, read_block
+from clsi_server.index.postings import BLOCK, Counts, Postings, new_block, next_block, pack_blocks, probe, read_block
 from clsi_server.index.vocabulary import OWN_FORMS, SHARED_FORM
 from clsi_server.search.retrieve.lists import ANY_FORM, unpack_strings
 from clsi_server.search.retrieve.masks import list_above
@@ -40,7 +40,7 @@ class Merged(NamedTuple):
 
 @kernel
 def resolve(packed: Packed, strings: bytes, given: Offsets) -> tuple[Offsets, int]:
-    """(segments, alternatives, 5), and the number of postings that they cover.
+    """(segments, alternatives, 5), and a bound on the postings that merging them reads through.
 
     `given` has each alternative's column, kind and weight. `strings` has its least text, and the first past it.
     """
@@ -56,9 +56,14 @@ def resolve(packed: Packed, strings: bytes, given: Offsets) -> tuple[Offsets, in
             for side in (LOW, HIGH):
                 start, end = offsets[2 * i + side], offsets[2 * i + side + 1]
                 found = entry[side] = prefix_bound(texts, bounds, found, len(bounds) - 1, 0, data, start, end, False)
+            previous = -1
             for id in range(entry[LOW], entry[HIGH]):
                 term = id if of_terms else word_terms[id]
-                postings += 10 + offsets_of_terms[term + 1] - offsets_of_terms[term]
+                is_read = term != previous and not (given[i, 1] == A_PREFIX and is_stop(part, term))
+                postings, previous = (
+                    postings + 4 + (offsets_of_terms[term + 1] - offsets_of_terms[term]) * is_read,
+                    term,
+                )
     return table, postings
 
 
@@ -73,13 +78,13 @@ def merge(
 ) -> Merged:
     """A row's posting is that of its best alternative, and `runs` are further rows, ascending.
 
-    `size` is the number of postings that the alternatives cover. A completion that is a stop word has a long list and
+    `size` is the bound on postings that `resolve` gave. A completion that is a stop word has a long list and
     says next to nothing, so it only completes the rows of `context`. The merge may read `most` tokens of documents
     whose postings do not tell their words apart.
     """
     bests, entries = (
         np.zeros(packed.most_rows + 64, np.int16),
-        np.empty(min(size + len(runs), len(packed.live)), np.int64),
+        np.empty(min(size + len(runs) + len(context), len(packed.live)), np.int64),
     )
     bounds, in_context, in_runs = (
         np.zeros(len(packed.starts), np.int32),
@@ -120,11 +125,13 @@ def _add(
     counts, held_forms, (rows, codes) = postings.counts, postings.forms, block
     typed, scale = TYPED_BIT * (entry[WEIGHT] == FULL), 1024 * entry[WEIGHT] // FULL
     terms, covered = _terms_of(part, alternatives, entry)
+    every, unpacked = Postings(postings.data, postings.headers, counts, held_forms, False), -1
     for k, term in enumerate(terms):
         posting, end, forms = wide(offsets[term]), wide(offsets[term + 1]), covered[k]
         if forms & _STOP_WORD:
             found = np.empty(len(context), np.int32)
             probe(postings, posting, end, context, first, found, block)
+            unpacked = -1
             for i in range(len(found)):
                 if found[i] >= 0 and held_forms[found[i]] & forms:
                     bests[context[i] - first] = max(bests[context[i] - first], 1)
@@ -132,16 +139,24 @@ def _add(
         # Where the shared bit is doubtful, a second pass reads the documents that have only that.
         sure = forms & ~(SHARED_FORM | _DOUBTFUL) if forms & _DOUBTFUL else forms
         while posting < end:
-            count, posting = read_block(postings, posting, end, block), next_block(posting)
-            for i in range(count):
-                row, code = np.uint32(rows[i]), np.uint32(codes[i])
+            # The terms of a prefix are mostly rare and side by side, so a block is unpacked once for all its lists.
+            # Each list's rows then run on from the last row of the list before it.
+            if posting // BLOCK != unpacked:
+                unpacked = posting // BLOCK
+                read_block(every, unpacked * BLOCK, next_block(posting), block)
+            low, high = posting % BLOCK, min(end - unpacked * BLOCK, BLOCK)
+            base, posting = rows[np.uint64(max(low - 1, 0))] * (low > 0), next_block(posting)
+            for i in range(np.uint64(low), np.uint64(high)):
+                row, code = np.uint32(rows[i] - base), np.uint32(codes[i])
                 value = typed | max(min(counts[code] * scale >> 10, _LARGEST_COUNT), 1)
-                bests[row] = max(bests[row], value * ((held_forms[code] | ANY_FORM) & sure != 0))
-            for i in range(count if forms & _DOUBTFUL else 0):
-                value = typed | max(min(counts[codes[i]] * scale >> 10, _LARGEST_COUNT), 1)
-                if held_forms[codes[i]] & forms == SHARED_FORM and bests[rows[i]] < value and most >= 0:
-                    most, text, _ = find_word(part, wide(rows[i]), entry[LOW], entry[HIGH], most)
-                    bests[rows[i]] = max(bests[rows[i]], value * (text >= 0))
+                held = (held_forms[code] | ANY_FORM * (counts[code] > 0)) & sure != 0
+                bests[row] = max(bests[row], value * held)
+            for j in range(low, high if forms & _DOUBTFUL else 0):
+                row, code = np.uint32(rows[j] - base), np.uint32(codes[j])
+                value = typed | max(min(counts[code] * scale >> 10, _LARGEST_COUNT), 1)
+                if held_forms[code] & forms == SHARED_FORM and bests[row] < value and most >= 0:
+                    most, text, _ = find_word(part, wide(row), entry[LOW], entry[HIGH], most)
+                    bests[row] = max(bests[row], value * (text >= 0))
     return most
 
 

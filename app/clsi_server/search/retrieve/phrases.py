@@ -26,6 +26,7 @@ class Phrase(NamedTuple):
     by_term: bool  # the ids are of terms, and a word may then also be read as its parts, one after another
     ids: Offsets  # a hash table of the ids, with -1 in its free slots
     masks: Offsets  # (slots, words) the positions of each slot's id
+    openings: int  # bit (id mod 64) is set for the ids that may stand first
     states: Offsets  # (3, words) room for the state before the current word, after it, and after its parts so far
 
 
@@ -35,13 +36,15 @@ def compile_phrase(choices: Offsets, by_term: bool) -> Phrase:
     while slots < 2 * choices.size:
         slots *= 2
     ids, masks = np.full(slots, -1, np.int64), np.zeros((slots, words), np.int64)
+    openings = 0
     for position in range(len(choices)):
         for id in choices[position]:
             if id >= 0:
                 slot = _slot(ids, id)
                 ids[slot] = id
                 masks[slot, position >> 6] |= 1 << (position & 63)
-    return Phrase(choices, by_term, ids, masks, np.zeros((3, words), np.int64))
+                openings |= int(position == 0) << (id & 63)
+    return Phrase(choices, by_term, ids, masks, openings, np.zeros((3, words), np.int64))
 
 
 @leaf
@@ -56,19 +59,24 @@ def _slot(ids: Offsets, id: int) -> int:
 def find_phrase(part: Part, tokens: Ints, phrase: Phrase, at: int, end: int) -> int:
     """The last token of the phrase's first occurrence among the tokens from `at` up to `end`, or -1."""
     word_terms, first_part, joined = part.word_terms, part.first_part, part.joined
-    choices, by_term, ids, masks, states = phrase
-    last, in_parts, words = len(choices) - 1, False, states.shape[1]
+    choices, by_term, ids, masks, openings, states = phrase
+    last, under_way, in_parts, words = len(choices) - 1, 0, False, states.shape[1]
     for i in range(words):
         states[_BEFORE, i] = states[_AFTER, i] = states[_PARTS, i] = 0
     while at < end:
         word = tokens[np.uint64(at)]
-        slot, is_part = _slot(ids, word_terms[np.uint32(word)] if by_term else word), first_part <= word < joined
-        carry, to = 1, _PARTS if is_part else _AFTER
+        id = word_terms[np.uint32(word)] if by_term else word
+        if not (under_way or openings >> (id & 63) & 1):
+            at += 1
+            continue
+        slot, is_part = _slot(ids, id), first_part <= word < joined
+        under_way, carry, to = 0, 1, _PARTS if is_part else _AFTER
         for i in range(words):
             if word >= joined:
                 states[_BEFORE, i], states[_AFTER, i], states[_PARTS, i] = states[_AFTER, i] | states[_PARTS, i], 0, 0
             before = states[_PARTS if is_part and in_parts else _BEFORE, i]
             states[to, i] = (before << 1 | carry) & masks[slot, i] | (0 if is_part else states[to, i])
+            under_way |= states[_BEFORE, i] | states[_AFTER, i] | states[_PARTS, i]
             carry = (before >> 63) & 1
         if states[to, last >> 6] >> (last & 63) & 1:
             return at

@@ -10,6 +10,8 @@ from clsi_server.index.postings import BLOCK, Block, Postings, new_block, next_b
 from clsi_server.search.retrieve.lists import END, MERGED, START, Lists, postings_of
 
 ALL = 2**62
+# Probing for a row costs as much as marking this many postings.
+_DENSE = 8
 
 
 @leaf
@@ -83,11 +85,7 @@ def intersect(packed: Packed, lists: Lists, columns: Ints, allowed: Mask) -> Int
             posting, end = table[at, columns[i], START], table[at, columns[i], END]
             postings = postings_of(packed, part, lists, table[at, columns[i], MERGED])
             if turn:
-                probe(postings, posting, end, own[:count], 0, codes, block)
-                tried, count = count, 0
-                for j in range(np.uint64(tried)):
-                    own[np.uint64(count)] = own[j]
-                    count += codes[j] >= 0
+                count = _thinned(postings, posting, end, own[:count], codes, block, len(part.shapes))
             while not turn and posting < end:
                 count += read_allowed(postings, posting, end, Block(own[count:], codes), mask)
                 posting = next_block(posting)
@@ -97,3 +95,24 @@ def intersect(packed: Packed, lists: Lists, columns: Ints, allowed: Mask) -> Int
             own[i] += first
         filled += count
     return found[:filled]
+
+
+@inlined
+def _thinned(postings: Postings, posting: int, end: int, rows: Ints, codes: Ints, block: Block, size: int) -> int:
+    """Keep those of a segment's rows that a list has. Returns their number."""
+    kept = 0
+    if _DENSE * len(rows) < max(end - posting, size // _DENSE):
+        probe(postings, posting, end, rows, 0, codes, block)
+        for i in range(len(rows)):
+            rows[np.uint64(kept)] = rows[i]
+            kept += codes[i] >= 0
+        return kept
+    held, unpacked = np.zeros(size, np.uint8), block.rows
+    while posting < end:
+        for i in range(read_block(postings, posting, end, block)):
+            held[np.uint32(unpacked[i])] = 1
+        posting = next_block(posting)
+    for i in range(len(rows)):
+        rows[np.uint64(kept)] = row = rows[i]
+        kept += held[np.uint32(row)]
+    return kept

@@ -58,8 +58,7 @@ def score_union(packed: Packed, lists: Lists, weights: Floats, scoring: Scoring,
             floor = _raised(floor, score_rows(packed, lists, weights, scoring, hopeful[:count]), cut)
         needed, unit = max(_SURE * scale * (floor - unread), 0.0), part.length_unit / packed.mean_length
         _sift(marks, part.coarse_lengths, needed * _SHORTEST, needed * K1 * B * unit, scoring.longest / unit)
-        count = list_above(marks, size, mask, 0, first, hopeful)
-        marks[: size + 64] = 0
+        count = _taken(marks, hopeful[: list_above(marks, size, mask[:0], 0, 0, hopeful)], mask, first)
         found = score_rows(packed, lists, weights, scoring, hopeful[:count])
         if filled + count > len(rows):
             rows = np.concatenate((rows[:filled], np.empty(count + filled // 2, np.int32)))
@@ -161,6 +160,17 @@ def _sift(marks: Bytes, lengths: Bytes, base: float, slope: float, longest: floa
     for i in range(len(lengths)):
         needed = min(np.uint16(start + np.uint16(step * np.uint16(min(lengths[i], cap)))), most)
         marks[i] = np.uint16(np.uint16(marks[i]) * np.uint16(64)) > needed
+
+
+@leaf
+def _taken(marks: Bytes, rows: Ints, allowed: Mask, first: int) -> int:
+    """Clear these rows' marks, and keep the allowed ones as rows of the snapshot. Returns their number."""
+    kept = 0
+    for i in range(len(rows)):
+        row = np.uint32(rows[i])
+        marks[row], rows[np.uint64(kept)] = 0, first + row
+        kept += allowed[row] if len(allowed) else 1
+    return kept
 
 
 @kernel
