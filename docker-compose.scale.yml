@@ -84,6 +84,7 @@ services:
   dask-worker:
     <<: *dask
     command: [dask, worker, "tcp://scheduler:8786", --no-dashboard]
+    environment: *s3-client
     depends_on:
       scheduler: {condition: service_healthy}
 

@@ -17,7 +17,8 @@ _TRICKLE_SECONDS, _TRICKLE_PER_HELD = 60, 0.1
 _BYTES_TO_MERGE, _BYTES_TO_FILL = 12_800, 950
 # An upload is taken to be over after a pause, which is longer after a large request and before a long rebuild.
 _PAUSE_SECONDS, _PAUSE_PER_WRITTEN, _PAUSE_PER_HELD = 0.2, 40e-6, 1e-6
-# Writes that never pause get a rebuild after this delay. It grows with each change, so that a fast upload ends first.
+# Writes that never pause get a rebuild after this delay. It grows with each change, so that a fast upload ends first,
+# and its cap grows with the collection, so that the rebuilds of a long upload cost in proportion to it.
 _DELAY_SECONDS, _DELAY_PER_CHANGE, _MOST_DELAY_SECONDS = 10, 150e-6, 90
 _BACKOFF_SECONDS = 20
 
@@ -41,7 +42,8 @@ def due_at(collection: Collection, activity: Activity) -> float | None:
         return None
     generation, pending = collection.generation, collection.changes - collection.generation_changes
     held = generation.documents if generation else 0
-    delay = min(_DELAY_SECONDS + _DELAY_PER_CHANGE * pending, _MOST_DELAY_SECONDS)
+    learnt_from = max(held - generation.merged, 0) if generation else 0
+    delay = min(_DELAY_SECONDS + _DELAY_PER_CHANGE * pending, _MOST_DELAY_SECONDS + _DELAY_PER_CHANGE * learnt_from)
     due = min(_paused_at(collection, activity), activity.first_at + delay)
     if generation and not collection.stale and pending < _CHANGED_SHARE * held:
         return max(due, activity.first_at + max(_TRICKLE_SECONDS, _TRICKLE_PER_HELD * held))
