@@ -13,9 +13,9 @@ from tests.indexes import snapshot_of, topical_documents
 
 @pytest.fixture(scope="module", params=[100, 20_000], ids=["in lists", "exact"])
 def indexed(request):
-    later = topical_documents(300, seed=1) | {f"d{n}": None for n in range(400, 9000, 20)}
+    later = topical_documents(300, seed=1) | {f"d{n}": None for n in range(400, 15_000, 20)}
     with patch.object(learning, "EXACT_DOCUMENTS", request.param):
-        snapshot = snapshot_of(topical_documents(9000), later, segment_bytes=500_000, rank=16)
+        snapshot = snapshot_of(topical_documents(15_000), later, segment_bytes=500_000, rank=16)
     assert len(snapshot.segments) > 3
     return snapshot, snapshot.vectors(np.arange(snapshot.size, dtype=np.int32))
 
