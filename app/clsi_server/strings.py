@@ -187,7 +187,7 @@ def span_of(heads: NDArray[np.uint64], size: int, piece: Bytes, start: int, end:
     """From a table's `heads`, a short range of it that has all the strings that begin with piece[start:end]."""
     least = head(piece, start, end)
     most = least | (~np.uint64(0) >> np.uint64(8 * (end - start)) if end - start < 8 else np.uint64(0))
-    low = bisect(heads, 0, len(heads), least)  # type: ignore[arg-type]
+    low = bisect(heads, 0, len(heads), least)
     high = low
     if low < len(heads) and heads[low] <= most:
         high = gallop(heads, low, len(heads), most + np.uint64(1)) if ~most else len(heads)

@@ -64,7 +64,7 @@ def exact_leaf(function: Function) -> Function:
     return cast(Function, _compile(function, **_INLINED, _nrt=False, fastmath=False))
 
 
-def _compile(function: Callable[..., object], **options: bool) -> Any:
+def _compile(function: Callable[..., object], **options: Any) -> Any:
     # An option that is not given would be inherited from whichever kernel first calls this one.
     compiled: Any = numba.njit(**OPTIONS | options)(function)
     # Left alone, numba compiles a function anew for each constant that another kernel passes to it.

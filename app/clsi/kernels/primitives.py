@@ -142,7 +142,7 @@ def _define_borrowed(_: Any, value: Any) -> Any:
             array = context.make_array(kind)(context, builder, item)
             array.meminfo, array.parent = array.meminfo.type(None), array.parent.type(None)
             return array._getvalue()
-        for place, inner in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+        for place, inner in enumerate(cast(Any, kind) if isinstance(kind, types.BaseTuple) else []):
             item = builder.insert_value(
                 item, without_owner(context, builder, inner, builder.extract_value(item, place)), place
             )

@@ -8,7 +8,6 @@ import os
 import struct
 import unicodedata
 from collections.abc import Iterator
-from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -80,8 +79,6 @@ def load(path: Path, kind: type[Value]) -> Value:
         with path.open("rb") as file:
             start = _verify(file)
             mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        with suppress(AttributeError, OSError):  # Searches jump about, and wait less for addresses in huge pages.
-            mapped.madvise(mmap.MADV_HUGEPAGE)
 
         def array(_: int, reference: memoryview) -> Any:
             offset, dtype, shape = msgspec.msgpack.decode(reference)

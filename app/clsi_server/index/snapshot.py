@@ -67,10 +67,11 @@ class Snapshot:
                 length += _length_without(segment, np.flatnonzero(~self.live_in(at)).astype(np.int32))
             return replace(self, segments=segments, total_length=length, searchable=searchable)
 
-        return remembered(self._variants, repr(searchable), make)
+        key = (*searchable.weights.items(), searchable.automatic, searchable.titles_of is None)
+        return remembered(self._variants, key, make)
 
     @lazy
-    def _variants(self) -> "dict[str, Snapshot]":
+    def _variants(self) -> "dict[object, Snapshot]":
         return {}
 
     @lazy
