@@ -183,6 +183,14 @@ def prefix_bound(
 
 
 @leaf
+def find_piece(data: Bytes, offsets: Ints, piece: Bytes, start: int, end: int) -> int:
+    """The index of piece[start:end] in a sorted table, or -1."""
+    at = prefix_bound(data, offsets, 0, len(offsets) - 1, 0, piece, start, end, False)
+    fits = at < len(offsets) - 1 and offsets[at + 1] - offsets[at] == end - start
+    return at if fits and compare_piece(data, offsets, at, 0, piece, start, end) == 0 else -1
+
+
+@leaf
 def span_of(heads: NDArray[np.uint64], size: int, piece: Bytes, start: int, end: int) -> tuple[int, int]:
     """From a table's `heads`, a short range of it that has all the strings that begin with piece[start:end]."""
     least = head(piece, start, end)

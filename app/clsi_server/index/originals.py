@@ -18,10 +18,11 @@ class Original:
 
     __slots__ = ("_leaves", "_row", "_segment", "_value")
 
-    def __init__(self, segment: Segment, row: int) -> None:
+    def __init__(self, segment: Segment, row: int, body: msgspec.Raw | None = None) -> None:
+        """`body` is the whole document, where the caller has it at hand."""
         self._segment, self._row = segment, row
         spend(NS_A_PARSED_BYTE * segment.batch.bodies.sizes.item(row))
-        self._value: dict[str, Any] = msgspec.json.decode(segment.batch.bodies.view(row))
+        self._value: dict[str, Any] = msgspec.json.decode(segment.batch.bodies.view(row) if body is None else body)
         self._leaves: dict[str, Leaves] = {}
 
     def texts(self, field: str, count: int) -> list[str]:

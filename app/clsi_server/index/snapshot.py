@@ -12,6 +12,7 @@ from clsi_server.arrays import Floats, Ints, Mask, frozen
 from clsi_server.budget import spend
 from clsi_server.errors import no_document
 from clsi_server.index.generation import Generation
+from clsi_server.index.ids import live_row
 from clsi_server.index.leaders import best
 from clsi_server.index.merge import merge_batches
 from clsi_server.index.model import Model
@@ -19,7 +20,6 @@ from clsi_server.index.packed import NO_DELETIONS, Deletions, Packed, pack
 from clsi_server.index.searchable import Searchable, title_by_name
 from clsi_server.index.segment import Segment, build_segment
 from clsi_server.lazy import lazy, remembered
-from clsi_server.strings import Strings
 
 # Each segment costs every search some microseconds, and each merge costs more than a write. The smallest tail segments
 # are merged, up to one that is _GROWTH times their size, once they number _FEWEST_MERGED. Those with many rows wait
@@ -227,18 +227,10 @@ class Snapshot:
 
     def row_of(self, *ids: str) -> int:
         """The row of the live document that has the first of these ids that any has, or -1."""
-        wanted, best = Strings.of(ids), (len(ids), -1)
-        for segment, start in zip(self.segments, self.starts, strict=True):
-            for which, row in enumerate(segment.batch.ids.find(wanted).tolist()):
-                if row >= 0 and self.live[start + row]:
-                    best = min(best, (which, start + row))
-        return best[1]
-
-    def has_words(self, words: list[str]) -> list[bool]:
-        """Which words any segment has, even if only in documents that are gone."""
-        wanted = Strings.of(words)
-        found: list[bool] = np.any([each.batch.words.find(wanted) >= 0 for each in self.segments], axis=0).tolist()
-        return found
+        for id in dict.fromkeys(ids):
+            if (row := live_row(self.packed, id.encode())) >= 0:
+                return row
+        return -1
 
     def require_row(self, id: str, visible: Mask | None = None) -> int:
         """The row of a live document. One that is not visible does not exist."""

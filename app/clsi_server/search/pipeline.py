@@ -62,6 +62,7 @@ def similar(
     if request.id is None:
         query = like_text(snapshot, request.text or "", scope, visible)
     else:
+        spend(len(scope) // 4)
         row, others = snapshot.require_row(request.id, visible), scope.copy()
         others[row] = False
         query = like_document(snapshot, row, frozen(others), visible)
@@ -158,9 +159,10 @@ def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, st
         page = first_sorted(snapshot, rows, scores, request.sort, end)[request.offset :]
     else:
         page = snapshot.best(rows, scores, end)[request.offset :]
-    hits = render(query, rows.take(page), scores.take(page), request)
+    shown = rows.take(page)
+    hits = render(query, shown, scores.take(page), request)
     if request.explain:
-        explain(hits, rows.take(page), query, matches, plan)
+        explain(hits, shown, query, matches, plan)
     warnings = warnings_of(snapshot, request, visible, [*plan.warnings, *query.warnings], matches.total)
     took = round((perf_counter() - started) * 1000, 3)
     corrections, mode = query.corrections or None, plan.mode if snapshot.model.space.rank else "keyword"

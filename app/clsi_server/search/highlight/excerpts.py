@@ -1,9 +1,10 @@
 """The best stretches of a hit's texts, for highlights and for passages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
@@ -11,6 +12,7 @@ from clsi_server.arrays import Bytes, Ints, Mask
 from clsi_server.budget import spend
 from clsi_server.index import Segment, Snapshot
 from clsi_server.index.originals import Original
+from clsi_server.search.answer import Hit
 from clsi_server.search.highlight.matches import (
     END,
     END_MATCH,
@@ -40,8 +42,7 @@ _NEW_LINE, _SPACE, _DOT, _QUESTION, _EXCLAMATION = b"\n .?!"
 _FULL_STOPS = tuple(map(ord, "。！？।؟"))
 
 
-@dataclass(slots=True)
-class Source:
+class Source(msgspec.Struct, gc=False):
     """A text that has matches."""
 
     hit: int  # a place on the page
@@ -65,34 +66,49 @@ class _Shape(NamedTuple):
     with_markup: bool
 
 
-def find_excerpts(query: Query, rows: Ints, width: int, count: int, *, passages: bool) -> Iterator[Excerpts]:
+class _Document(msgspec.Struct, gc=False):
+    hit: int
+    segment: Segment
+    row: int  # in the segment
+    body: msgspec.Raw | None
+
+
+def find_excerpts(
+    query: Query, rows: Ints, whole: Sequence[Hit], width: int, count: int, *, passages: bool
+) -> Iterator[Excerpts]:
     """Up to `count` windows of about `width` characters in each source of the rows, a few hits at a time.
 
+    `whole` has the rows' hits if those hold whole documents, and else is empty.
     Passages keep their markup, since their offsets are into the stored text, and each hit's longest text has one.
     """
-    patterns, shape = query_patterns(query), _Shape(width, count, passages)
-    for segment, local, hits in _groups(query.terms.snapshot, rows):
-        table, matches = find_marks(patterns, segment, local, always_longest=passages)
+    packed, patterns, shape = query.terms.snapshot.packed, query_patterns(query), _Shape(width, count, passages)
+    for group, documents in _groups(query.terms.snapshot, rows, whole):
+        table, matches = find_marks(patterns, packed, group, always_longest=passages)
         unmatched = _long_and_unmatched(table, matches) if query.vector is not None else []
         for source in unmatched:
             hit, text = table[source, HIT], table[source, TEXT]
-            row = local[hit : hit + 1]
-            sources, near = find_marks(
-                related_patterns(query, segment, row[0], text), segment, row, always_longest=True
-            )
-            yield _excerpts(segment, row.tolist(), [hits[hit]], sources[sources[:, TEXT] == text], near, shape)
+            related = related_patterns(query, documents[hit].segment, documents[hit].row, text)
+            sources, near = find_marks(related, packed, group[hit : hit + 1], always_longest=True)
+            yield _excerpts([documents[hit]], sources[sources[:, TEXT] == text], near, shape)
         table = np.delete(table, unmatched, axis=0) if unmatched else table
-        yield _excerpts(segment, local.tolist(), hits, table, matches, shape)
+        yield _excerpts(documents, table, matches, shape)
 
 
-def _groups(snapshot: Snapshot, rows: Ints) -> Iterator[tuple[Segment, Ints, list[int]]]:
-    """Hits to read together: their segment, their rows in it, and their places on the page."""
+def _groups(snapshot: Snapshot, rows: Ints, whole: Sequence[Hit]) -> Iterator[tuple[Ints, list[_Document]]]:
+    """Hits to read together: their rows, ascending, and their documents."""
     order = rows.argsort()
-    for segment, local, where in snapshot.by_segment(rows.take(order)):
-        hits, sizes = order[where].tolist(), segment.batch.bodies.sizes.data
-        step = len(hits) if sum(map(sizes.__getitem__, local.tolist())) < _BYTES_TOGETHER else 1
-        for first in range(0, len(hits), step):
-            yield segment, local[first : first + step], hits[first : first + step]
+    rows, first, size = rows.take(order), 0, 0
+    documents: list[_Document] = []
+    for hit, row in zip(order.tolist(), rows.tolist(), strict=True):
+        segment, local = snapshot.locate(row)
+        own = segment.batch.bodies.sizes.item(local)
+        if documents and size + own > _BYTES_TOGETHER:
+            yield rows[first : first + len(documents)], documents
+            first, size, documents = first + len(documents), 0, []
+        documents.append(_Document(hit, segment, local, whole[hit].document if whole else None))
+        size += own
+    if documents:
+        yield rows[first:], documents
 
 
 def _long_and_unmatched(table: Ints, matches: Ints) -> list[int]:
@@ -104,20 +120,18 @@ def _long_and_unmatched(table: Ints, matches: Ints) -> list[int]:
     ]
 
 
-def _excerpts(
-    segment: Segment, rows: list[int], hits: list[int], table: Ints, matches: Ints, shape: _Shape
-) -> Excerpts:
+def _excerpts(documents: list[_Document], table: Ints, matches: Ints, shape: _Shape) -> Excerpts:
     width, count, with_markup = shape
-    sources, lengths, names, read, field_read = [], [], {}, -1, -1
+    sources, lengths, read, field_read = [], [], -1, -1
     for hit, _, field, item, items, _, _, _ in table.tolist():
         if hit != read:
-            document, read, field_read = Original(segment, rows[hit]), hit, -1
+            document, read, field_read = documents[hit], hit, -1
+            original = Original(document.segment, document.row, document.body)
         if field != field_read:
-            if field not in names:
-                names[field] = segment.batch.fields[field]
-            texts, field_read = document.texts(names[field], items), field
+            name, field_read = document.segment.batch.fields[field], field
+            texts = original.texts(name, items)
         text = texts[item] if with_markup else strip_markup(texts[item])
-        sources.append(Source(hits[hit], names[field], item if items > 1 else None, text))
+        sources.append(Source(document.hit, name, item if items > 1 else None, text))
         lengths.append(len(text))
     spend((40 + 5 * count) * sum(lengths) + 5000 * count * len(sources))
     shown = [source.text for source in sources]

@@ -1,12 +1,14 @@
 """Highlights: for each searched field with a match, its best snippet as escaped HTML."""
 
 import html
+from collections.abc import Sequence
 
 import numpy as np
 
 from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Ints
 from clsi_server.budget import add_to_answer
+from clsi_server.search.answer import Hit
 from clsi_server.search.highlight.excerpts import HIGH, LOW, SOURCE, find_excerpts
 from clsi_server.search.highlight.matches import END, END_MATCH, FIRST_MATCH, START, STRENGTH, WEAK
 from clsi_server.search.query.graph import Query
@@ -19,11 +21,11 @@ _NEXT, _OPEN, _CLOSE = range(3)
 _SPACE = ord(" ")
 
 
-def highlights_of(query: Query, rows: Ints) -> list[dict[str, str]]:
+def highlights_of(query: Query, rows: Ints, whole: Sequence[Hit]) -> list[dict[str, str]]:
     """Of each row. One that has no match gets an unmarked snippet of its longest text."""
     highlights: list[dict[str, str]] = [{} for _ in range(len(rows))]
     scores: dict[tuple[int, str], int] = {}
-    for found in find_excerpts(query, rows, _WIDTH, 1, passages=False):
+    for found in find_excerpts(query, rows, whole, _WIDTH, 1, passages=False):
         marked = html.escape(str(_mark(found.points, found.table, found.matches, found.windows).data, "utf-32-le"))
         add_to_answer(len(marked))
         snippets = marked.replace(chr(_OPEN), "<mark>").replace(chr(_CLOSE), "</mark>").split(chr(_NEXT))

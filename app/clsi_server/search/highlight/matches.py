@@ -11,13 +11,15 @@ from clsi.kernels.compiled import inlined, kernel, leaf
 from clsi_server.arrays import Ints
 from clsi_server.budget import spend
 from clsi_server.index import Segment
-from clsi_server.index.forward import Texts
-from clsi_server.index.packed import Part, part_of
+from clsi_server.index.forward import Texts, unpack
+from clsi_server.index.packed import Packed, Part, cuts
 from clsi_server.index.vocabulary import Lexicon
 from clsi_server.search.query.graph import Column, Query
+from clsi_server.search.retrieve.lists import pack_strings, unpack_strings
 from clsi_server.search.retrieve.merging import A_TERM, is_stop
 from clsi_server.search.retrieve.phrases import Phrase, compile_phrase, find_phrase
-from clsi_server.strings import Strings
+from clsi_server.search.retrieve.sizes import tokens_in
+from clsi_server.strings import find_piece, prefix_bound
 
 # How a match is shown. A weak one, such as a lone syllable of a longer word, is marked only where no strong one is.
 UNMARKED, WEAK, STRONG = 0, 1, 2
@@ -30,6 +32,7 @@ HIT, TEXT, FIELD, ITEM, ITEMS, FIRST_MATCH, END_MATCH, TOKENS = range(8)
 # Weights are integers, so that adding and taking away leaves nothing behind.
 _UNIT = 1000
 _RELATED_TERMS = 8
+_PLAIN = Column()
 
 _SPELLINGS: WeakKeyDictionary[Lexicon, dict[str, list[tuple[str, ...]]]] = WeakKeyDictionary()
 
@@ -38,9 +41,10 @@ _SPELLINGS: WeakKeyDictionary[Lexicon, dict[str, list[tuple[str, ...]]]] = WeakK
 class Patterns:
     """Runs of terms to look for, and ranges of single words."""
 
-    terms: Strings  # those of every run, end to end
-    table: Ints  # of each run: where it starts and ends in `terms`, its weight and its strength
-    words: list[tuple[str, str, int]]  # the least word, the first past them, and their weight
+    strings: bytes  # the terms of every run, end to end; then of each range, its least word and the first past it
+    terms: int  # how many of those are terms
+    table: Ints  # of each run: where it starts and ends among the terms, its weight and its strength
+    weights: Ints  # of each range
 
     @staticmethod
     def of(runs: list[tuple[tuple[str, ...], int, int]], words: Sequence[tuple[str, str, int]] = ()) -> "Patterns":
@@ -49,7 +53,9 @@ class Patterns:
         for parts, weight, strength in runs:
             table += len(terms), len(terms) + len(parts), weight, strength
             terms += parts
-        return Patterns(Strings.of(terms), np.array(table, np.int32).reshape(-1, 4), list(words))
+        strings = pack_strings(terms + [bound for low, high, _ in words for bound in (low, high)])
+        weights = np.array([weight for _, _, weight in words], np.int32)
+        return Patterns(strings, len(terms), np.array(table, np.int32).reshape(-1, 4), weights)
 
 
 def query_patterns(query: Query) -> Patterns:
@@ -62,7 +68,7 @@ def query_patterns(query: Query) -> Patterns:
     for column, (text, count, weight) in enumerate(zip(texts, query.counts, weights, strict=True)):
         if not (count and weight):
             continue
-        own = query.columns.get(column) or Column()
+        own = query.columns.get(column, _PLAIN)
         terms = [] if own.optional else [text]
         for each in own.alternatives:
             if each.kind == A_TERM:
@@ -90,24 +96,16 @@ def related_patterns(query: Query, segment: Segment, row: int, text: int) -> Pat
     )
 
 
-def find_marks(patterns: Patterns, segment: Segment, rows: Ints, *, always_longest: bool) -> tuple[Ints, Ints]:
-    """The sources among the rows' searched texts, and their matches.
+def find_marks(patterns: Patterns, packed: Packed, rows: Ints, *, always_longest: bool) -> tuple[Ints, Ints]:
+    """The sources among the searched texts of ascending rows, and their matches.
 
     A row with no match still has a source: its longest text, with one empty match of weight 0 at its start.
     With `always_longest`, so has every row whose longest text has no match.
     """
-    batch = segment.batch
-    tokens = int(batch.forward.heads(rows).sum())
     # A token is compared with every pattern that starts with its term.
-    spend(
-        (tokens + 4 * len(rows)) * (20 + 10 * (len(patterns.table) + len(patterns.words))) + 500 * len(patterns.terms)
-    )
-    ranges = [
-        (batch.words.lower_bound(low), batch.words.lower_bound(high), weight) for low, high, weight in patterns.words
-    ]
-    words = np.array(ranges, np.int32).reshape(-1, 3)
-    texts, terms = batch.forward.take(rows), segment.terms.find(patterns.terms)
-    return _find(part_of(segment), texts, terms, patterns.table, words, always_longest)
+    reading = tokens_in(packed, rows) * (20 + 10 * (len(patterns.table) + len(patterns.weights)))
+    spend(reading + 500 * (patterns.terms + 2 * len(patterns.weights)) * len(rows))
+    return _find_all(packed, rows, patterns.strings, patterns.terms, patterns.table, patterns.weights, always_longest)
 
 
 def _spellings(lexicon: Lexicon) -> dict[str, list[tuple[str, ...]]]:
@@ -120,6 +118,34 @@ def _spellings(lexicon: Lexicon) -> dict[str, list[tuple[str, ...]]]:
             spellings.setdefault(concept, []).append(parts)
         _SPELLINGS[lexicon] = spellings
     return spellings
+
+
+@kernel
+def _find_all(
+    packed: Packed, rows: Ints, strings: bytes, count: int, table: Ints, weights: Ints, always_longest: bool
+) -> tuple[Ints, Ints]:
+    (data, offsets), bounds = unpack_strings(strings, count + 2 * len(weights)), cuts(packed.starts, rows)
+    terms, words = np.empty(count, np.int32), np.empty((len(weights), 3), np.int32)
+    sources, matches = np.empty((0, 8), np.int32), np.empty((0, 5), np.int32)
+    for at, part in enumerate(packed.parts):
+        local = rows[bounds[at] : bounds[at + 1]].copy()
+        if not len(local):
+            continue
+        for i in range(len(local)):
+            local[i] -= packed.starts[at]
+        for i in range(count):
+            terms[i] = find_piece(part.terms, part.term_offsets, data, offsets[i], offsets[i + 1])
+        for i in range(2 * len(weights)):
+            start, end, size = offsets[count + i], offsets[count + i + 1], len(part.word_offsets) - 1
+            words[i // 2, i % 2] = prefix_bound(part.words, part.word_offsets, 0, size, 0, data, start, end, False)
+            words[i // 2, 2] = weights[i // 2]
+        own, found = _find(part, unpack(part.forward, local), terms, table, words, always_longest)
+        for i in range(len(own)):
+            own[i, HIT] += bounds[at]
+            own[i, FIRST_MATCH] += len(matches)
+            own[i, END_MATCH] += len(matches)
+        sources, matches = np.concatenate((sources, own)), np.concatenate((matches, found))
+    return sources, matches
 
 
 @kernel

@@ -1,7 +1,9 @@
 """Passages: a hit's best stretches of plain text, for a language model to read."""
 
+from collections.abc import Sequence
+
 from clsi_server.arrays import Ints
-from clsi_server.search.answer import Passage
+from clsi_server.search.answer import Hit, Passage
 from clsi_server.search.highlight.excerpts import find_excerpts
 from clsi_server.search.highlight.matches import FIRST_MATCH, STRENGTH, UNMARKED
 from clsi_server.search.query.graph import Query
@@ -11,10 +13,10 @@ _WIDTH = 800
 _TELLING = 200
 
 
-def passages_of(query: Query, rows: Ints, count: int) -> list[list[Passage]]:
+def passages_of(query: Query, rows: Ints, whole: Sequence[Hit], count: int) -> list[list[Passage]]:
     """Of each row, best first. If its longest text has no match, the part of it nearest in meaning comes last."""
     ranked: list[list[tuple[bool, float, Passage]]] = [[] for _ in range(len(rows))]
-    for found in find_excerpts(query, rows, _WIDTH, count, passages=True):
+    for found in find_excerpts(query, rows, whole, _WIDTH, count, passages=True):
         matched = (found.matches[found.table[:, FIRST_MATCH], STRENGTH] != UNMARKED).tolist()
         for number, origin, low, high, score in found.windows.tolist():
             source, start, end = found.sources[number], low - origin, high - origin

@@ -5,14 +5,12 @@ from itertools import combinations, compress, pairwise
 
 import numpy as np
 
-from clsi_server.arrays import Mask, frozen
 from clsi_server.index import Snapshot
 from clsi_server.index.saturation import COUNT_UNIT
 from clsi_server.search.query.graph import FEW, Query
 from clsi_server.search.query.spans import Run, Span
 from clsi_server.search.query.terms import Alternative, Runs, Terms
-from clsi_server.search.query.words import completions, terms_ending_with
-from clsi_server.search.retrieve.lists import TERM
+from clsi_server.search.query.words import completions, known_words, terms_ending_with, words_starting_with
 from clsi_server.search.retrieve.masks import mask_of
 from clsi_server.search.retrieve.merging import A_PREFIX, FULL
 from clsi_server.text import COMPOUNDING, JOINED, NUMBER, PART, STOP, completions_of
@@ -72,23 +70,26 @@ def add_joins(query: Query, runs: list[Run], *, unfinished: bool) -> None:
         if not (left.word[-1].isdigit() and right.word[0].isdigit())
         and ((left.counts and right.counts) or len(query.spans) <= _SHORT)
     ]
+    if not pairs:
+        return
     texts = query.terms.snapshot.model.lexicon.analyser.terms([left.word + right.word for left, right in pairs])
-    found = [each for each in compress(zip(pairs, texts, strict=True), _known(query, texts)) if each[1][0] != STOP]
-    for pair, text in found:
+    for pair, text in compress(zip(pairs, texts, strict=True), _known(query, texts)):
+        if text[0] == STOP:
+            continue
         if len(pair[0].word) == 1:
             _let_help(query, pair[0].column)
         _add(query, pair, [Alternative.term(text, _RESPACED)])
-    left, right = pairs[-1] if pairs and unfinished else (None, None)
-    if left and left.counts and right is query.spans[-1] and len(right.word) > 1:
+    left, right = pairs[-1]
+    if unfinished and left.counts and right is query.spans[-1] and len(right.word) > 1:
         start = left.word + right.word
-        if any(segment.batch.words.starting_with(start) for segment in query.terms.snapshot.segments):
+        if len(words_starting_with(query.terms.snapshot.packed, start.encode())):
             _add(query, (left, right), [Alternative.prefix(start, _COMPLETION)])
 
 
 def _known(query: Query, texts: list[str]) -> list[int]:
     """Which of these terms a document has that the caller may see."""
     terms = query.terms
-    known: list[int] = Terms.look_up(terms.snapshot, texts, visible=terms.visible).frequencies.tolist() if texts else []
+    known: list[int] = Terms.look_up(terms.snapshot, texts, visible=terms.visible).frequencies.tolist()
     return known
 
 
@@ -145,7 +146,7 @@ def add_unfinished_splits(query: Query, span: Span) -> None:
     if span.parts or len(word) > _LONGEST_SPLIT or not word.isalpha():
         return
     heads = [word[:cut] for cut in range(len(word) - 1, _SHORTEST_HEAD - 1, -1)]
-    for head in list(compress(heads, snapshot.has_words(heads)))[:2] if heads else ():
+    for head in known_words(snapshot, heads)[:2]:
         term = snapshot.model.lexicon.analyser.terms([head])[0]
         if term[0] != STOP:
             among = mask_of(Terms.look_up(snapshot, [term]).rows_with_all([0], query.scope), snapshot.size)
@@ -194,16 +195,16 @@ def _require_code(query: Query, column: int, spans: list[Span]) -> None:
 def _splits(snapshot: Snapshot, word: str, most: int) -> list[list[str]]:
     """Ways to cut a word into two or more that the collection has: the fewest pieces first, then the most even."""
     if most == 2:
-        inner = range(1, len(word))
-        halves = snapshot.has_words([word[:cut] for cut in inner] + [word[cut:] for cut in inner])
-        return [[word[:cut], word[cut:]] for cut in inner if halves[cut - 1] and halves[len(inner) + cut - 1]]
+        tails = known_words(snapshot, [word[cut:] for cut in range(1, len(word))])
+        heads = known_words(snapshot, [word[: -len(tail)] for tail in tails])
+        return [[head, word[len(head) :]] for head in heads]
     ends = range(len(word) + 1)
-    cuts = [(a, b) for a, b in combinations(ends, 2) if b - a < len(word)]
-    known = set(compress(cuts, snapshot.has_words([word[a:b] for a, b in cuts])))
+    known = set(known_words(snapshot, [word[a:b] for a, b in combinations(ends, 2) if b - a < len(word)]))
     found: list[list[str]] = []
     begun: list[tuple[int, list[str]]] = [(0, [])]
     for _ in range(most):
-        begun = [(b, [*words, word[a:b]]) for a, words in begun for b in ends[::-1] if (a, b) in known][:_MOST_BEGUN]
+        begun = [(b, [*words, word[a:b]]) for a, words in begun for b in ends[:a:-1] if word[a:b] in known]
+        del begun[_MOST_BEGUN:]
         found += sorted((words for end, words in begun if end == len(word)), key=lambda words: -min(map(len, words)))
     # A large collection has nearly every letter and pair of letters as a word.
     return [words for words in found if len(words) > 2 and sum(len(each) < 3 for each in words) < 3][:_MOST_SPLITS]
@@ -211,22 +212,17 @@ def _splits(snapshot: Snapshot, word: str, most: int) -> list[list[str]]:
 
 def _add_split(query: Query, column: int, texts: list[str]) -> bool:
     """Let these terms in a row stand for the column. Says whether a document in scope has them so."""
-    # A document that has the word itself matches already, and need not be read.
-    scope = query.scope
-    if query.terms.sizes[column] > FEW:
-        scope = scope.copy()
-        scope[query.terms.rows_with_all([column], query.scope)] = False
-    runs = rows_with_terms(query, texts, frozen(scope))
+    terms = Terms.look_up(query.terms.snapshot, texts)
+    rows = terms.rows_with_all(range(len(texts)), query.scope)
+    if len(rows) and query.terms.sizes[column] > FEW:
+        # A document that has the word itself matches already, and need not be read.
+        own = query.terms.rows_with_all([column], query.scope)
+        rows = rows[own.searchsorted(rows) == own.searchsorted(rows, "right")]
+    runs = terms.in_a_row(rows)
     if len(runs.rows):
         query.add(column, runs=runs)
         query.columns[column].splits.append(tuple(texts))
     return len(runs.rows) > 0
-
-
-def rows_with_terms(query: Query, texts: list[str], among: Mask, *, in_title: bool = False) -> Runs:
-    terms = Terms.look_up(query.terms.snapshot, texts)
-    rows = terms.rows_with_all(range(len(texts)), among)
-    return terms.runs_among(rows, terms.lists.table[:, :, TERM, np.newaxis], by_term=True, in_title=in_title)
 
 
 def add_compounds(query: Query, span: Span) -> None:

@@ -80,10 +80,13 @@ class Query:
 
     def add(self, column: int, alternatives: Sequence[Alternative] = (), runs: Runs = NO_RUNS) -> None:
         """Let these stand for the column too. They apply from the next `settle`."""
-        own = self.columns.setdefault(column, Column(unknown=not self.terms.frequencies[column]))
+        if (own := self.columns.get(column)) is None:
+            own = self.columns[column] = Column(unknown=not self.terms.frequencies[column])
         own.alternatives += alternatives
         own.resolved, self.settled = None, False
-        if len(runs.rows):
+        if not len(own.runs.rows):
+            own.runs = runs
+        elif len(runs.rows):
             rows, firsts = np.unique(np.concatenate([own.runs.rows, runs.rows]), return_index=True)
             own.runs = Runs(rows, np.concatenate([own.runs.counts, runs.counts])[firsts])
 
@@ -99,10 +102,18 @@ class Query:
                 if own.resolved is None:
                     self._merge(column, own)
         unfiltered = scope is terms.snapshot.live and (not self.columns or terms.snapshot.is_whole)
-        self.held = held = (terms.frequencies if unfiltered else terms.count(scope, 1)).tolist()
-        wanted = [column for column in self.required if held[column]]
-        self.full = terms.rows_with_all(wanted, scope) if wanted else NO_ROWS
+        self.held = (terms.frequencies if unfiltered else terms.count(scope, 1)).tolist()
+        self.full = terms.rows_with_all(self._held_among(self.required), scope)
         return False
+
+    def holding(self, columns: list[int]) -> Ints:
+        """As `full`, for some of the required columns."""
+        held = self._held_among(columns)
+        is_full = self.settled and held == self._held_among(self.required)
+        return self.full if is_full else self.terms.rows_with_all(held, self.scope)
+
+    def _held_among(self, columns: list[int]) -> list[int]:
+        return [column for column in columns if self.held[column]]
 
     def _holding_others(self, column: int) -> Ints:
         held = self.terms.count(self.scope, 1).tolist()
@@ -167,20 +178,25 @@ def build(snapshot: Snapshot, runs: list[Run], scope: Mask, visible: Mask | None
     spans = kept[0].spans if len(kept) == 1 else [span for run in kept for span in run.spans]
     columns: dict[str, int] = {}
     words: list[str] = []
+    only_stop_words = True
     for span in spans:
-        span.column = columns.setdefault(span.term, len(columns))
-        if span.column == len(words):
+        if span.term not in columns:
+            columns[span.term] = len(words)
             words.append(span.word)
+        span.column = columns[span.term]
+        only_stop_words &= not span.counts
     wholes = [(columns.setdefault(whole.term, len(columns)), whole) for run in kept for whole in run.wholes]
     terms = Terms.look_up(snapshot, list(columns), words, visible)
     frequencies = terms.frequencies
 
     counts = [0.0] * len(columns)
     required: dict[int, None] = {}
-    only_stop_words = not any(span.counts for span in spans)
+    phrases = []
     for run in kept:
         # Stop words are left out, but not where the query or a phrase has nothing else.
         keep_all = only_stop_words or (run.piece.required and not any(span.counts for span in run.spans))
+        if run.piece.required:
+            phrases.append(run.spans)
         for span in run.spans:
             if span.counts or keep_all:
                 counts[span.column] += 1
@@ -190,6 +206,5 @@ def build(snapshot: Snapshot, runs: list[Run], scope: Mask, visible: Mask | None
         # `AT&T` is a word, though its pieces are stop words.
         if whole.is_pair or (whole.written and frequencies[column] and not any(span.counts for span in whole.spans)):
             required[column] = None
-    phrases = [run.spans for run in kept if run.piece.required]
-    excluded = [run.spans for run in runs if run.piece.excluded]
+    excluded = [run.spans for run in runs if run.piece.excluded] if len(kept) < len(runs) else []
     return Query(terms, scope, spans, wholes, counts, list(required), phrases, excluded)

@@ -1,10 +1,10 @@
 """Quotes and minus signs. They match words as they were typed, and no other inflection or synonym."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from clsi_server.arrays import Ints, Mask, frozen
+from clsi_server.budget import spend
 from clsi_server.index import Snapshot
 from clsi_server.search.query.graph import Query
 from clsi_server.search.query.spans import Run, Span, Spelling, analyse
@@ -20,6 +20,9 @@ _MOST_WARNED = 5
 def within_operators(query: Query) -> Mask:
     """The scope, less what its phrases and exclusions rule out. They bind every hit, however it is found."""
     snapshot, allowed = query.terms.snapshot, query.scope
+    if not (query.phrases or query.excluded):
+        return allowed
+    spend(len(allowed) // 4)
     for phrase in _distinct(query.phrases):
         allowed = mask_of(_rows_with(snapshot, phrase, allowed), len(allowed))
     if query.excluded:

@@ -1,8 +1,9 @@
 """A piece of the query, analysed: its plain words, each with the other words that the splitter made of it."""
 
 import re
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import msgspec
 
 from clsi_server.budget import spend
 from clsi_server.index.vocabulary import Lexicon
@@ -22,8 +23,7 @@ class Spelling(NamedTuple):
     term: str
 
 
-@dataclass(slots=True)
-class Span:
+class Span(msgspec.Struct, gc=False):
     """A plain word of the query."""
 
     word: str
@@ -48,21 +48,21 @@ class Whole(NamedTuple):
     written: bool = False  # as one word, with punctuation between its spans
 
 
-@dataclass(slots=True)
-class Run:
+class Run(msgspec.Struct, gc=False):
     piece: Piece
-    spans: list[Span] = field(default_factory=list)
-    wholes: list[Whole] = field(default_factory=list)
+    spans: list[Span]
+    wholes: list[Whole]
 
 
 def analyse(piece: Piece, lexicon: Lexicon) -> Run:
     spend(_NS_A_WORD * len(piece.words))
-    run, loose, all_capitals = Run(piece), not (piece.required or piece.excluded), piece.text.isupper()
+    run, loose, all_capitals = Run(piece, [], []), not (piece.required or piece.excluded), piece.text.isupper()
     spans = run.spans
     for word, term in zip(piece.words, lexicon.analyser.terms([word.text for word in piece.words]), strict=True):
-        if word.text[0] == PART:
+        mark = word.text[0]
+        if mark == PART:
             spans[-1].parts += (word,)
-        elif word.text[0] == JOINED:
+        elif mark == JOINED:
             _add_joined(run, word, term)
         else:
             counts = term[0] != STOP

@@ -1,7 +1,8 @@
 """Query text: loose words, "phrases" and -exclusions. No text is a syntax error."""
 
 import re
-from dataclasses import dataclass
+
+import msgspec
 
 from clsi_server.budget import spend
 from clsi_server.text import Word, split
@@ -11,8 +12,7 @@ _OPERATOR = re.compile(r'(?P<minus>(?<!\S)-)?["“„](?P<phrase>[^"“”„]*)
 _NS_A_CHARACTER = 5000
 
 
-@dataclass(slots=True)
-class Piece:
+class Piece(msgspec.Struct, gc=False):
     """A run of words that stand side by side in the query."""
 
     text: str

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
@@ -12,7 +13,7 @@ from clsi_server.index import Snapshot
 from clsi_server.index.packed import TYPED
 from clsi_server.index.postings import BLOCK, WORD, Counts
 from clsi_server.search.retrieve import merging
-from clsi_server.search.retrieve.lists import ANY_FORM, END, FORMS, MERGED, START, Lists, look_up, pack_strings
+from clsi_server.search.retrieve.lists import ANY_FORM, END, FORMS, MERGED, START, TERM, Lists, look_up, pack_strings
 from clsi_server.search.retrieve.merging import A_PREFIX, A_TERM, A_WORD
 from clsi_server.search.retrieve.phrases import with_phrase
 from clsi_server.search.retrieve.postings import ALL, count_rows, intersect
@@ -22,7 +23,7 @@ _NS_A_POSTING = 1.5
 _NO_POSTINGS = frozen(np.empty(0, np.int64)), frozen(np.zeros((1, 3), np.int32))
 
 
-class Alternative(NamedTuple):
+class Alternative(msgspec.Struct, frozen=True, gc=False):
     """The terms or words from `low` up to `high`, which may stand for a word of the query."""
 
     kind: int
@@ -88,9 +89,17 @@ class Terms:
         return counts
 
     def rows_with_all(self, columns: Sequence[int], allowed: Mask) -> Ints:
+        """The allowed rows that hold every one of these columns. With no columns there are no rows."""
         sizes = [self.sizes[column] for column in columns]
-        spend(_NS_A_POSTING * (sum(sizes) + 3 * len(sizes) * min(sizes, default=0)))
+        if not (sizes and (least := min(sizes))):
+            return NO_RUNS.rows
+        # Each row of the shortest list unpacks at most one block of each of the others.
+        spend(_NS_A_POSTING * (min(sum(sizes), BLOCK * least * len(sizes)) + 3 * len(sizes) * least))
         return intersect(self.snapshot.packed, self.lists, np.array(columns, np.int32), allowed)
+
+    def in_a_row(self, rows: Ints, *, in_title: bool = False) -> Runs:
+        """Those of the rows that have all these terms side by side."""
+        return self.runs_among(rows, self.lists.table[:, :, TERM, np.newaxis], by_term=True, in_title=in_title)
 
     def runs_among(self, rows: Ints, choices: Offsets, *, by_term: bool, in_title: bool = False) -> Runs:
         """Those of the rows that have a phrase. `choices` is (segments, positions, any): the ids for each position."""

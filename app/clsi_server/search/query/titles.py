@@ -6,10 +6,11 @@ from clsi_server.arrays import Offsets
 from clsi_server.budget import spend
 from clsi_server.index.titles import LONGEST_KEY
 from clsi_server.search.query.graph import NO_ROWS, NO_VECTOR, Query, Titles
-from clsi_server.search.retrieve.edits import near
+from clsi_server.search.retrieve.edits import near_in_segments
 from clsi_server.search.retrieve.titles import (
     LEADS,
     Titled,
+    count_titled,
     rows_of_titles,
     title_ranges,
     titles_less_a_space,
@@ -26,27 +27,23 @@ _SHORTEST_SLIPPED = 5
 
 def match_titles(query: Query, typed: list[str], *, prefix: bool, unfinished: bool, slipped: bool) -> None:
     """`typed` has the words before any correction, and `slipped` says that they may hold a slip or a wrong space."""
-    key = " ".join(typed)
+    key, packed = " ".join(typed), query.terms.snapshot.packed
     if len(key) > LONGEST_KEY:
         return
     corrected = " ".join([span.word for span in query.spans]) if query.corrections else key
     if 1 < len(typed) <= _MOST_AROUND_TITLE:
-        query.titles = Titles(NO_ROWS, NO_VECTOR, titles_within(query.terms.snapshot.packed, corrected.encode()))
+        query.titles = Titles(NO_ROWS, NO_VECTOR, titles_within(packed, corrected.encode()))
     if _match_key(query, key, prefix=prefix, unfinished=unfinished):
         return
     # A stray space often leaves two words that the collection has, so it does not look like a slip.
     could_be_spaced = 1 < len(typed) <= _MOST_AROUND_TITLE
-    if could_be_spaced and (respaced := _titled(query, titles_less_a_space(query.terms.snapshot.packed, key.encode()))):
+    if could_be_spaced and (respaced := _titled(query, titles_less_a_space(packed, key.encode()))):
         _reward(query, [(respaced, LEADS)])
         return
     if slipped and len(key) >= _SHORTEST_SLIPPED and max(map(len, typed)) > 2:
         for begun in (False, True) if prefix else (False,):
-            ranges = [
-                (at, *found)
-                for at, segment in enumerate(query.terms.snapshot.segments)
-                for found in near(segment.titles.keys, key, edits=1, trusted=0, unfinished=begun)
-            ]
-            titled = _titled(query, np.array(ranges, np.int64).reshape(-1, 3))
+            ranges = near_in_segments(packed, key, titles=True, edits=1, trusted=0, unfinished=begun)
+            titled = _titled(query, ranges)
             if titled and (titled.alone or not begun):
                 _reward(query, [(titled, LEADS)])
                 return
@@ -74,8 +71,10 @@ def _match_key(query: Query, key: str, *, prefix: bool, unfinished: bool) -> boo
 def _titled(query: Query, ranges: Offsets) -> Titled | None:
     if not len(ranges):
         return None
-    spend(20 * int((ranges[:, 2] - ranges[:, 1]).sum()) + len(query.scope))
-    titled = rows_of_titles(query.terms.snapshot.packed, ranges, query.scope, _MOST_ROWS)
+    snapshot = query.terms.snapshot
+    left_out = snapshot.size - (snapshot.documents if query.scope is snapshot.live else 0)
+    spend(20 * min(count_titled(snapshot.packed, ranges), _MOST_ROWS + left_out))
+    titled = rows_of_titles(snapshot.packed, ranges, query.scope, _MOST_ROWS)
     return titled if len(titled.rows) else None
 
 

@@ -1,18 +1,16 @@
 """Corrections: the words in scope that a typed one may be a slip for, judged with the query's other words in view."""
 
 import re
-from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
-import numpy as np
-
-from clsi_server.arrays import Ints, Mask
+from clsi_server.arrays import Mask
 from clsi_server.index import Snapshot
 from clsi_server.search.query.graph import Query
 from clsi_server.search.query.spans import Span
 from clsi_server.search.query.terms import Alternative, Terms
 from clsi_server.search.query.words import count_in_ranges
-from clsi_server.search.retrieve.edits import near
+from clsi_server.search.retrieve.edits import near, near_in_segments
 from clsi_server.search.retrieve.masks import mask_of
 
 
@@ -49,26 +47,32 @@ def candidates(snapshot: Snapshot, word: str, among: Mask, *, vouched: bool, unf
             break
         found = _near_words(snapshot, word, among, attempt, unfinished=False)
         if unfinished and attempt.trusted and len(word) >= attempt.shortest:
-            found |= _near_words(snapshot, word, among, attempt, unfinished=True)
+            _raise_to(found, _near_words(snapshot, word, among, attempt, unfinished=True).items())
         if not vouched and len(word) < _SHORTEST_NEW_INITIAL:
-            found = Counter({each: count for each, count in found.items() if each[1:] != word[1:]})
+            found = {each: count for each, count in found.items() if each[1:] != word[1:]}
         found.pop(word, None)
         if found:
             return sorted(found.items(), key=lambda pair: (-pair[1] * _likelihood(word, pair[0]), pair[0]))
     return []
 
 
-def _near_words(snapshot: Snapshot, word: str, among: Mask, attempt: _Attempt, *, unfinished: bool) -> Counter[str]:
+def _near_words(snapshot: Snapshot, word: str, among: Mask, attempt: _Attempt, *, unfinished: bool) -> dict[str, int]:
     how = {"edits": attempt.edits, "trusted": attempt.trusted}
-    ranges = [near(segment.batch.words, word, **how, unfinished=unfinished) for segment in snapshot.segments]
+    ranges = near_in_segments(snapshot.packed, word, titles=False, **how, unfinished=unfinished)
     found = count_in_ranges(snapshot, ranges, among)
     lexicon = snapshot.model.lexicon
     if len(table := lexicon.synonym_words):
         # A synonym stands for its group even where no document spells it.
         words = [table[at] for span in near(table, word, **how, unfinished=unfinished) for at in range(*span)[:10]]
         counts = Terms.look_up(snapshot, lexicon.analyser.terms(words)).count(among).tolist()
-        found |= Counter(dict(zip(words, counts, strict=True)))
+        _raise_to(found, zip(words, counts, strict=True))
     return found
+
+
+def _raise_to(counts: dict[str, int], others: Iterable[tuple[str, int]]) -> None:
+    for word, count in others:
+        if count > counts.get(word, 0):
+            counts[word] = count
 
 
 def _likelihood(typed: str, word: str) -> int:
@@ -150,6 +154,5 @@ def _add_words(query: Query, span: Span, words: list[str]) -> None:
 
 def _context(query: Query, columns: list[int]) -> Mask | None:
     """The documents in scope that hold these other words, if there are any."""
-    held = [column for column in columns if query.held[column]]
-    rows: Ints = query.terms.rows_with_all(held, query.scope) if held else np.empty(0, np.int32)
+    rows = query.holding(columns)
     return mask_of(rows, len(query.scope)) if len(rows) else None

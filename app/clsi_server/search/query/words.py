@@ -1,23 +1,25 @@
 """Words, as against terms: how many documents hold them, which end in some way, and how one was written."""
 
 from collections import Counter
-from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from clsi.kernels.compiled import kernel
+from clsi.kernels.compiled import inlined, kernel
 from clsi.kernels.ordering import top
 from clsi.kernels.primitives import wide
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.budget import OverBudget, spend, steps_left
 from clsi_server.index import Segment, Snapshot
 from clsi_server.index.originals import Original
-from clsi_server.index.packed import Part, part_of
+from clsi_server.index.packed import Packed, Part, part_of
 from clsi_server.index.postings import BLOCK, new_block, next_block
+from clsi_server.search.retrieve.lists import pack_strings, unpack_strings
 from clsi_server.search.retrieve.merging import count_words, find_word
 from clsi_server.search.retrieve.postings import read_allowed
+from clsi_server.strings import find_piece, prefix_bound
 
+_NS_A_POSTING, _STEPS_A_WORD = 2, 30
 _ENDING_BYTES = 3
 _SHORTEST_MODIFIER = 3  # letters before the word, in a compound that ends with it
 _MOST_COMPOUNDS = 200
@@ -25,29 +27,88 @@ _MOST_COMPOUNDS = 200
 _BY_ENDING: WeakKeyDictionary[Segment, tuple[Offsets, Ints]] = WeakKeyDictionary()
 
 
-def count_in_ranges(
-    snapshot: Snapshot, ranges: Sequence[Sequence[tuple[int, int]]], allowed: Mask, most: int = 50
-) -> Counter[str]:
-    """The commonest words in these ranges of each segment's, with how many allowed documents hold each."""
-    totals: Counter[str] = Counter()
-    for at, (segment, own) in enumerate(zip(snapshot.segments, ranges, strict=True)):
-        if not own:
-            continue
-        spend(100 * sum(high - low for low, high in own))
-        words = np.unique(np.concatenate([np.arange(low, high, dtype=np.int32) for low, high in own]))
-        counts, finished = count_words(snapshot.packed, at, words, frozen(allowed), steps_left(2))
+def known_words(snapshot: Snapshot, words: list[str]) -> list[str]:
+    """Those that any segment has, even if only in documents that are gone."""
+    spend(1000 * len(words) * len(snapshot.segments))
+    return [words[at] for at in _known(snapshot.packed, pack_strings(words), len(words))] if words else []
+
+
+@kernel
+def _known(packed: Packed, strings: bytes, count: int) -> list[int]:
+    (data, offsets), found = unpack_strings(strings, count), []
+    for i in range(count):
+        for part in packed.parts:
+            if find_piece(part.words, part.word_offsets, data, offsets[i], offsets[i + 1]) >= 0:
+                found.append(i)
+                break
+    return found
+
+
+@kernel
+def words_starting_with(packed: Packed, prefix: bytes) -> Offsets:
+    """(ranges, 3): each segment that has such words, and their range."""
+    start, ranges, count = np.frombuffer(prefix, np.uint8), np.empty((len(packed.parts), 3), np.int64), 0
+    for at, part in enumerate(packed.parts):
+        words, offsets = part.words, part.word_offsets
+        low = prefix_bound(words, offsets, 0, len(offsets) - 1, 0, start, 0, len(start), False)
+        high = prefix_bound(words, offsets, low, len(offsets) - 1, 0, start, 0, len(start), True)
+        ranges[count, 0], ranges[count, 1], ranges[count, 2] = at, low, high
+        count += low < high
+    return ranges[:count]
+
+
+def count_in_ranges(snapshot: Snapshot, ranges: Offsets, allowed: Mask, most: int = 50) -> dict[str, int]:
+    """Each segment's commonest words in its ranges, with how many allowed documents hold each.
+
+    `ranges` is (ranges, 3): a segment, in ascending order, and a range of its words. They may overlap.
+    """
+    totals: dict[str, int] = {}
+    if len(ranges):
+        found, finished = _commonest(snapshot.packed, ranges, frozen(allowed), most, steps_left(_NS_A_POSTING))
         if not finished:
             raise OverBudget
-        best = top(words, counts.astype(np.float32), most)
-        pairs = zip(words[best].tolist(), counts[best].tolist(), strict=True)
-        totals.update({segment.batch.words[word]: count for word, count in pairs if count})
+        for at, id, count in found:
+            word = snapshot.segments[at].batch.words[id]
+            totals[word] = totals.get(word, 0) + count
     return totals
+
+
+@kernel
+def _commonest(
+    packed: Packed, ranges: Offsets, allowed: Mask, most: int, steps: int
+) -> tuple[list[tuple[int, int, int]], bool]:
+    """(segment, word, count) of each, and whether counting took at most so many steps."""
+    found, low = [(0, 0, 0)][:0], 0
+    while low < len(ranges):
+        at, high = ranges[low, 0], low
+        while high < len(ranges) and ranges[high, 0] == at:
+            high += 1
+        words = _covered(ranges[low:high])
+        counts, steps = count_words(packed, at, words, allowed, steps - _STEPS_A_WORD * len(words))
+        if steps < 0:
+            return found, False
+        for i in top(words, counts.astype(np.float32), most):
+            if counts[i]:
+                found.append((at, wide(words[i]), wide(counts[i])))
+        low = high
+    return found, True
+
+
+@inlined
+def _covered(ranges: Offsets) -> Ints:
+    """The words in one segment's ranges, ascending and each once."""
+    words, filled, end = np.empty((ranges[:, 2] - ranges[:, 1]).sum(), np.int32), 0, 0
+    for i in np.argsort(ranges[:, 1]):
+        for word in range(max(ranges[i, 1], end), ranges[i, 2]):
+            words[filled], filled = word, filled + 1
+        end = max(end, ranges[i, 2])
+    return words[:filled]
 
 
 def completions(snapshot: Snapshot, start: str, allowed: Mask, most: int) -> Counter[str]:
     """The commonest words that begin so, with how many allowed documents hold each."""
-    found = [segment.batch.words.starting_with(start) for segment in snapshot.segments]
-    return count_in_ranges(snapshot, [[(each.start, each.stop)] for each in found], allowed, most)
+    ranges = words_starting_with(snapshot.packed, start.encode())
+    return Counter(count_in_ranges(snapshot, ranges, allowed, most))
 
 
 def terms_ending_with(snapshot: Snapshot, term: str) -> list[str]:

@@ -8,7 +8,6 @@ import numpy as np
 
 from clsi_server.arrays import Floats, Ints, Mask, joined
 from clsi_server.budget import OverBudget, spend, steps_left
-from clsi_server.search.query.alternatives import rows_with_terms
 from clsi_server.search.query.graph import FEW, NO_ROWS, Query
 from clsi_server.search.query.operators import within_operators
 from clsi_server.search.query.terms import Alternative, Terms
@@ -60,7 +59,6 @@ class Matches:
 
 
 def find_matches(query: Query, plan: Plan) -> Matches:
-    spend(len(query.scope) // 2)
     allowed = within_operators(query)
     if query.everything:
         return _everything(query, allowed, plan.depth)
@@ -78,6 +76,7 @@ def asked_of(query: Query, plan: Plan) -> Asked:
 
 def _everything(query: Query, allowed: Mask, depth: int | None) -> Matches:
     """All score alike, so the best are each segment's first."""
+    spend(len(allowed) // 4)
     snapshot, total = query.terms.snapshot, int(np.count_nonzero(allowed))
     most = total if depth is None else min(depth, total)
     spend(5 * most)
@@ -180,7 +179,8 @@ def _with_numeric_id(query: Query, plan: Plan, allowed: Mask) -> Matches:
     """A number is an id by chance, and in a title by choice. So the document that has it as its id comes right after
     the last of those that have it in their titles.
     """
-    titled = rows_with_terms(query, [span.term for span in query.spans], query.scope, in_title=True).rows
+    terms = Terms.look_up(query.terms.snapshot, [span.term for span in query.spans])
+    titled = terms.in_a_row(terms.rows_with_all(range(len(query.spans)), query.scope), in_title=True).rows
     if not (titled != query.named).any():
         return _by_keywords(query, plan, allowed)
     if query.named in titled:

@@ -21,21 +21,22 @@ def render(query: Query, rows: Ints, scores: Floats, request: Options) -> list[H
     snapshot = query.terms.snapshot
     spend(3000 * len(rows))
     spans, cosines, size = _find(snapshot.packed, rows, NO_VECTOR if query.vector is None else query.vector)
-    (ids, bodies), segments, hits = snapshot.stored, snapshot.segments, []
+    (ids, stored), segments, hits = snapshot.stored, snapshot.segments, []
     projection = None if request.fields is None else Projection(request.fields)
     if projection is None:
         add_to_answer(size)
     for (at, a, b, c, d), score, cosine in zip(spans.tolist(), scores.tolist(), cosines.tolist(), strict=True):
-        body = segments[at].batch.bodies.restore(bodies[at][c:d])
+        body = segments[at].batch.bodies.restore(stored[at][c:d])
         if projection:
             body = projection.of(memoryview(body))
             add_to_answer(len(body))
         hits.append(Hit(str(ids[at][a:b], "utf-8"), score, cosine if cosine == cosine else None, Raw(body)))
     if request.highlight:
-        for hit, highlights in zip(hits, highlights_of(query, rows), strict=True):
+        for hit, highlights in zip(hits, highlights_of(query, rows, () if projection else hits), strict=True):
             hit.highlights = highlights
     if request.passages:
-        for hit, passages in zip(hits, passages_of(query, rows, request.passages), strict=True):
+        found = passages_of(query, rows, () if projection else hits, request.passages)
+        for hit, passages in zip(hits, found, strict=True):
             hit.passages = passages
     return hits
 

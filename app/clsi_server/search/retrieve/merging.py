@@ -196,8 +196,8 @@ def find_word(part: Part, row: int, low: int, high: int, most: int) -> tuple[int
 
 
 @kernel
-def count_words(packed: Packed, at: int, words: Ints, allowed: Mask, most: int) -> tuple[Ints, bool]:
-    """How many allowed rows of a segment hold each of its words, and whether counting took at most so many steps."""
+def count_words(packed: Packed, at: int, words: Ints, allowed: Mask, most: int) -> tuple[Ints, int]:
+    """How many allowed rows of a segment hold each of its words, and what is left of `most` steps, if any is."""
     part, mask, totals = packed.parts[at], mask_in(packed, at, allowed), np.zeros(len(words), np.int32)
     postings, block, offsets, form_offsets = part.postings, new_block(), part.offsets, part.form_offsets
     held_forms, (rows, codes) = postings.forms, block
@@ -215,4 +215,4 @@ def count_words(packed: Packed, at: int, words: Ints, allowed: Mask, most: int) 
                 total += held
             posting = next_block(posting)
         totals[i] = total
-    return totals, most >= 0
+    return totals, most

@@ -81,6 +81,16 @@ def titles_within(packed: Packed, key: bytes) -> Offsets:
 
 
 @kernel
+def count_titled(packed: Packed, ranges: Offsets) -> int:
+    """How many rows have a title in these ranges, allowed or not."""
+    count = 0
+    for i in range(len(ranges)):
+        offsets = packed.parts[ranges[i, 0]].title_row_offsets
+        count += offsets[ranges[i, 2]] - offsets[ranges[i, 1]]
+    return count
+
+
+@kernel
 def rows_of_titles(packed: Packed, ranges: Offsets, allowed: Mask, most: int) -> Titled:
     """The first `most` allowed rows that have a title in these ranges."""
     rows, count, alone = np.empty(most, np.int32), 0, True

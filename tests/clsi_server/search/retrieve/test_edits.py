@@ -5,8 +5,9 @@ import random
 import pytest
 from rapidfuzz.distance import OSA
 
-from clsi_server.search.retrieve.edits import near
+from clsi_server.search.retrieve.edits import near, near_in_segments
 from clsi_server.strings import Strings
+from tests.indexes import rewritten
 
 
 def near_strings(strings, typed, **how):
@@ -47,3 +48,22 @@ def test_digits_and_signs_are_never_edited():
 @pytest.mark.parametrize("unfinished", [False, True])
 def test_an_empty_table_has_no_near_string(unfinished):
     assert near_strings([], "word", edits=2, trusted=0, unfinished=unfinished) == set()
+
+
+@pytest.mark.parametrize("unfinished", [False, True])
+@pytest.mark.parametrize("titles", [False, True])
+def test_the_walk_through_segments_finds_what_a_walk_through_each_table_does(titles, unfinished):
+    rng, matched = random.Random(0), 0
+
+    def text():
+        # Many titles share their first eight bytes, which is all that a head holds.
+        return rng.choice(["", "", "abba ab", "abba abba "]) + "".join(rng.choices("aabbя ", k=rng.randint(1, 9)))
+
+    snapshot, _ = rewritten(lambda: {"title": text()}, 3000, searchable={"title": 2}, rank=2)
+    tables = [segment.titles.keys if titles else segment.batch.words for segment in snapshot.segments]
+    for typed in (text() for _ in range(150)):
+        how = {"edits": rng.randint(1, 2), "trusted": rng.randint(0, 1), "unfinished": unfinished}
+        expected = [[at, *span] for at, table in enumerate(tables) for span in near(table, typed, **how)]
+        assert near_in_segments(snapshot.packed, typed, titles=titles, **how).tolist() == expected, typed
+        matched += bool(expected)
+    assert matched > 50

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from clsi_server.search import search
-from clsi_server.search.query.words import count_in_ranges
+from clsi_server.search.query.words import count_in_ranges, known_words, words_starting_with
 from clsi_server.search.request import SearchRequest
 from clsi_server.settings import Settings
 from tests.indexes import rewritten
@@ -78,8 +78,16 @@ def test_words_are_counted_by_their_own_spelling(collection):
     snapshot, live = collection
     kept = {key: words for key, (words, n) in live.items() if n}
     allowed = np.isin(np.arange(snapshot.size), [snapshot.row_of(key) for key in kept])
-    spans = [segment.batch.words.starting_with("con") for segment in snapshot.segments]
+    overlapping = np.repeat(words_starting_with(snapshot.packed, b"con"), 2, axis=0)
 
-    counts = count_in_ranges(snapshot, [[(span.start, span.stop)] for span in spans], allowed)
+    counts = count_in_ranges(snapshot, overlapping, allowed)
 
     assert counts == Counter(word for words in kept.values() for word in words if word.startswith("con"))
+
+
+def test_known_words_are_those_of_any_segment(collection):
+    snapshot, _ = collection
+    held = {word for segment in snapshot.segments for word in segment.batch.words.tolist()}
+    tried = [text for word in sorted(held) for text in (word, word[:-1], word + "s")]
+
+    assert known_words(snapshot, tried) == [word for word in tried if word in held]

@@ -6,8 +6,7 @@ from itertools import product
 import pytest
 
 from clsi_server.search import search
-from clsi_server.search.query.alternatives import rows_with_terms
-from clsi_server.search.query.reader import Reading, read_query
+from clsi_server.search.query.terms import Terms
 from clsi_server.search.request import SearchRequest
 from clsi_server.settings import Settings
 from tests.indexes import rewritten, snapshot_of
@@ -60,7 +59,6 @@ def test_a_phrase_matches_its_very_words_side_by_side_in_one_searched_text(colle
 @pytest.mark.parametrize("in_title", [False, True])
 def test_the_pieces_of_a_split_word_match_in_any_form_and_among_the_parts_of_words(collection, in_title):
     snapshot, live = collection
-    query = read_query(snapshot, "", Reading(snapshot.live))
 
     def readings(text):
         words = text.replace("foxes", "fox").split()
@@ -72,7 +70,8 @@ def test_the_pieces_of_a_split_word_match_in_any_form_and_among_the_parts_of_wor
     }
     for size in 2, 3, 4:
         for words in product(["red", "fox", "den"], repeat=size):
-            rows = rows_with_terms(query, list(words), query.scope, in_title=in_title).rows
+            terms = Terms.look_up(snapshot, list(words))
+            rows = terms.in_a_row(terms.rows_with_all(range(len(words)), snapshot.live), in_title=in_title).rows
 
             expected = {key for key, text in read.items() if f" {' '.join(words)} " in text}
             assert set(map(snapshot.id, rows.tolist())) == expected, words

@@ -2,11 +2,13 @@
 
 import random
 
+import numpy as np
 import pytest
 
+from clsi_server.arrays import frozen
 from clsi_server.search import search
 from clsi_server.search.request import SearchRequest
-from clsi_server.search.retrieve.titles import rows_of_titles, title_ranges, titles_within
+from clsi_server.search.retrieve.titles import count_titled, rows_of_titles, title_ranges, titles_within
 from clsi_server.settings import Settings
 from tests.indexes import rewritten
 
@@ -43,6 +45,7 @@ def collection():
 )
 def test_titles_are_found_that_equal_a_key_begin_with_it_or_lie_in_it(collection, look_up, fits):
     (snapshot, titles), rng, matched = collection, random.Random(1), 0
+    every = frozen(np.ones(snapshot.size, np.bool_))
 
     for _ in range(400):
         key = key_of(text(rng, 5))[: rng.choice([100, rng.randint(1, 20)])]
@@ -54,6 +57,7 @@ def test_titles_are_found_that_equal_a_key_begin_with_it_or_lie_in_it(collection
         assert set(map(snapshot.id, titled.rows.tolist())) == {id for id, _ in expected}, key
         assert (titled.alone, titled.more) == (len({title for _, title in expected}) <= 1, False), key
         assert (few.rows.tolist(), few.more) == (titled.rows[:3].tolist(), len(titled.rows) > 3)
+        assert count_titled(snapshot.packed, ranges) == len(rows_of_titles(snapshot.packed, ranges, every, 9000).rows)
         matched += bool(expected)
     assert matched > 80
 
