@@ -164,7 +164,7 @@ def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, st
     if request.explain:
         explain(hits, shown, query, matches, plan)
     warnings = warnings_of(snapshot, request, visible, [*plan.warnings, *query.warnings], matches.total)
-    took = round((perf_counter() - started) * 1000, 3)
+    took = round((perf_counter() - started) * 1e6) / 1000
     corrections, mode = query.corrections or None, plan.mode if snapshot.model.space.rank else "keyword"
     return Answer(hits, matches.total, matches.exact, mode, snapshot.revision, took, facets, corrections, warnings)
 

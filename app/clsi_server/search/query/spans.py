@@ -54,11 +54,12 @@ class Run(msgspec.Struct, gc=False):
     wholes: list[Whole]
 
 
-def analyse(piece: Piece, lexicon: Lexicon) -> Run:
+def analyse(piece: Piece, lexicon: Lexicon, terms: list[str] | None = None) -> Run:
+    """`terms` are those of the piece's words, where they are known already."""
     spend(_NS_A_WORD * len(piece.words))
     run, loose, all_capitals = Run(piece, [], []), not (piece.required or piece.excluded), piece.text.isupper()
-    spans = run.spans
-    for word, term in zip(piece.words, lexicon.analyser.terms([word.text for word in piece.words]), strict=True):
+    spans, terms = run.spans, terms or lexicon.analyser.terms([word.text for word in piece.words])
+    for word, term in zip(piece.words, terms, strict=True):
         mark = word.text[0]
         if mark == PART:
             spans[-1].parts += (word,)

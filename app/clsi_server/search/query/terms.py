@@ -106,7 +106,8 @@ class Terms:
         if not len(rows):
             return NO_RUNS
         packed = self.snapshot.packed
-        spend(tokens_in(packed, rows) * (8 + choices.shape[1] // 32) + 100 * choices.size)
+        # By term, every row is unpacked and each token looked up. By word, the heads rule out most rows.
+        spend(tokens_in(packed, rows) * ((25 if by_term else 8) + choices.shape[1] // 32) + 100 * choices.size)
         return Runs(*with_phrase(packed, np.ascontiguousarray(choices), by_term, in_title, rows))
 
     def merge(

@@ -100,7 +100,7 @@ def _by_cosine(query: Query, plan: Plan, allowed: Mask) -> Matches:
     elif snapshot.is_narrowed:
         allowed = _holding_any(query, [column for column, count in enumerate(query.counts) if count], allowed)
     probes = _EVERY_LIST if plan.exact else _SEMANTIC_PROBES
-    spend(scan_time(snapshot, probes))
+    spend(scan_time(snapshot, allowed, probes))
     rows, cosines, complete = scan(snapshot.packed, query.vector, allowed, _POSITIVE, probes)
     spend(len(rows) * (100 if plan.depth is None else 10) + 200 * (plan.depth or 0))
     kept = np.arange(len(rows)) if plan.depth is None else snapshot.best(rows, cosines, plan.depth)
@@ -128,7 +128,8 @@ def _by_keywords(query: Query, plan: Plan, allowed: Mask) -> Matches:
         probes = 0
     named = query.named if query.named >= 0 and allowed[query.named] else -1
     depth, asked = len(allowed) if plan.depth is None else plan.depth, asked_of(query, plan)
-    spend(6 * sum(sizes) + len(query.counts) * (5000 + len(allowed) // 1000) + (probes and scan_time(snapshot, probes)))
+    scanning = scan_time(snapshot, allowed, probes) if probes else 0
+    spend(6 * sum(sizes) + len(query.counts) * (5000 + len(allowed) // 1000) + scanning)
     weight, most_tokens = float(plan.semantic_weight), steps_left(reading_time(asked))
     wanted = Wanted(match, share, depth, named, hybrid, probes, weight, most_tokens)
     ranked = rank(snapshot.packed, query.terms.lists, asked, allowed, eligible, full, wanted, plan.recipe)

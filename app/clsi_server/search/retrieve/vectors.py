@@ -49,10 +49,11 @@ def project(packed: Packed, table: Offsets, frequencies: Offsets, counts: Floats
     return basis_rows, vector
 
 
-def scan_time(snapshot: Snapshot, probes: int) -> float:
+def scan_time(snapshot: Snapshot, allowed: Mask, probes: int) -> float:
     """A bound on the nanoseconds that `scan` takes."""
     vectors = _FEW + snapshot.most_in_lists(probes)
-    return snapshot.size // 4 + vectors * (10 + snapshot.model.space.rank / 4)
+    masking = 0 if allowed is snapshot.live else snapshot.size // 4
+    return masking + vectors * (10 + snapshot.model.space.rank / 4)
 
 
 @kernel
