@@ -106,8 +106,9 @@ class Terms:
         if not len(rows):
             return NO_RUNS
         packed = self.snapshot.packed
-        # By term, every row is unpacked and each token looked up. By word, the heads rule out most rows.
-        spend(tokens_in(packed, rows) * ((25 if by_term else 8) + choices.shape[1] // 32) + 100 * choices.size)
+        # By term, every row is unpacked, which misses the cache. By word, the heads rule out most rows.
+        unpacking = 1500 * len(rows) if by_term else 0
+        spend(tokens_in(packed, rows) * (8 + choices.shape[1] // 32) + 100 * choices.size + unpacking)
         return Runs(*with_phrase(packed, np.ascontiguousarray(choices), by_term, in_title, rows))
 
     def merge(

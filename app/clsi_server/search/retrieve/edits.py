@@ -135,8 +135,8 @@ def _bound(table: _Table, low: int, high: int, depth: int, piece: Bytes, start: 
         spare, stop = 8 - (depth + end - start), (high + STRIDE - 1) // STRIDE
         if past and spare >= 0:
             key += np.uint64(1) << np.uint64(8 * spare)
-        first = last = bisect(heads, (low + STRIDE - 1) // STRIDE, stop, key)  # type: ignore[arg-type]
+        first = last = bisect(heads, (low + STRIDE - 1) // STRIDE, stop, key)
         if spare < 0 and first < stop and heads[first] == key:
-            last = gallop(heads, first, stop, key + np.uint64(1))  # type: ignore[arg-type]
+            last = gallop(heads, first, stop, key + np.uint64(1))
         low, high = max(low, (first - 1) * STRIDE), min(high, last * STRIDE)
     return prefix_bound(data, offsets, low, high, depth, piece, start, end, past)
