@@ -20,6 +20,7 @@ from clsi_server.search.retrieve.postings import ALL, count_rows, intersect
 from clsi_server.search.retrieve.sizes import tokens_in
 
 _NS_A_POSTING = 1.5
+_ROWS_A_STEP = 4096
 _NO_POSTINGS = frozen(np.empty(0, np.int64)), frozen(np.zeros((1, 3), np.int32))
 
 
@@ -106,10 +107,13 @@ class Terms:
         if not len(rows):
             return NO_RUNS
         packed = self.snapshot.packed
-        # By term, every row is unpacked, which misses the cache. By word, the heads rule out most rows.
-        unpacking = 1500 * len(rows) if by_term else 0
-        spend(tokens_in(packed, rows) * (8 + choices.shape[1] // 32) + 100 * choices.size + unpacking)
-        return Runs(*with_phrase(packed, np.ascontiguousarray(choices), by_term, in_title, rows))
+        spend(tokens_in(packed, rows) * (8 + choices.shape[1] // 32) + 100 * choices.size)
+        choices, found = np.ascontiguousarray(choices), []
+        for low in range(0, len(rows), _ROWS_A_STEP):
+            # Rows that are not in the cache take several times as long, so the clock is read between steps.
+            spend()
+            found.append(with_phrase(packed, choices, by_term, in_title, rows[low : low + _ROWS_A_STEP]))
+        return Runs(*found[0]) if len(found) == 1 else Runs(*map(np.concatenate, zip(*found, strict=True)))
 
     def merge(
         self, column: int, alternatives: Sequence[Alternative], runs: Runs = NO_RUNS, context: Ints = NO_RUNS.rows
