@@ -8,7 +8,6 @@ import numpy as np
 
 from clsi_server.arrays import Floats, Ints, Mask, joined
 from clsi_server.budget import OverBudget, spend, steps_left
-from clsi_server.search.query.alternatives import rows_with_terms
 from clsi_server.search.query.graph import FEW, NO_ROWS, Query
 from clsi_server.search.query.operators import within_operators
 from clsi_server.search.query.terms import Alternative, Terms
@@ -60,7 +59,6 @@ class Matches:
 
 
 def find_matches(query: Query, plan: Plan) -> Matches:
-    spend(len(query.scope) // 2)
     allowed = within_operators(query)
     if query.everything:
         return _everything(query, allowed, plan.depth)
@@ -78,6 +76,7 @@ def asked_of(query: Query, plan: Plan) -> Asked:
 
 def _everything(query: Query, allowed: Mask, depth: int | None) -> Matches:
     """All score alike, so the best are each segment's first."""
+    spend(len(allowed) // 4)
     snapshot, total = query.terms.snapshot, int(np.count_nonzero(allowed))
     most = total if depth is None else min(depth, total)
     spend(5 * most)
@@ -101,7 +100,7 @@ def _by_cosine(query: Query, plan: Plan, allowed: Mask) -> Matches:
     elif snapshot.is_narrowed:
         allowed = _holding_any(query, [column for column, count in enumerate(query.counts) if count], allowed)
     probes = _EVERY_LIST if plan.exact else _SEMANTIC_PROBES
-    spend(scan_time(snapshot, probes))
+    spend(scan_time(snapshot, allowed, probes))
     rows, cosines, complete = scan(snapshot.packed, query.vector, allowed, _POSITIVE, probes)
     spend(len(rows) * (100 if plan.depth is None else 10) + 200 * (plan.depth or 0))
     kept = np.arange(len(rows)) if plan.depth is None else snapshot.best(rows, cosines, plan.depth)
@@ -129,7 +128,8 @@ def _by_keywords(query: Query, plan: Plan, allowed: Mask) -> Matches:
         probes = 0
     named = query.named if query.named >= 0 and allowed[query.named] else -1
     depth, asked = len(allowed) if plan.depth is None else plan.depth, asked_of(query, plan)
-    spend(6 * sum(sizes) + len(query.counts) * (5000 + len(allowed) // 1000) + (probes and scan_time(snapshot, probes)))
+    scanning = scan_time(snapshot, allowed, probes) if probes else 0
+    spend(6 * sum(sizes) + len(query.counts) * (5000 + len(allowed) // 1000) + scanning)
     weight, most_tokens = float(plan.semantic_weight), steps_left(reading_time(asked))
     wanted = Wanted(match, share, depth, named, hybrid, probes, weight, most_tokens)
     ranked = rank(snapshot.packed, query.terms.lists, asked, allowed, eligible, full, wanted, plan.recipe)
@@ -180,7 +180,8 @@ def _with_numeric_id(query: Query, plan: Plan, allowed: Mask) -> Matches:
     """A number is an id by chance, and in a title by choice. So the document that has it as its id comes right after
     the last of those that have it in their titles.
     """
-    titled = rows_with_terms(query, [span.term for span in query.spans], query.scope, in_title=True).rows
+    terms = Terms.look_up(query.terms.snapshot, [span.term for span in query.spans])
+    titled = terms.in_a_row(terms.rows_with_all(range(len(query.spans)), query.scope), in_title=True).rows
     if not (titled != query.named).any():
         return _by_keywords(query, plan, allowed)
     if query.named in titled:
