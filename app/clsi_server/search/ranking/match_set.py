@@ -20,9 +20,10 @@ from clsi_server.search.retrieve.masks import mask_of, rows_of
 from clsi_server.search.retrieve.merging import FULL
 from clsi_server.search.retrieve.vectors import scan, scan_time
 
-# Vector lists read in each mode. Hybrid needs only the few closest neighbours, and has keywords besides.
-_SEMANTIC_PROBES = 160
-_HYBRID_PROBES = 10
+# The fewest vector lists that each mode reads. Hybrid needs only the few closest neighbours, and has keywords besides.
+# Semantic reads a share of the lists if that is more, and hybrid as many as hold so many vectors.
+_SEMANTIC_PROBES, _SEMANTIC_SHARE = 160, 1 / 7
+_HYBRID_PROBES, _HYBRID_VECTORS = 10, 2500
 _EVERY_LIST = 2**31
 # Below this a float32 cosine is rounding error.
 _POSITIVE = 1e-6
@@ -99,7 +100,7 @@ def _by_cosine(query: Query, plan: Plan, allowed: Mask) -> Matches:
         allowed = mask_of(_with_every_word(query, allowed, even_unknown=True), len(allowed))
     elif snapshot.is_narrowed:
         allowed = _holding_any(query, [column for column, count in enumerate(query.counts) if count], allowed)
-    probes = _EVERY_LIST if plan.exact else _SEMANTIC_PROBES
+    probes = _probes(snapshot, plan)
     spend(scan_time(snapshot, allowed, probes))
     rows, cosines, complete = scan(snapshot.packed, query.vector, allowed, _POSITIVE, probes)
     spend(len(rows) * (100 if plan.depth is None else 10) + 200 * (plan.depth or 0))
@@ -113,7 +114,7 @@ def _by_keywords(query: Query, plan: Plan, allowed: Mask) -> Matches:
     sizes = list(compress(query.terms.sizes, query.counts))
     share = _share(query) if match == AUTO else LEAST_SHARE
     eligible = _with_a_pair(query, allowed) if query.wholes else allowed
-    probes = _EVERY_LIST if plan.exact else _HYBRID_PROBES
+    probes = _probes(snapshot, plan)
     if query.phrases and not any(span.loose for span in query.spans):
         match, full = ALL, rows_of(allowed, len(allowed))
     else:
@@ -136,6 +137,15 @@ def _by_keywords(query: Query, plan: Plan, allowed: Mask) -> Matches:
     if ranked.total < 0:
         raise OverBudget
     return Matches(ranked.rows, ranked.scores, ranked.total, True, ranked.pool if hybrid else None)
+
+
+def _probes(snapshot: Snapshot, plan: Plan) -> int:
+    lists = len(snapshot.model.centres.units)
+    if plan.exact or not lists:
+        return _EVERY_LIST
+    if plan.mode == "semantic":
+        return max(_SEMANTIC_PROBES, int(_SEMANTIC_SHARE * lists))
+    return max(_HYBRID_PROBES, _HYBRID_VECTORS * lists // snapshot.model.documents)
 
 
 def _share(query: Query) -> float:

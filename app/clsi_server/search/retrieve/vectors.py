@@ -14,9 +14,8 @@ from clsi_server.search.retrieve.lists import TERM
 from clsi_server.search.retrieve.masks import count_true, rows_of
 from clsi_server.search.retrieve.postings import mask_in
 
-# With this few documents to choose from, scanning them all costs no more than choosing lists. Nor does an
-# unfiltered scan stop before it has read as many.
-_FEW = 2400
+# With this few documents to choose from, scanning them all costs no more than choosing lists.
+_FEW = 2000
 
 
 @kernel
@@ -65,11 +64,7 @@ def scan(packed: Packed, vector: Floats, allowed: Mask, floor: float, probes: in
     """
     passing = packed.documents if allowed.ctypes.data == packed.live.ctypes.data else count_true(allowed)
     share = min(probes / max(len(packed.centres), 1), 1.0)
-    wanted = (
-        passing
-        if passing <= _FEW
-        else max(round(share * math.sqrt(passing * packed.documents)), _FEW * passing // packed.documents)
-    )
+    wanted = passing if passing <= _FEW else round(share * math.sqrt(passing * packed.documents))
     slots = _all_slots(packed, allowed) if wanted >= passing else _near_slots(packed, vector, allowed, probes, wanted)
     size = filled = 0
     for own in slots:
