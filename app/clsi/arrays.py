@@ -3,7 +3,7 @@
 The papers write A, m terms by n documents. The code holds X = Aᵀ, one row a document, as scikit-learn does.
 """
 
-from copy import copy
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -41,8 +41,8 @@ def from_arrays(data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any],
     scipy's constructor copies a slice of a larger array, and its checks take longer than folding in a document.
     This sets its private attributes instead, so pyproject.toml caps its version.
     """
-    X: Sparse = copy(_NO_ROWS)
-    vars(X).update(data=data, indices=indices, indptr=indptr, _shape=(len(indptr) - 1, width))
+    X: Sparse = object.__new__(sparse.csr_array)
+    vars(X).update(vars(_NO_ROWS), data=data, indices=indices, indptr=indptr, _shape=(len(indptr) - 1, width))
     return X
 
 
@@ -94,6 +94,12 @@ def widen(Z: Floats, terms: NDArray[np.intp], m: int) -> Floats:
     wide = np.zeros((m, Z.shape[1]), np.float32)
     wide[terms] = Z
     return wide
+
+
+def aligned_zeros(shape: tuple[int, ...], kind: type[np.generic]) -> NDArray[Any]:
+    """Zeros that start on a cache line. numpy's own start 16 bytes in, which makes every load straddle two."""
+    buffer = np.zeros(math.prod(shape) * np.dtype(kind).itemsize + 64, np.uint8)
+    return np.ndarray(shape, kind, buffer, -buffer.ctypes.data % 64)
 
 
 def sample_rows(n: int, size: int, rng: np.random.Generator) -> NDArray[np.int64]:

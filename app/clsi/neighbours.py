@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.arrays import Floats, Ints
-from clsi.kernels.compiled import kernel
-from clsi.kernels.primitives import dot, operand, prefetch
+from clsi.arrays import Floats, Ints, aligned_zeros
+from clsi.kernels.compiled import kernel, leaf
+from clsi.kernels.primitives import bits_equal, dot, lowest_bit, operand, prefetch
+from clsi.kernels.tiles import COLUMNS, DEPTH, ROWS, multiply
 
 # A projection shorter than this share of the vector projected is rounding error, whose direction means nothing.
 NEGLIGIBLE = 1e-5
 
 _SAMPLE_PER_LIST = 24
 _ITERATIONS = 4
-_BLOCK = 1024
 _AHEAD = 24
 
 
@@ -57,6 +57,18 @@ class Centres:
     def quantised(self) -> Quantised:
         return _quantise(self.units.copy())
 
+    @cached_property
+    def tiled(self) -> tuple[NDArray[np.uint8], Floats]:
+        """`quantised` as `tiles.multiply` takes it, with 128 added, and its scales. Copies fill the last tiles."""
+        values, scales = self.quantised
+        count, depth = -(-len(self) // 64) * 64, -(-values.shape[1] // DEPTH) * DEPTH
+        padded, numbers = np.zeros((count, depth), np.uint8), np.arange(count) % len(self)
+        padded[:, : values.shape[1]] = values.view(np.uint8)[numbers]
+        tiles = (padded ^ 128).reshape(count // COLUMNS, COLUMNS, depth // DEPTH, DEPTH).transpose(0, 2, 1, 3)
+        aligned = aligned_zeros(tiles.shape, np.uint8)
+        aligned[:] = tiles
+        return aligned, scales[numbers]
+
     def __len__(self) -> int:
         return len(self.units)
 
@@ -71,12 +83,12 @@ def to_unit(projections: Floats, lengths: Floats) -> Floats:
 
 def fit_centres(units: Floats, lists: int, rng: np.random.Generator) -> Centres:
     """Centres by spherical k-means. Lists need only be compact, so a few steps are enough."""
-    centres = units[rng.choice(len(units), lists, replace=False)]
+    centres, values = Centres(units[rng.choice(len(units), lists, replace=False)]), _quantise(np.ascontiguousarray(units)).values
     for _ in range(_ITERATIONS):
-        sums = np.zeros_like(centres)
-        _add_by_label(units, _nearest(units, centres), sums)
-        centres = to_unit(sums, np.zeros(lists, np.float32))
-    return Centres(centres)
+        sums = np.zeros_like(centres.units)
+        _add_by_label(units, _nearest(values, *centres.tiled), sums)
+        centres = Centres(to_unit(sums, np.zeros(lists, np.float32)))
+    return centres
 
 
 def sample_size(n: int) -> tuple[int, int]:
@@ -98,7 +110,8 @@ def encode(units: Floats, centres: Centres) -> Encoded:
     """Quantise unit vectors, (n, k), and find the nearest centre of each. With no centres they stay exact."""
     if not len(centres):
         return Encoded(units, np.asarray(units.any(axis=1), np.float32), np.zeros(len(units), np.int32))
-    return Encoded(*_quantise(units), _nearest(units, centres.units))
+    values, scales = _quantise(np.ascontiguousarray(units))
+    return Encoded(values, scales, _nearest(values, *centres.tiled))
 
 
 def arrange(blocks: Sequence[Encoded], lists: int) -> Vectors:
@@ -114,36 +127,65 @@ def arrange(blocks: Sequence[Encoded], lists: int) -> Vectors:
         targets = slots[start : start + len(block.lists)]
         values[targets], scales[targets] = block.values, block.scales
         start += len(targets)
-    offsets = np.searchsorted(labels[rows], np.arange(max(lists, 1) + 1)).astype(np.int32)
+    offsets = np.zeros(max(lists, 1) + 1, np.int32)
+    np.add.accumulate(np.bincount(labels, minlength=len(offsets) - 1), out=offsets[1:])
     return Vectors(values, scales, rows, slots, offsets)
 
 
-def _nearest(units: Floats, centres: Floats) -> Ints:
-    labels = np.empty(len(units), np.int32)
-    for start in range(0, len(units), _BLOCK):
-        labels[start : start + _BLOCK] = (units[start : start + _BLOCK] @ centres.T).argmax(axis=1)
+@kernel
+def _nearest(values: NDArray[np.int8], tiles: NDArray[np.uint8], scales: Floats) -> Ints:
+    """For each quantised vector, the first of `Centres.tiled` with the highest cosine."""
+    labels, rows = np.empty(len(values), np.int32), np.zeros((ROWS, tiles.shape[1] * DEPTH), np.int8)
+    products, scores = np.empty((ROWS, len(scales)), np.int32), np.empty(len(scales), np.int32)
+    for first in range(0, len(values), ROWS):
+        count = min(ROWS, len(values) - first)
+        for i in range(count):
+            for j in range(values.shape[1]):
+                rows[i, j] = values[np.uint64(first + i), j]
+        for tile in range(len(tiles)):
+            multiply(rows, tiles, tile, products)
+        for i in range(count):
+            labels[first + i] = _highest(rows, products, i, scales, scores)
     return labels
+
+
+@leaf
+def _highest(rows: NDArray[np.int8], products: Ints, i: int, scales: Floats, scores: Ints) -> int:
+    """Scores are whole numbers, because a loop for the largest of some floats is not vectorised."""
+    excess, best = np.int32(0), np.int32(-(2**31))
+    for j in range(rows.shape[1]):
+        excess = np.int32(excess + 128 * rows[i, j])
+    for j in range(len(scales)):
+        scores[j] = score = np.int32(np.float32(np.int32(products[i, j] - excess)) * scales[j] * np.float32(4096))
+        best = max(best, score)
+    for start in range(0, len(scores), 64):
+        bits = bits_equal(scores, start, best)
+        if bits:
+            return start + lowest_bit(bits)
+    return 0
 
 
 @kernel
 def _add_by_label(units: Floats, labels: Ints, sums: Floats) -> None:
     for i in range(len(labels)):
+        label = np.uint32(labels[i])
         for j in range(units.shape[1]):
-            sums[labels[i], j] += units[i, j]
+            sums[label, j] += units[i, j]
 
 
 @kernel
 def _quantise(units: Floats) -> Quantised:
     values, scales = np.zeros(units.shape, np.int8), np.zeros(len(units), np.float32)
+    bits = units.view(np.int32)  # Less the sign, these sort as the floats do, and their loop is vectorised.
     for i in range(len(units)):
-        largest = np.float32(0)
+        largest = np.int32(0)
         for j in range(units.shape[1]):
-            largest = max(largest, abs(units[i, j]))
+            largest = max(largest, np.int32(bits[i, j] & 0x7FFFFFFF))
         if largest > 0:
-            step, squares = np.float32(127) / largest, np.float32(0)
+            step, squares = np.float32(127) / np.int32(largest).view(np.float32), np.float32(0)
             for j in range(units.shape[1]):
                 level = np.rint(units[i, j] * step)
-                values[i, j] = level
+                values[i, j] = np.int32(level)
                 squares += level * level
             scales[i] = 1 / np.sqrt(squares)
     return Quantised(values, scales)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.arrays import Doubles, Floats, Ints, Matrix, Sparse, as_rows, compact, row_span
+from clsi.arrays import Doubles, Floats, Ints, Matrix, Sparse, aligned_zeros, as_rows, compact, row_span
 from clsi.kernels.compiled import kernel
 from clsi.kernels.simd import WIDTH, add_scaled, load, store, zeros
 from clsi.parallel import SERIAL, run, shares_memory, spans
@@ -21,6 +21,8 @@ _DOCUMENTS_A_TASK = 2**18
 _DOCUMENTS_IN_CACHE = 2048
 # Below this many entries, handing out tasks takes longer than doing them.
 _FEW_ENTRIES = 50_000
+# Copying Q into slabs repays itself once each of its rows is read about this often.
+_READS_TO_COPY = 16
 
 
 def project(X: Matrix, Q: Floats, executor: Executor | None = None) -> Floats:
@@ -30,6 +32,11 @@ def project(X: Matrix, Q: Floats, executor: Executor | None = None) -> Floats:
     """
     rows = as_rows(X)
     _check_height(Q, rows.shape[1], "terms")
+    is_whole_slabs = Q.shape[1] % WIDTH == 0 and Q.dtype == np.float32 and Q.flags.c_contiguous
+    if is_whole_slabs and executor is SERIAL and rows.nnz < _READS_TO_COPY * len(Q):
+        Y = np.empty((rows.shape[0], Q.shape[1]), np.float32)
+        _gather(*_inputs(rows.indptr, rows.indices, rows.data), _read_only(Q), Y, 0)
+        return Y
     if rows.nnz < len(Q):
         rows, terms = compact(rows)
         Q = Q[terms]
@@ -108,7 +115,7 @@ def _power_slab(X: Arrays, Q: Floats, m: int) -> Floats:
     for block in spans(len(indptr) - 1, _DOCUMENTS_IN_CACHE):
         bounds = indptr[block.start : block.stop + 1]
         _gather(bounds, indices, data, slab, Y, 0)
-        _scatter(bounds, indices, data, Y, Z)
+        _scatter(bounds, indices, data, _read_only(Y), Z)
     return Z
 
 
@@ -119,36 +126,41 @@ def _parts(dense: Floats) -> list[slice]:
 def _slab(columns: Floats) -> Floats:
     slab = _aligned(len(columns), WIDTH)
     slab[:, : columns.shape[1]] = columns
-    return slab
+    return _read_only(slab)
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.setflags(write=False)
+    return view
 
 
 def _aligned(height: int, width: int) -> Floats:
-    """Zeros that start on a cache line. numpy's own start 16 bytes in, which makes every load straddle two."""
-    buffer = np.zeros(height * width + 16, np.float32)
-    start = -buffer.ctypes.data % 64 // 4
-    return buffer[start : start + height * width].reshape(height, width)
+    return aligned_zeros((height, width), np.float32)
 
 
 def _inputs(indptr: NDArray[Any], indices: NDArray[Any], data: NDArray[Any]) -> Arrays:
     """Read-only views of fixed types, so that mapped, unpickled and ordinary arrays share one compiled kernel."""
-    views = (
-        np.ascontiguousarray(indptr, np.int64).view(),
-        np.ascontiguousarray(indices, np.int32).view(),
-        np.ascontiguousarray(data, np.float32).view(),
+    return (
+        _read_only(np.ascontiguousarray(indptr, np.int64)),
+        _read_only(np.ascontiguousarray(indices, np.int32)),
+        _read_only(np.ascontiguousarray(data, np.float32)),
     )
-    for view in views:
-        view.flags.writeable = False
-    return views
 
 
 @kernel
 def _gather(indptr: NDArray[np.int64], indices: Ints, data: Floats, slab: Floats, Y: Floats, column: int) -> None:
-    """Y[:, column : column + WIDTH] = X · slab. Unsigned positions spare the test for negative ones."""
+    """Y[:, column:] starts with X · slab, for one slab or several side by side.
+
+    Unsigned positions spare the test for negative ones.
+    """
+    width = slab.shape[1]
     for row in range(len(indptr) - 1):
-        total = zeros()
-        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-            total = add_scaled(total, data[entry], load(slab, indices[entry] * WIDTH))
-        store(Y, row * Y.shape[1] + column, total)
+        for part in range(0, width, WIDTH):
+            total = zeros()
+            for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                total = add_scaled(total, data[entry], load(slab, indices[entry] * width + part))
+            store(Y, row * Y.shape[1] + column + part, total)
 
 
 @kernel

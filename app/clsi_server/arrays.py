@@ -10,7 +10,7 @@ from clsi.arrays import Doubles as Doubles
 from clsi.arrays import Floats as Floats
 from clsi.arrays import Ints as Ints
 from clsi.arrays import Mask as Mask
-from clsi.kernels.compiled import kernel
+from clsi.kernels.compiled import kernel, leaf
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.int64]
@@ -82,6 +82,10 @@ def copy_runs(
 @kernel
 def _copy_bytes(source: Bytes, starts: Offsets, lengths: Offsets, target: Bytes, targets: Offsets) -> None:
     for i in range(len(starts)):
-        origin, destination = source[starts[i] :], target[targets[i] :]
-        for at in range(lengths[i]):
-            destination[at] = origin[at]
+        copy_bytes(source, starts[i], target, targets[i], lengths[i])
+
+
+@leaf
+def copy_bytes(source: Bytes, start: int, target: Bytes, place: int, size: int) -> None:
+    for step in range(size):
+        target[np.uint64(place + step)] = source[np.uint64(start + step)]

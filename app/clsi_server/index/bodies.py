@@ -47,12 +47,11 @@ class Bodies:
         """These rows' bodies as they are stored under a dictionary, which may be none."""
         if np.array_equal(dictionary, self.dictionary):
             return self.stored.take(rows)
-        plain = (
-            Strings.of_bytes([bytes(self.view(row)) for row in rows.tolist()])
-            if len(self.dictionary)
-            else self.stored.take(rows)
-        )
-        return _compressed(plain, dictionary) if len(dictionary) and len(rows) else plain
+        plain = self.stored
+        if len(self.dictionary):
+            plain = Strings.of_bytes([bytes(self.view(row)) for row in rows.tolist()])
+            rows = np.arange(len(rows), dtype=np.int32)
+        return _compressed(plain, rows, dictionary) if len(dictionary) and len(rows) else plain.take(rows)
 
 
 class _Decompressors(threading.local):
@@ -83,12 +82,12 @@ def choose_dictionary(sources: Sequence[tuple[Bodies, Ints]]) -> Bytes:
     return np.frombuffer(trained.as_bytes(), np.uint8)
 
 
-def _compressed(plain: Strings, dictionary: Bytes) -> Strings:
+def _compressed(plain: Strings, rows: Ints, dictionary: Bytes) -> Strings:
     """In one call, which releases the GIL."""
     parameters = zstandard.ZstdCompressionParameters(compression_level=_LEVEL, format=_FORMAT, write_dict_id=False)
     prepared = zstandard.ZstdCompressionDict(dictionary.tobytes())
     prepared.precompute_compress(level=_LEVEL)
-    spans = np.stack([plain.offsets[:-1], plain.lengths()], axis=1).astype(np.uint64)
+    spans = np.stack([plain.offsets[rows], plain.offsets[rows + 1] - plain.offsets[rows]], axis=1).astype(np.uint64)
     compressor = zstandard.ZstdCompressor(dict_data=prepared, compression_params=parameters)
     frames: list[bytes] = list(
         cast(Any, compressor).multi_compress_to_buffer(zstandard.BufferWithSegments(plain.data.data, spans.tobytes()))

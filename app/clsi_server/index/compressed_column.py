@@ -6,8 +6,8 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
-from clsi.kernels.compiled import inlined, kernel
-from clsi_server.arrays import Bytes, Ints, frozen, narrowed, offsets_of
+from clsi.kernels.compiled import kernel
+from clsi_server.arrays import Bytes, Ints, copy_bytes, frozen, narrowed, offsets_of
 from clsi_server.budget import spend
 from clsi_server.index.column import NO_INTS, sorting_time
 from clsi_server.index.sort_keys import HASH_BYTES, are_cut
@@ -56,19 +56,13 @@ def _compressed(data: memoryview) -> Bytes:
     return np.frombuffer(zstandard.ZstdCompressor(compression_params=_PARAMETERS).compress(data), np.uint8)
 
 
-@inlined
-def _copy(source: Bytes, start: int, target: Bytes, place: int, size: int) -> None:
-    for step in range(size):
-        target[np.uint64(place + step)] = source[np.uint64(start + step)]
-
-
 @kernel
 def _take_apart(data: Bytes, lengths: NDArray[np.uint16], rest: Bytes, hashes: Bytes) -> None:
     at = hashed = 0
     for length in lengths:
         size, tail = length % _IS_CUT, HASH_BYTES * (length >= _IS_CUT)
-        _copy(data, at, rest, at - hashed, size - tail)
-        _copy(data, at + size - tail, hashes, hashed, tail)
+        copy_bytes(data, at, rest, at - hashed, size - tail)
+        copy_bytes(data, at + size - tail, hashes, hashed, tail)
         at, hashed = at + size, hashed + tail
 
 
@@ -77,6 +71,6 @@ def _put_together(rest: Bytes, hashes: Bytes, lengths: NDArray[np.uint16], data:
     at = hashed = 0
     for length in lengths:
         size, tail = length % _IS_CUT, HASH_BYTES * (length >= _IS_CUT)
-        _copy(rest, at - hashed, data, at, size - tail)
-        _copy(hashes, hashed, data, at + size - tail, tail)
+        copy_bytes(rest, at - hashed, data, at, size - tail)
+        copy_bytes(hashes, hashed, data, at + size - tail, tail)
         at, hashed = at + size, hashed + tail

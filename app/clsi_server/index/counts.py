@@ -8,33 +8,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.arrays import from_arrays
-from clsi.kernels.compiled import kernel, leaf
-from clsi.kernels.primitives import lowest_bit
-from clsi_server.arrays import Floats, Ints, Offsets, frozen
+from clsi.kernels.compiled import kernel
+from clsi.kernels.primitives import prefetch
+from clsi_server.arrays import Ints, Offsets, frozen
 from clsi_server.index.batch import Batch
 from clsi_server.index.forward import Texts
 from clsi_server.index.patterns import FORM_SHIFT, PART_SHIFT, PatternTable, extend, with_room
 from clsi_server.index.phrases import NO_PHRASES, Phrase, build_trie, find_phrases
-from clsi_server.index.postings import Counts, Forms
-from clsi_server.index.saturation import COUNT_UNIT
+from clsi_server.index.postings import Forms
 from clsi_server.index.vocabulary import Vocabulary
 from clsi_server.text import PART, STOP
 
 _NO_PATTERNS = np.zeros((1, 2), np.int64)
+_AHEAD = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Counted:
-    """Some rows of a batch, as a sparse matrix of documents by terms whose values are patterns."""
+    """A batch as a sparse matrix of documents by terms whose values are patterns."""
 
     offsets: Offsets  # each row's run of entries
-    entries: Offsets  # term × 2³² + pattern, ascending in a row
+    entries: Offsets  # term × 2³² + pattern, in no order
     shapes: Ints  # of each row, the pattern of its length: its words, less stop words and joined words
     patterns: Offsets
-
-    def matrix(self, rows: Ints, counts: Counts, numbers: Ints, size: int) -> Any:
-        """Float32 CSR over `size` terms, from each pattern's count. `numbers` ascends, but for -1 at terms to drop."""
-        return as_matrix(*_select(self.offsets, self.entries, frozen(rows), counts, frozen(numbers)), size)
 
 
 class _Kinds(NamedTuple):
@@ -47,18 +43,10 @@ class _Kinds(NamedTuple):
     end_stop: int
 
 
-class _Scratch(NamedTuple):
-    """All zero between rows."""
-
-    tallies: Offsets  # (terms, 2): the term's tally in this field, and its pattern in the fields before
-    seen: Offsets  # Two levels of bits give a row's terms in order, with no sort.
-    seen_blocks: Offsets
-
-
-def count_terms(batch: Batch, vocabulary: Vocabulary, phrases: Sequence[Phrase], rows: Ints) -> Counted:
+def count_terms(batch: Batch, vocabulary: Vocabulary, phrases: Sequence[Phrase]) -> Counted:
     size, parts, stop = len(vocabulary.terms), batch.words.starting_with(PART), vocabulary.terms.starting_with(STOP)
     kinds = _Kinds(parts.start, parts.stop, batch.joined, stop.start, stop.stop)
-    scratch = _Scratch(np.zeros((size, 2), np.int64), *(np.zeros(size // n + 1, np.int64) for n in (64, 4096)))
+    tallies, rows = np.zeros((size, 2), np.int64), batch.rows()
     trie = build_trie(vocabulary.terms, phrases)
     entries = np.empty(int(batch.forward.heads(rows).sum()), np.int64)
     offsets, shapes = np.zeros(len(rows) + 1, np.int64), np.empty(len(rows), np.int32)
@@ -71,7 +59,7 @@ def count_terms(batch: Batch, vocabulary: Vocabulary, phrases: Sequence[Phrase],
         if offsets[done] + most > len(entries):
             entries = np.concatenate([entries[: offsets[done]], np.empty(most + len(entries) // 2, np.int64)])
         found = offsets[done:], entries, shapes[done:]
-        _count(texts, added, vocabulary.word_terms, vocabulary.form_bits, kinds, scratch, table, *found)
+        _count(texts, added, vocabulary.word_terms, vocabulary.form_bits, kinds, tallies, table, *found)
         done += len(some)
     patterns = frozen(table.patterns[: table.size[0]].copy())
     return Counted(frozen(offsets), frozen(entries[: offsets[-1]]), frozen(shapes), patterns)
@@ -92,24 +80,32 @@ def _count(
     word_terms: Ints,
     form_bits: Forms,
     kinds: _Kinds,
-    scratch: _Scratch,
+    tallies: Offsets,
     table: PatternTable,
     offsets: Offsets,
     entries: Offsets,
     shapes: Ints,
 ) -> None:
-    """Fill in the last three for these rows. `added` has the text and the term of each phrase."""
+    """Fill in the last three for these rows. `added` has the text and the term of each phrase.
+
+    `tallies` has each term's tally in this field and its pattern in the fields before. It is all zero between rows.
+    """
     row_offsets, text_fields, text_offsets, tokens = texts
     first_part, end_part, joined, first_stop, end_stop = kinds
-    tallies, seen, seen_blocks = scratch
+    # In a loop of their own, these reads wait for memory together.
+    terms, forms = np.zeros(len(tokens) + _AHEAD, np.uint32), np.empty(len(tokens), np.uint16)
+    for i, token in enumerate(tokens):
+        terms[i], forms[i] = word_terms[np.uint32(token)], form_bits[np.uint32(token)]
     touched, phrase = np.empty(len(tokens) + len(added) + 1, np.uint32), 0
     for row in range(len(row_offsets) - 1):
         shape = length = count = 0
+        filled = offsets[row]
         for text in range(row_offsets[row], row_offsets[row + 1]):
             plain_term = -1
             for at in range(np.uint64(text_offsets[text]), np.uint64(text_offsets[text + 1])):
                 word = np.uint32(tokens[at])
-                term, step = np.uint32(word_terms[word]), 1
+                term, step = terms[at], 1
+                prefetch(tallies, 2 * terms[at + np.uint64(_AHEAD)], 1)
                 if word >= joined:
                     plain_term, length = int(term), length + int((term < first_stop) | (term >= end_stop))
                 elif term == plain_term:  # Charlie's is one use of its stem, though it has two spellings.
@@ -117,7 +113,7 @@ def _count(
                 elif first_part <= word < end_part:
                     step += 1 << PART_SHIFT
                 tally = tallies[term, 0]
-                tallies[term, 0] = (tally + step) | np.int64(form_bits[word]) << FORM_SHIFT
+                tallies[term, 0] = (tally + step) | np.int64(forms[at]) << FORM_SHIFT
                 touched[np.uint64(count)], count = term, count + (tally == 0)
             while phrase < len(added) and added[phrase, 0] == text:
                 touched[count], count = added[phrase, 1], count + (tallies[added[phrase, 1], 0] == 0)
@@ -127,41 +123,11 @@ def _count(
             if text + 1 == row_offsets[row + 1] or text_fields[text + 1] != field:
                 for i in range(count):
                     term = touched[i]
-                    tallies[term, 0], tallies[term, 1] = 0, extend(table, tallies[term, 1], field, tallies[term, 0])
-                    seen[term >> 6] |= 1 << (term & 63)
-                    seen_blocks[term >> 12] |= 1 << ((term >> 6) & 63)
+                    before = tallies[term, 1]
+                    tallies[term, 0], tallies[term, 1] = 0, extend(table, before, field, tallies[term, 0])
+                    entries[np.uint64(filled)], filled = term, filled + (before == 0)
                 shape, length, count = extend(table, shape, field, length) if length else shape, 0, 0
-        offsets[row + 1], shapes[row] = _end_row(scratch, entries, offsets[row]), shape
-
-
-@leaf
-def _end_row(scratch: _Scratch, entries: Offsets, filled: int) -> int:
-    tallies, seen, seen_blocks = scratch
-    for group in range(len(seen_blocks)):
-        blocks, seen_blocks[group] = seen_blocks[group], 0
-        while blocks:
-            block = np.uint64(group * 64 + lowest_bit(blocks))
-            bits, seen[block] = seen[block], 0
-            while bits:
-                term = np.int64(block) * 64 + lowest_bit(bits)
-                entries[np.uint64(filled)], tallies[np.uint64(term), 1] = term << 32 | tallies[np.uint64(term), 1], 0
-                filled, bits = filled + 1, bits & (bits - 1)
-            blocks &= blocks - 1
-    return filled
-
-
-@kernel
-def _select(
-    offsets: Offsets, entries: Offsets, rows: Ints, counts: Counts, numbers: Ints
-) -> tuple[Floats, Ints, Offsets]:
-    size, filled = 1, 0
-    for row in rows:
-        size += offsets[row + 1] - offsets[row]
-    values, terms, kept = np.empty(size, np.float32), np.empty(size, np.int32), np.zeros(len(rows) + 1, np.int64)
-    for i, row in enumerate(rows):
-        for at in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-            number, count = numbers[np.uint64(entries[at] >> 32)], counts[np.uint32(entries[at])]
-            terms[np.uint64(filled)], values[np.uint64(filled)] = number, count / COUNT_UNIT
-            filled += (number >= 0) & (count > 0)
-        kept[i + 1] = filled
-    return values[:filled], terms[:filled], kept
+        for at in range(np.uint64(offsets[row]), np.uint64(filled)):
+            held = np.uint64(entries[at])
+            entries[at], tallies[held, 1] = entries[at] << 32 | tallies[held, 1], 0
+        offsets[row + 1], shapes[row] = filled, shape

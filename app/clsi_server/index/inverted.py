@@ -1,18 +1,23 @@
 """What a batch gains from a lexicon: its terms, their postings, its documents' lengths and its titles."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
+from operator import call
+from typing import Any
 
 import numpy as np
 
 from clsi.kernels.compiled import kernel
 from clsi.kernels.ordering import top
-from clsi.kernels.primitives import read_only
-from clsi_server.arrays import Ints, Mask, Offsets, frozen
+from clsi.kernels.primitives import read_only, wide
+from clsi.parallel import SERIAL, run
+from clsi_server.arrays import Floats, Ints, Mask, Offsets, frozen
 from clsi_server.index.batch import Batch
-from clsi_server.index.counts import Counted, count_terms
+from clsi_server.index.counts import as_matrix, count_terms
 from clsi_server.index.patterns import Weighed, weigh
-from clsi_server.index.postings import BLOCK, SHAPE, pack_blocks
-from clsi_server.index.saturation import LONGEST, saturation
+from clsi_server.index.postings import BLOCK, SHAPE, Counts, Postings, new_block, next_block, pack_blocks, read_block
+from clsi_server.index.saturation import COUNT_UNIT, LONGEST, saturation
 from clsi_server.index.titles import Titles, index_titles
 from clsi_server.index.vocabulary import Lexicon, Vocabulary, build_vocabulary
 
@@ -38,17 +43,61 @@ class Inverted:
     title_fields: Mask
     titles: Titles
 
+    def matrix(self, counts: Counts, rows: Ints, numbers: Ints, size: int) -> Any:
+        """Float32 CSR of these rows over `size` terms, from each pattern's count.
 
-def invert(batch: Batch, lexicon: Lexicon) -> tuple[Inverted, Counted]:
-    vocabulary = build_vocabulary(batch.words, lexicon)
-    counted = count_terms(batch, vocabulary, lexicon.phrases, batch.rows())
+        `numbers` ascends, but for -1 at each term to drop.
+        """
+        by_code = frozen(counts.take(self.coded))
+        places = np.full(len(self.shapes), -1, np.int32)
+        places[rows] = np.arange(len(rows), dtype=np.int32)
+        lists = self.data, self.headers, by_code, self.offsets
+        return as_matrix(*_by_row(*lists, places, len(rows), frozen(numbers)), size)
+
+
+def invert(batch: Batch, lexicon: Lexicon, executor: Executor | None = SERIAL) -> Inverted:
     field_weights, title_fields = lexicon.searchable.of_fields(batch.fields)
-    weighed = weigh(counted.patterns, field_weights)
-    size = len(vocabulary.terms)
+    tasks = partial(_postings, batch, lexicon, field_weights), partial(index_titles, batch, title_fields)
+    postings, titles = run(call, [(task,) for task in tasks], executor)
+    return Inverted(lexicon.digest, *postings, title_fields, titles)
+
+
+def _postings(
+    batch: Batch, lexicon: Lexicon, field_weights: Ints
+) -> tuple[Vocabulary, Ints, Offsets, Ints, Ints, Offsets, Ints, Ints, float]:
+    """The fields of `Inverted` from `vocabulary` to `mean_length`."""
+    vocabulary = build_vocabulary(batch.words, lexicon)
+    counted = count_terms(batch, vocabulary, lexicon.phrases)
+    weighed, size = weigh(counted.patterns, field_weights), len(vocabulary.terms)
     offsets, data, headers, coded, mean = _invert(counted.offsets, counted.entries, counted.shapes, weighed, size)
-    postings = frozen(offsets), frozen(data), frozen(headers), frozen(coded), counted.patterns, counted.shapes
-    titles = title_fields, index_titles(batch, title_fields)
-    return Inverted(lexicon.digest, vocabulary, *postings, field_weights, mean, *titles), counted
+    postings = frozen(offsets), frozen(data), frozen(headers), frozen(coded)
+    return vocabulary, *postings, counted.patterns, counted.shapes, field_weights, mean
+
+
+@kernel
+def _by_row(
+    data: Offsets, headers: Ints, counts: Counts, lists: Ints, places: Ints, size: int, numbers: Ints
+) -> tuple[Floats, Ints, Offsets]:
+    """Transpose the postings, which is several times as quick as counting the texts again."""
+    postings, block = Postings(data, headers, counts, counts, False), new_block()
+    offsets, values, terms = np.zeros(size + 2, np.int64), np.empty(0, np.float32), np.empty(0, np.int32)
+    for writing in (False, True):  # the first pass only measures
+        for term, number in enumerate(numbers):
+            posting, end = wide(lists[term]), wide(lists[term + 1])
+            while number >= 0 and posting < end:
+                for j in range(read_block(postings, posting, end, block)):
+                    place, count = places[np.uint32(block.rows[j])], counts[np.uint32(block.codes[j])]
+                    if place >= 0 and count:
+                        if writing:
+                            at = np.uint64(offsets[np.uint64(place + 1)])
+                            values[at], terms[at] = count / COUNT_UNIT, number
+                        offsets[np.uint64(place + 2 - writing)] += 1
+                posting = next_block(posting)
+        if not writing:
+            for place in range(size):
+                offsets[place + 2] += offsets[place + 1]
+            values, terms = np.empty(offsets[-1], np.float32), np.empty(offsets[-1], np.int32)
+    return values, terms, offsets[:-1]
 
 
 @kernel
@@ -80,7 +129,8 @@ def _invert(
     bests = np.zeros((len(entries) + BLOCK - 1) // BLOCK, np.float32)
     for block in range(len(bests)):
         best = np.float32(0)
-        for entry in entries[block * BLOCK : (block + 1) * BLOCK]:
+        for at in range(np.uint64(block * BLOCK), np.uint64(min((block + 1) * BLOCK, len(entries)))):
+            entry = entries[at]
             length = lengths[np.uint32(shapes[np.uint64(entry >> 32)])]
             best = max(best, saturation(counts[np.uint32(coded[np.uint32(entry)])], length, mean, LONGEST))
         bests[block] = best

@@ -7,6 +7,7 @@ import numpy as np
 from clsi import Weighting, project
 from clsi.arrays import Sparse
 from clsi.neighbours import Centres, to_unit
+from clsi.parallel import SERIAL
 from clsi.products import row_energy
 from clsi_server.arrays import Floats, Ints
 from clsi_server.index.topicality import Topicality
@@ -29,7 +30,7 @@ class Space:
     def fold_in(self, counts: Sparse) -> tuple[Floats, Floats]:
         """Of each document: Q_Uᵀa at unit length, (n, k), and the share of ‖a‖² that the basis captures, (n,)."""
         weighted = self.weighting.documents(counts)
-        projections, energies = project(weighted, self.basis), row_energy(weighted).astype(np.float32)
+        projections, energies = project(weighted, self.basis, SERIAL), row_energy(weighted).astype(np.float32)
         shares = np.einsum("ij,ij->i", projections, projections) / np.where(energies > 0, energies, 1)
         return to_unit(projections, np.sqrt(energies)), shares
 

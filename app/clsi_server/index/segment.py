@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from clsi.arrays import Sparse, row_span
 from clsi.neighbours import Encoded, Vectors, arrange, encode
 from clsi.parallel import SERIAL, run, spans
 from clsi_server.arrays import Floats, Ints, Mask, frozen
 from clsi_server.budget import spend
 from clsi_server.index.batch import Batch
-from clsi_server.index.counts import Counted, count_terms
 from clsi_server.index.inverted import Inverted, invert
 from clsi_server.index.model import Model
 from clsi_server.index.patterns import Weighed, weigh
@@ -21,7 +21,7 @@ from clsi_server.index.titles import Titles, index_titles
 from clsi_server.lazy import lazy, remembered
 from clsi_server.strings import Strings
 
-_DOCUMENTS_A_TASK = 16_384
+_DOCUMENTS_A_TASK = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,37 +117,39 @@ class Segment:
 
 def build_segment(batch: Batch, model: Model, inverted: Inverted | None = None) -> Segment:
     """Fold a batch into a model. Postings from an earlier model are kept, if they still hold."""
-    if inverted is not None and inverted.lexicon == model.lexicon.digest:
-        weights = model.lexicon.searchable.of_fields(batch.fields)
-        return Segment(batch, inverted, project_batch(batch, inverted, model, SERIAL), *weights)
-    inverted, counted = invert(batch, model.lexicon)
-    projected = project_batch(batch, inverted, model, SERIAL, counted)
-    return Segment(batch, inverted, projected, inverted.field_weights, inverted.title_fields)
+    if inverted is None or inverted.lexicon != model.lexicon.digest:
+        inverted = invert(batch, model.lexicon)
+        weights, titles = inverted.field_weights, inverted.title_fields
+    else:
+        weights, titles = model.lexicon.searchable.of_fields(batch.fields)
+    return Segment(batch, inverted, project(inverted, weights, model, SERIAL), weights, titles)
 
 
-def project_batch(
-    batch: Batch, inverted: Inverted, model: Model, executor: Executor | None, counted: Counted | None = None
-) -> Projected:
-    """Without `counted`, each block of rows is counted as it is reached."""
-    vocabulary, space = inverted.vocabulary, model.space
-    basis_rows = frozen(space.terms.find(vocabulary.terms))
-    weights = inverted.field_weights if counted else model.lexicon.searchable.of_fields(batch.fields)[0]
+def project(inverted: Inverted, field_weights: Ints, model: Model, executor: Executor | None) -> Projected:
+    space, size = model.space, len(inverted.shapes)
+    basis_rows = frozen(space.terms.find(inverted.vocabulary.terms))
+    if not space.rank:
+        nothing = encode(np.empty((size, 0), np.float32), model.centres)
+        return Projected(model.id, basis_rows, arrange([nothing], len(model.centres)), 0.0, 0)
+    weighed = weigh(inverted.patterns, field_weights)
+    counts = inverted.matrix(weighed.whole, np.arange(size, dtype=np.int32), basis_rows, len(space.terms))
 
     def fold_in(block: slice) -> tuple[Encoded, float, int]:
-        rows = np.arange(block.start, block.stop, dtype=np.int32)
-        if not space.rank:
-            return encode(np.empty((len(rows), 0), np.float32), model.centres), 0.0, 0
-        own = counted or count_terms(batch, vocabulary, model.lexicon.phrases, rows)
-        rows, weighed = rows if counted else rows - np.int32(block.start), weigh(own.patterns, weights)
-        known, lengths = (
-            own.matrix(rows, weighed.whole, basis_rows, len(space.terms)),
-            weighed.lengths[own.shapes[rows]],
-        )
+        known, lengths = row_span(counts, block), weighed.lengths.take(inverted.shapes[block])
+        known.has_canonical_format = True
         units, shares = space.fold_in(known)
         # Words that the space lacks are energy that it does not capture.
-        coverage = np.minimum(known.sum(axis=1) / np.maximum(lengths, 1 / COUNT_UNIT), 1)
+        coverage = np.minimum(_row_sums(known) / np.maximum(lengths, 1 / COUNT_UNIT), 1)
         return encode(units, model.centres), float(shares @ coverage), int(np.count_nonzero(lengths))
 
-    blocks = spans(len(batch), _DOCUMENTS_A_TASK) or [slice(0, 0)]
+    blocks = spans(size, _DOCUMENTS_A_TASK) or [slice(0, 0)]
     encoded, captured, texts = zip(*run(fold_in, [(block,) for block in blocks], executor), strict=True)
     return Projected(model.id, basis_rows, arrange(encoded, len(model.centres)), sum(captured), sum(texts))
+
+
+def _row_sums(counts: Sparse) -> Floats:
+    """scipy's own takes longer to check its arguments than a small write takes to fold in."""
+    starts = counts.indptr[:-1]
+    sums, filled = np.zeros(len(starts), np.float32), counts.indptr[1:] > starts
+    sums[filled] = np.add.reduceat(counts.data, starts[filled])
+    return sums

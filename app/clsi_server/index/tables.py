@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clsi.kernels.compiled import kernel
+from clsi.kernels.compiled import kernel, leaf
+from clsi.kernels.primitives import wide
 from clsi_server.arrays import Ints, Offsets, numbering, offsets_of
-from clsi_server.strings import Strings, Table, compare, head
+from clsi_server.strings import Strings, Table, append_bytes, compare, head
 
 
 def merge_sorted(tables: Sequence[Strings]) -> tuple[Strings, Ints]:
@@ -40,6 +41,14 @@ def drop_unused(table: Strings, numbers: Ints) -> Strings:
     return table.take(np.flatnonzero(used))
 
 
+@leaf
+def _compare_alike(table: Table, i: int, j: int) -> int:
+    """`compare` for strings whose 16-byte prefixes are equal, once padded with zeros."""
+    data, offsets = table
+    left, right = offsets[i + 1] - offsets[i], offsets[j + 1] - offsets[j]
+    return int(left - right) if min(left, right) <= 16 else compare(data, offsets, i, data, offsets, j)
+
+
 @kernel
 def merge_runs(joined: Table, starts: Offsets, merged: Table, ids: Ints) -> int:
     """A k-way merge by a loser tree, which compares 16-byte prefixes first. Returns the number of distinct strings."""
@@ -56,12 +65,11 @@ def merge_runs(joined: Table, starts: Offsets, merged: Table, ids: Ints) -> int:
             following[winner] = starts[winner]
         else:
             i = following[winner]
+            size = offsets[i + 1] - offsets[i]
             same = count > 0 and high[winner] == last_high and low[winner] == last_low
-            if not (same and compare(data, offsets, i, data, offsets, last) == 0):
-                source, target = data[offsets[i] : offsets[i + 1]], out[out_offsets[count] :]
-                for at in range(len(source)):
-                    target[at] = source[at]
-                out_offsets[count + 1] = out_offsets[count] + len(source)
+            if not (same and _compare_alike(joined, i, last) == 0):
+                append_bytes(data, wide(offsets[i]), out, wide(out_offsets[count]), size)
+                out_offsets[count + 1] = out_offsets[count] + size
                 count, last, last_high, last_low = count + 1, i, high[winner], low[winner]
             ids[i] = count - 1
             following[winner] = i + 1
@@ -80,7 +88,7 @@ def merge_runs(joined: Table, starts: Offsets, merged: Table, ids: Ints) -> int:
                 beaten = low[rival] < low[winner]
             else:
                 a, b = following[rival], following[winner]
-                beaten = b < 0 or (a >= 0 and compare(data, offsets, a, data, offsets, b) < 0)
+                beaten = b < 0 or (a >= 0 and _compare_alike(joined, a, b) < 0)
             losers[node], winner = (winner, rival) if beaten else (rival, winner)
             node >>= 1
         if node > 0:  # while the tree is filling, the winner waits here for the other subtree's

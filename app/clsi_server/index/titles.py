@@ -43,7 +43,8 @@ def _spell(unpacked: Texts, texts: Offsets, table: Table, first_plain: int) -> t
     for writing in (False, True):  # the first pass only measures
         keys, filled = np.empty(offsets[-1], np.uint8), 0
         for i, text in enumerate(texts):
-            for word in tokens[text_offsets[text] : text_offsets[text + 1]]:
+            for token in range(text_offsets[text], text_offsets[text + 1]):
+                word = tokens[token]
                 if word < first_plain:
                     continue
                 if filled > offsets[i]:

@@ -1,6 +1,6 @@
 """Numbers that have punctuation or spaces inside: decimal commas, fractions and telephone numbers."""
 
-from clsi.kernels.compiled import inlined
+from clsi.kernels.compiled import leaf
 from clsi_server.arrays import Bytes, Ints
 from clsi_server.text.shapes import DIGIT, SPACE, Points, is_alphanumeric
 from clsi_server.text.spans import GLUED, MIXED, PHONE, TRUNK, add_span
@@ -13,14 +13,14 @@ _FEWEST_DIGITS, _USUAL_DIGITS, _MOST_DIGITS = 9, 10, 15  # of a telephone number
 _GROUPINGS = (334, 344, 1334)
 
 
-@inlined
+@leaf
 def _digits_end(shapes: Bytes, at: int) -> int:
     while shapes[at] == DIGIT:
         at += 1
     return at
 
 
-@inlined
+@leaf
 def _digits_start(shapes: Bytes, at: int) -> int:
     """Before the first character, the index wraps round to the padding."""
     while shapes[at - 1] == DIGIT:
@@ -28,7 +28,7 @@ def _digits_start(shapes: Bytes, at: int) -> int:
     return at
 
 
-@inlined
+@leaf
 def _stands_alone(shapes: Bytes, start: int, end: int) -> bool:
     """Whether a number is neither the end of a code nor a piece of a list, a date or a version."""
     before = shapes[start - 1]
@@ -40,7 +40,7 @@ def _stands_alone(shapes: Bytes, start: int, end: int) -> bool:
     return not (shapes[end] in (_DOT, _COMMA, _SLASH) and shapes[end + 1] == DIGIT)
 
 
-@inlined
+@leaf
 def is_decimal_comma(points: Points, shapes: Bytes, at: int) -> bool:
     """Of a comma between digits: as in 1,5 and 0,125, but not 1,000 or 1,2,3."""
     start, end = _digits_start(shapes, at), _digits_end(shapes, at + 1)
@@ -48,7 +48,7 @@ def is_decimal_comma(points: Points, shapes: Bytes, at: int) -> bool:
     return bool(points[at] == _COMMA and is_decimal and _stands_alone(shapes, start, end))
 
 
-@inlined
+@leaf
 def _small_value(points: Points, start: int, end: int) -> int:
     """What one or two ASCII digits with no leading zero spell; 0 for anything else."""
     if end - start > 2 or points[start] == _ZERO:
@@ -61,7 +61,7 @@ def _small_value(points: Points, start: int, end: int) -> int:
     return value
 
 
-@inlined
+@leaf
 def is_fraction_slash(points: Points, shapes: Bytes, at: int) -> bool:
     """Of a slash between digits: as in the sizes 3/4 and 5/16, but not 24/7, 9/11 or a date."""
     start, end = _digits_start(shapes, at), _digits_end(shapes, at + 1)
@@ -69,14 +69,14 @@ def is_fraction_slash(points: Points, shapes: Bytes, at: int) -> bool:
     return 0 < above < below and (below <= 10 or below in (12, 16, 32, 64)) and _stands_alone(shapes, start, end)
 
 
-@inlined
+@leaf
 def starts_fraction(points: Points, shapes: Bytes, start: int) -> bool:
     at = _digits_end(shapes, start)
     is_slash = at > start and shapes[at] == _SLASH and shapes[at + 1] == DIGIT
     return bool(is_slash and is_fraction_slash(points, shapes, at))
 
 
-@inlined
+@leaf
 def add_mixed(points: Points, shapes: Bytes, start: int, end: int, spans: Ints, count: int) -> int:
     """Join a fraction to the whole number before it, if there is one: 1½, 1 1/2, 1-1/2."""
     is_apart = start > 0 and (shapes[start - 1] == _HYPHEN or points[start - 1] in _BLANKS)
@@ -86,7 +86,7 @@ def add_mixed(points: Points, shapes: Bytes, start: int, end: int, spans: Ints, 
     return add_span(spans, count, first, end, MIXED) if is_whole else count
 
 
-@inlined
+@leaf
 def find_phone(points: Points, shapes: Bytes, start: int) -> tuple[int, int]:
     """Of a telephone number that starts at this digit: where its national number starts, and its end. Else 0, 0.
 
@@ -123,7 +123,7 @@ def find_phone(points: Points, shapes: Bytes, start: int) -> tuple[int, int]:
     return second if has_country else start, end
 
 
-@inlined
+@leaf
 def add_phone(points: Points, start: int, national: int, end: int, spans: Ints, count: int) -> int:
     """Add a telephone number's digits, and after a country code also those that are dialled within the country."""
     if spans[count - 1, 0] == start and spans[count - 1, 2] == GLUED:  # That has the same digits.

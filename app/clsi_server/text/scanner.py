@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import kernel, leaf
 from clsi_server.arrays import Bytes, Ints
 from clsi_server.text.numbers import (
     add_mixed,
@@ -113,7 +113,7 @@ def _scan(points: Points, shapes: Bytes, spans: Ints) -> int:
                 run_start = at
 
 
-@inlined
+@leaf
 def _last_end(spans: Ints, count: int) -> int:
     """Where the last plain word ends."""
     while count and spans[count - 1, 2] != PLAIN:
@@ -121,7 +121,7 @@ def _last_end(spans: Ints, count: int) -> int:
     return int(spans[count - 1, 1]) if count else 0
 
 
-@inlined
+@leaf
 def _add_capitals(points: Points, spans: Ints, count: int) -> int:
     start, end = spans[count - 1, 0], spans[count - 1, 1]
     at = start
@@ -130,7 +130,7 @@ def _add_capitals(points: Points, spans: Ints, count: int) -> int:
     return add_span(spans, count, start, end, CAPITALS) if at == end and 1 < end - start <= LONGEST_CAPITALS else count
 
 
-@inlined
+@leaf
 def _blob(points: Points, start: int) -> tuple[int, bool]:
     """Where a run of Base64's alphabet ends, and whether it is encoded data rather than a path or a long name."""
     at, switches, seen, last = start, 0, 0, 0
@@ -145,7 +145,7 @@ def _blob(points: Points, start: int) -> tuple[int, bool]:
     return at, at - start >= SHORTEST_BLOB and seen == 7 and switches > 0.37 * (at - start)
 
 
-@inlined
+@leaf
 def _syllables(shapes: Bytes, at: int, spans: Ints, count: int) -> tuple[int, int]:
     """Text with no spaces: each syllable is a word, and each neighbouring pair a joined word."""
     previous = -1
@@ -160,7 +160,7 @@ def _syllables(shapes: Bytes, at: int, spans: Ints, count: int) -> tuple[int, in
     return at, count
 
 
-@inlined
+@leaf
 def _is_contraction(shapes: Bytes, at: int) -> bool:
     """Whether the apostrophe is that of don't, I'd, I'm, you're, we've or they'll."""
     first, second = shapes[at + 1], shapes[at + 2]
@@ -170,7 +170,7 @@ def _is_contraction(shapes: Bytes, at: int) -> bool:
     return bool(is_ending and is_letter(shapes[at - 1]) and not is_alphanumeric(shapes[at + 3]))
 
 
-@inlined
+@leaf
 def _part(points: Points, shapes: Bytes, start: int) -> tuple[int, int, int]:
     """One plain word: where it ends, its length less accents, and how many digits it has."""
     at, length, digits = start, 0, 0
@@ -198,7 +198,7 @@ def _part(points: Points, shapes: Bytes, start: int) -> tuple[int, int, int]:
     return at, length, digits
 
 
-@inlined
+@leaf
 def _links(points: Points, shapes: Bytes, start: int, at: int, length: int) -> bool:
     """Whether the character at `at` ties the chain that began at `start`, of this length so far, to a next part."""
     shape = shapes[at]
@@ -216,21 +216,21 @@ def _links(points: Points, shapes: Bytes, start: int, at: int, length: int) -> b
     return shape in (_HYPHEN, _UNDERSCORE, _DOT, _AT)
 
 
-@inlined
+@leaf
 def _has_leading_dot(shapes: Bytes, start: int) -> bool:
     """As .NET has. Before the first character, the index wraps round to the padding."""
     opens = shapes[start - 2] in (SPACE, _OPEN, _SLASH, _QUOTE, _HYPHEN, _COMMA, SYLLABLE)
     return bool(shapes[start - 1] == _DOT and opens and is_letter(shapes[start]))
 
 
-@inlined
+@leaf
 def _is_uuid(shapes: Bytes, start: int) -> bool:
     if start + 36 > len(shapes):
         return False
     return bool(shapes[start + 8] == shapes[start + 13] == shapes[start + 18] == shapes[start + 23] == _HYPHEN)
 
 
-@inlined
+@leaf
 def _chain(points: Points, shapes: Bytes, start: int, run_start: int, spans: Ints, count: int) -> tuple[int, int]:
     """Add plain words tied by punctuation, each with its extras, then their joined word. Returns the end and count."""
     at, parts, length, digits = start, 0, 0, 0

@@ -9,7 +9,7 @@ from unicodedata import category, normalize
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.compiled import kernel, leaf
 from clsi_server.arrays import Bytes
 from clsi_server.text.folding import APOSTROPHES, fold
 
@@ -47,12 +47,12 @@ _TRAILING = "ะาำๅະາຳﾞﾟ"
 _SHAPES = np.zeros(0x110000, np.uint8)
 
 
-@inlined
+@leaf
 def is_letter(shape: int) -> bool:
     return _A <= shape <= _Z
 
 
-@inlined
+@leaf
 def is_alphanumeric(shape: int) -> bool:
     return _A <= shape <= _Z or shape == DIGIT
 

@@ -1,6 +1,6 @@
 """Spans: the rows (start, end, kind) that the scanner writes. A span's kind says how its characters are spelled."""
 
-from clsi.kernels.compiled import inlined
+from clsi.kernels.compiled import leaf
 from clsi_server.arrays import Ints
 
 # Only a plain word takes a position.
@@ -23,7 +23,7 @@ SUBWORD = 11
 LONGEST_WORD = 128
 
 
-@inlined
+@leaf
 def add_span(spans: Ints, count: int, start: int, end: int, kind: int) -> int:
     """Write a span after the first `count`. Returns the new count."""
     spans[count, 0], spans[count, 1], spans[count, 2] = start, min(end, start + LONGEST_WORD), kind

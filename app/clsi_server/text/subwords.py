@@ -5,7 +5,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined
+from clsi.kernels.compiled import leaf
 from clsi_server.arrays import Bytes, Ints
 from clsi_server.text.shapes import DIGIT, MARK, Points, is_letter
 from clsi_server.text.spans import LONGEST_WORD, SUBWORD, UMLAUT, add_span
@@ -37,17 +37,17 @@ def _traits(character: str) -> int:
 _TRAITS = np.array([_traits(chr(point)) for point in range(0x2150)], np.uint8)
 
 
-@inlined
+@leaf
 def _traits_of(point: int) -> int:
     return int(_TRAITS[point]) if point < len(_TRAITS) else 0
 
 
-@inlined
+@leaf
 def _case(points: Points, at: int, end: int) -> int:
     return _traits_of(points[at]) & (_SMALL | _CAPITAL) if at < end else 0
 
 
-@inlined
+@leaf
 def add_umlaut(points: Points, shapes: Bytes, start: int, end: int, spans: Ints, count: int) -> int:
     for at in range(start, min(end, start + LONGEST_WORD)):
         point, before = points[at], shapes[at - 1]
@@ -57,7 +57,7 @@ def add_umlaut(points: Points, shapes: Bytes, start: int, end: int, spans: Ints,
     return count
 
 
-@inlined
+@leaf
 def add_parts(points: Points, shapes: Bytes, start: int, end: int, spans: Ints, count: int) -> int:
     """Add the runs of letters and of digits, the words of camelCase and the leading parts of a version, in order."""
     if end - start > _LONGEST_SPLIT:
@@ -95,7 +95,7 @@ def add_parts(points: Points, shapes: Bytes, start: int, end: int, spans: Ints, 
     return before if is_hash or is_noise else count
 
 
-@inlined
+@leaf
 def _starts_hump(points: Points, shapes: Bytes, at: int, end: int, last: int) -> bool:
     """Whether a word of camelCase starts here, after a letter of the case `last`."""
     if _case(points, at, end) != _CAPITAL or last != _CAPITAL:
@@ -106,7 +106,7 @@ def _starts_hump(points: Points, shapes: Bytes, at: int, end: int, last: int) ->
     return _case(points, second, end) == _SMALL and (third == _SMALL or (third == _CAPITAL and shapes[second] != _S))
 
 
-@inlined
+@leaf
 def _next_letter(shapes: Bytes, at: int) -> int:
     at += 1
     while shapes[at] == MARK:
@@ -114,7 +114,7 @@ def _next_letter(shapes: Bytes, at: int) -> int:
     return at
 
 
-@inlined
+@leaf
 def _add_unprefixed(points: Points, shapes: Bytes, start: int, end: int, spans: Ints, count: int) -> int:
     """Add a Hebrew word without each of the letters that may be its prefixes."""
     letters = last = 0

@@ -1,6 +1,6 @@
 """Where a URL starts and ends. Its words are scanned like any others."""
 
-from clsi.kernels.compiled import inlined
+from clsi.kernels.compiled import leaf
 from clsi_server.arrays import Bytes
 from clsi_server.text.shapes import MARK, SPACE, is_alphanumeric, is_letter
 
@@ -10,7 +10,7 @@ _H, _T, _P, _S, _W, _DOT, _HYPHEN, _COLON, _SLASH = b"htpsw.-:/"
 _QUOTE, _LESS, _GREATER, _OPEN, _CLOSE, _OPEN_SQUARE, _CLOSE_SQUARE = b'"<>()[]'
 
 
-@inlined
+@leaf
 def find_url(shapes: Bytes, start: int) -> tuple[int, int]:
     """Of a URL that starts here: where its host starts, after any http(s):// and www., and its end. Else 0, 0."""
     host = start
@@ -27,7 +27,7 @@ def find_url(shapes: Bytes, start: int) -> tuple[int, int]:
     return 0, 0
 
 
-@inlined
+@leaf
 def _is_host_with_path(shapes: Bytes, start: int) -> bool:
     at, dot = start, 0
     while at < start + _LONGEST_HOST:
@@ -39,7 +39,7 @@ def _is_host_with_path(shapes: Bytes, start: int) -> bool:
     return bool(dot and shapes[at] == _SLASH and is_letter(shapes[dot + 1]) and is_letter(shapes[dot + 2]))
 
 
-@inlined
+@leaf
 def _end(shapes: Bytes, at: int) -> int:
     """The end of the URL's last word."""
     end, depth = at, 0

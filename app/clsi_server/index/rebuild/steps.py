@@ -8,8 +8,8 @@ import numpy as np
 
 from clsi.kernels.compiled import kernel
 from clsi_server.arrays import Doubles, Ints, Mask
+from clsi_server.index import segment
 from clsi_server.index.batch import Batch
-from clsi_server.index.counts import count_terms
 from clsi_server.index.files import release
 from clsi_server.index.generation import Shelf
 from clsi_server.index.inverted import Inverted, invert
@@ -19,7 +19,6 @@ from clsi_server.index.patterns import weigh
 from clsi_server.index.pieces import build_large_batch
 from clsi_server.index.rebuild import learning
 from clsi_server.index.rebuild.plan import Source
-from clsi_server.index.segment import project_batch
 from clsi_server.index.vocabulary import Lexicon
 from clsi_server.settings import Settings
 from clsi_server.strings import Table
@@ -68,22 +67,16 @@ def index(
     batch = shelf.load(name, Batch)
     weights, titles = lexicon.searchable.of_fields(batch.fields)
     inverted = shelf.load(postings, Inverted) if postings else None
-    rows = places = np.flatnonzero(draw.of(batch, dead) if draw else []).astype(np.int32)
-    if postings and inverted and inverted.lexicon == lexicon.digest and np.array_equal(inverted.title_fields, titles):
-        counted, places = (
-            count_terms(batch, inverted.vocabulary, lexicon.phrases, rows),
-            np.arange(len(rows), dtype=np.int32),
-        )
-    else:
-        inverted, counted = invert(batch, lexicon)
+    holds = inverted and inverted.lexicon == lexicon.digest and np.array_equal(inverted.title_fields, titles)
+    if not (postings and inverted and holds):
+        inverted = invert(batch, lexicon, None)
         postings = shelf.save("postings", inverted)
+        release(batch.forward.data)
     if draw is None:
         return postings, None
-    terms = inverted.vocabulary.terms
-    counts = counted.matrix(
-        places, weigh(counted.patterns, weights).whole, np.arange(len(terms), dtype=np.int32), len(terms)
-    )
-    return postings, learning.sample_of(batch.ids.take(rows), terms, counts)
+    rows, terms = np.flatnonzero(draw.of(batch, dead)).astype(np.int32), inverted.vocabulary.terms
+    whole, numbers = weigh(inverted.patterns, weights).whole, np.arange(len(terms), dtype=np.int32)
+    return postings, learning.sample_of(batch.ids.take(rows), terms, inverted.matrix(whole, rows, numbers, len(terms)))
 
 
 def learn(
@@ -98,9 +91,10 @@ def learn(
 
 
 def project(shelf: Shelf, name: str, postings: str, model: str) -> str:
-    batch, inverted = shelf.load(name, Batch), shelf.load(postings, Inverted)
-    projected = project_batch(batch, inverted, shelf.load(model, Model), None)
-    release(batch.forward.data)
+    inverted, learnt = shelf.load(postings, Inverted), shelf.load(model, Model)
+    weights = learnt.lexicon.searchable.of_fields(shelf.load(name, Batch).fields)[0]
+    projected = segment.project(inverted, weights, learnt, None)
+    release(inverted.data)
     return shelf.save("vectors", projected)
 
 
