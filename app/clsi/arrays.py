@@ -35,31 +35,41 @@ def as_rows(X: Matrix) -> Sparse:
     return rows if rows.dtype == np.float32 else with_data(rows, rows.data)
 
 
-def from_arrays(data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any], width: int) -> Sparse:
-    """The CSR matrix of arrays that are known to fit together, sharing them.
+def from_arrays(
+    data: NDArray[Any], indices: NDArray[Any], indptr: NDArray[Any], width: int, canonical: bool = False
+) -> Sparse:
+    """The CSR matrix of arrays that are known to fit together, sharing them. See `is_known_canonical`.
 
     scipy's constructor copies a slice of a larger array, and its checks take longer than folding in a document.
     This sets its private attributes instead, so pyproject.toml caps its version.
     """
     X: Sparse = object.__new__(sparse.csr_array)
     vars(X).update(vars(_NO_ROWS), data=data, indices=indices, indptr=indptr, _shape=(len(indptr) - 1, width))
+    if canonical:
+        X.has_canonical_format = True
     return X
+
+
+def is_known_canonical(X: Sparse) -> bool:
+    """Whether each row's terms are known to ascend strictly. Asking scipy would make it read them all."""
+    return bool(vars(X).get("_has_canonical_format"))
 
 
 def with_data(X: Sparse, data: NDArray[np.floating[Any]]) -> Sparse:
     """A matrix with X's pattern and other values."""
     try:
         with np.errstate(over="raise"):
-            return from_arrays(data.astype(np.float32, copy=False), X.indices, X.indptr, X.shape[1])
+            narrow = data.astype(np.float32, copy=False)
     except FloatingPointError:
         raise ValueError("the matrix holds a value too large for float32: scale it down") from None
+    return from_arrays(narrow, X.indices, X.indptr, X.shape[1], is_known_canonical(X))
 
 
 def row_span(X: Sparse, rows: slice) -> Sparse:
     """X[rows] for a run of rows, sharing X's entries, which scipy would copy."""
     indptr = X.indptr[rows.start : rows.stop + 1]
     entries = slice(indptr[0], indptr[-1])
-    return from_arrays(X.data[entries], X.indices[entries], indptr - indptr[0], X.shape[1])
+    return from_arrays(X.data[entries], X.indices[entries], indptr - indptr[0], X.shape[1], is_known_canonical(X))
 
 
 def compact(X: Sparse) -> tuple[Sparse, NDArray[np.intp]]:

@@ -16,8 +16,8 @@ from clsi.kernels.tiles import COLUMNS, DEPTH, ROWS, multiply
 # A projection shorter than this share of the vector projected is rounding error, whose direction means nothing.
 NEGLIGIBLE = 1e-5
 
-_SAMPLE_PER_LIST = 24
-_ITERATIONS = 4
+_SAMPLE_PER_LIST = 32
+_ITERATIONS = 6
 _AHEAD = 24
 
 
@@ -83,7 +83,10 @@ def to_unit(projections: Floats, lengths: Floats) -> Floats:
 
 def fit_centres(units: Floats, lists: int, rng: np.random.Generator) -> Centres:
     """Centres by spherical k-means. Lists need only be compact, so a few steps are enough."""
-    centres, values = Centres(units[rng.choice(len(units), lists, replace=False)]), _quantise(np.ascontiguousarray(units)).values
+    centres, values = (
+        Centres(units[rng.choice(len(units), lists, replace=False)]),
+        _quantise(np.ascontiguousarray(units)).values,
+    )
     for _ in range(_ITERATIONS):
         sums = np.zeros_like(centres.units)
         _add_by_label(units, _nearest(values, *centres.tiled), sums)

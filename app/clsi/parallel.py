@@ -45,14 +45,21 @@ def serial_blas() -> Iterator[None]:
 
 
 def run(task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], executor: Executor | None) -> list[Result]:
+    """`spread`, for tasks that use BLAS."""
+    return spread(_call, [(task, *each) for each in arguments], executor)
+
+
+def spread(
+    task: Callable[..., Result], arguments: Sequence[tuple[Any, ...]], executor: Executor | None
+) -> list[Result]:
     """task(*each) for each tuple of arguments, in order. With no executor, tasks run on one thread a core."""
     if len(arguments) <= 1 or isinstance(executor, _Serial):
-        return [_call(task, *each) for each in arguments]
+        return [task(*each) for each in arguments]
     if executor is None:
         # Unlike os.cpu_count, joblib's honours CPU affinity and a container's quota.
         with ThreadPoolExecutor(cpu_count()) as threads:
-            return run(task, arguments, threads)
-    futures = [executor.submit(_call, task, *each) for each in arguments]
+            return spread(task, arguments, threads)
+    futures = [executor.submit(task, *each) for each in arguments]
     return [future.result() for future in futures]
 
 

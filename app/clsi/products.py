@@ -12,7 +12,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi.arrays import Doubles, Floats, Ints, Matrix, Sparse, aligned_zeros, as_rows, compact, row_span
+from clsi.arrays import (
+    Doubles,
+    Floats,
+    Ints,
+    Matrix,
+    Sparse,
+    aligned_zeros,
+    as_rows,
+    compact,
+    is_known_canonical,
+    row_span,
+)
 from clsi.kernels.compiled import kernel
 from clsi.kernels.simd import WIDTH, add_scaled, load, store, zeros
 from clsi.parallel import SERIAL, run, shares_memory, spans
@@ -72,7 +83,8 @@ def row_energy(X: Matrix) -> Doubles:
     """‖a_j‖² of each document, shape (n,)."""
     rows = as_rows(X)
     energy = np.zeros(rows.shape[0])
-    _add_squares(*_inputs(rows.indptr, rows.indices, rows.data), np.zeros(rows.shape[1]), energy)
+    document = np.zeros(0 if is_known_canonical(rows) else rows.shape[1])
+    _add_squares(*_inputs(rows.indptr, rows.indices, rows.data), document, energy)
     return energy
 
 
@@ -175,14 +187,17 @@ def _scatter(indptr: NDArray[np.int64], indices: Ints, data: Floats, slab: Float
 
 @kernel
 def _add_squares(indptr: NDArray[np.int64], indices: Ints, data: Floats, document: Doubles, energy: Doubles) -> None:
-    """Each row is laid out in `document` first, because CSR may store an entry as several that add up."""
+    """Each row is laid out in `document` first, unless that is empty: CSR may store an entry as several that add up."""
     for row in range(len(indptr) - 1):
-        entries = range(np.uint64(indptr[row]), np.uint64(indptr[row + 1]))
-        for entry in entries:
-            document[np.uint32(indices[entry])] += data[entry]
-        total = 0.0
-        for entry in entries:
-            term = np.uint32(indices[entry])
-            total += document[term] * document[term]
-            document[term] = 0
+        entries, total = range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])), 0.0
+        if len(document):
+            for entry in entries:
+                document[np.uint32(indices[entry])] += data[entry]
+            for entry in entries:
+                term = np.uint32(indices[entry])
+                total += document[term] * document[term]
+                document[term] = 0
+        else:
+            for entry in entries:
+                total += np.float64(data[entry]) * np.float64(data[entry])
         energy[row] = total

@@ -20,6 +20,8 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 def frozen(array: NDArray[Scalar]) -> NDArray[Scalar]:
     """A read-only view. Built arrays then look like mapped ones, so a kernel compiles once for both."""
+    if not array.flags.writeable:
+        return array
     view = array.view()
     view.setflags(write=False)
     return view

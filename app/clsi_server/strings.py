@@ -10,7 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.kernels.compiled import kernel, leaf
-from clsi.kernels.primitives import binary_search, bisect, gallop, galloping_search, load_word, read_only, store_word, wide
+from clsi.kernels.primitives import (
+    binary_search,
+    bisect,
+    gallop,
+    galloping_search,
+    load_word,
+    prefetch,
+    read_only,
+    store_word,
+    wide,
+)
 from clsi_server.arrays import Bytes, Ints, Offsets, copy_bytes, frozen, joined_offsets, narrowed
 from clsi_server.lazy import lazy
 
@@ -18,6 +28,7 @@ from clsi_server.lazy import lazy
 _SEED = secrets.randbits(63)
 STRIDE = 16
 _FEW_TO_SORT = 32
+_AHEAD = 16
 
 
 class Table(NamedTuple):
@@ -41,7 +52,7 @@ class Strings:
 
     @staticmethod
     def of(texts: Sequence[str]) -> "Strings":
-        return Strings.of_bytes([text.encode() for text in texts])
+        return Strings.of_bytes(list(map(str.encode, texts)))
 
     @staticmethod
     def of_bytes(pieces: Sequence[bytes]) -> "Strings":
@@ -274,7 +285,10 @@ def _group(table: Table, seed: int) -> _Groups:
         digest = np.uint64(seed)
         for at in range(np.uint64(offsets[i]), np.uint64(offsets[i + 1])):
             digest = (digest ^ np.uint64(data[at])) * np.uint64(0x9E3779B97F4A7C15)
-        slot = np.int64((digest ^ (digest >> np.uint64(32))) & np.uint64(capacity - 1))
+        ids[i] = (digest ^ (digest >> np.uint64(32))) & np.uint64(capacity - 1)  # its slot, for now
+    for i in range(size):
+        prefetch(slots, ids[min(i + _AHEAD, size - 1)], 1)
+        slot = wide(ids[i])
         while slots[slot] >= 0 and compare(data, offsets, firsts[slots[slot]], data, offsets, i) != 0:
             slot = (slot + 1) & (capacity - 1)
         if slots[slot] < 0:

@@ -1,6 +1,9 @@
+import numba
 import numpy as np
 import pytest
 
+from clsi.arrays import unit_rows
+from clsi.kernels import tiles
 from clsi.kernels.ordering import top
 from clsi.neighbours import (
     Centres,
@@ -76,3 +79,33 @@ def test_a_query_of_the_wrong_size_is_refused():
 
     with pytest.raises(ValueError, match="dimension"):
         cosines_at(vectors.values, vectors.scales, vectors.slots.copy(), query[:3])
+
+
+@pytest.mark.parametrize("portable", [False, True])
+def test_tiles_multiply_exactly_on_any_processor(portable, monkeypatch):
+    if portable:
+        monkeypatch.setattr(tiles, "has_vnni", lambda _: False)
+    rng, multiply = np.random.default_rng(0), tiles.multiply
+    rows = rng.integers(-128, 128, (tiles.ROWS, 5 * tiles.DEPTH)).astype(np.int8)
+    packed = rng.integers(0, 256, (2, 5, tiles.COLUMNS, tiles.DEPTH)).astype(np.uint8)
+    rows[0], packed[1, :, 0] = -128, 255
+    products = np.zeros((tiles.ROWS, 2 * tiles.COLUMNS), np.int32)
+
+    numba.njit(lambda *arguments: multiply(*arguments))(rows, packed, 1, products)
+
+    columns = packed[1].transpose(0, 2, 1).reshape(-1, tiles.COLUMNS)
+    np.testing.assert_array_equal(products[:, tiles.COLUMNS :], rows.astype(np.int64) @ columns)
+    assert not products[:, : tiles.COLUMNS].any()
+
+
+@pytest.mark.parametrize(("size", "rank", "lists"), [(0, 4, 3), (1, 1, 1), (203, 7, 65), (64, 128, 200)])
+def test_a_vector_goes_to_the_list_of_its_nearest_centre(size, rank, lists):
+    rng = np.random.default_rng(0)
+    units, centres = (unit_rows(rng.standard_normal((n, rank), np.float32)) for n in (size, lists))
+    units[2:3] = 0
+
+    chosen = encode(units, Centres(centres)).lists
+
+    cosines = units @ centres.T
+    np.testing.assert_allclose(cosines[np.arange(size), chosen], cosines.max(axis=1), atol=0.01)
+    assert not chosen[2:3].any()

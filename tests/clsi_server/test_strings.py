@@ -1,6 +1,7 @@
 from bisect import bisect_left
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numba import njit
@@ -27,6 +28,23 @@ def test_a_table_behaves_as_a_sorted_list(texts, wanted, ascending):
     for text in wanted[:3]:
         assert table.lower_bound(text) == bisect_left(expected, text)
         assert [table[at] for at in table.starting_with(text)] == [each for each in expected if each.startswith(text)]
+
+
+@pytest.mark.parametrize("start", ["", "a long beginning that all share"])
+def test_many_strings_are_sorted_as_python_sorts_them(start):
+    rng, letters = np.random.default_rng(0), ["a", "b", "\0", "é", "😀", "abcdefghi"]
+    texts = [start + "".join(letters[at] for at in rng.integers(0, 6, size)) for size in rng.integers(0, 9, 5000)]
+
+    table, places = Strings.of(texts).unique()
+
+    assert table.tolist() == sorted(set(texts))
+    assert table.take(places).tolist() == texts
+
+
+@pytest.mark.parametrize("index", [2, -3])
+def test_taking_a_string_that_is_not_there_is_refused(index):
+    with pytest.raises(IndexError):
+        Strings.of(["a", "b"]).take(np.array([0, index]))
 
 
 def test_tables_join_end_to_end():

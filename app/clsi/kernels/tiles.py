@@ -57,7 +57,9 @@ def multiply(_: Any, rows: Any, tiles: Any, tile: Any, out: Any) -> Any:
 
         def address(array: Any, kind: Any, major: Any, stride: Any, minor: Any) -> Any:
             words = builder.bitcast(array.data, _INT.as_pointer())
-            return builder.bitcast(builder.gep(words, [builder.add(builder.mul(major, stride), minor)]), kind.as_pointer())
+            return builder.bitcast(
+                builder.gep(words, [builder.add(builder.mul(major, stride), minor)]), kind.as_pointer()
+            )
 
         number = _utils.intp_t
         for first in range(0, COLUMNS, at_once):

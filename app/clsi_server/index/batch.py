@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
+from functools import partial
+from itertools import chain
+from operator import call, itemgetter
 
 import msgspec
 import numpy as np
 
+from clsi.parallel import SERIAL, spread
 from clsi_server.arrays import Ints, Mask, frozen, offsets_of
 from clsi_server.index.bodies import Bodies
 from clsi_server.index.columns import Columns, build_columns
@@ -21,6 +24,8 @@ ID_NAMES = {"_id", "id", "objectid"}
 
 # Indexing a row, a value or a distinct word takes about as much memory as indexing this many bytes of prose.
 ROW_WEIGHT, VALUE_WEIGHT, _WORD_WEIGHT = 48, 20, 24
+# With this many bytes, columns are made in Python on one core while kernels split the texts on another.
+_BYTES_FOR_THREADS = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,24 +73,25 @@ class Batch:
 def build_batch(ids: Sequence[str], bodies: Sequence[bytes | None]) -> Batch:
     """Split documents with distinct ids, all at once: `index.pieces` is for many. A body of None is a tombstone."""
     order = sorted(range(len(ids)), key=ids.__getitem__)
-    ids = [ids[at] for at in order]
-    leaves = flatten([msgspec.json.decode(body) if (body := bodies[at]) else None for at in order])
-    by_field = _texts_by_field(leaves, ids)
-    texts = [text for _, field_texts in by_field.values() for text in field_texts]
-    rows = np.array([row for field_rows, _ in by_field.values() for row in field_rows], np.int32)
-    fields = np.repeat(np.arange(len(by_field), dtype=np.int32), [len(held) for held, _ in by_field.values()])
-    by_row = np.argsort(rows, kind="stable")
+    ids, sent = [ids[at] for at in order], [bodies[at] or b"" for at in order]
+    leaves = flatten([msgspec.json.decode(body) if body else None for body in sent])
+    stored = Bodies.of(Strings.of_bytes(sent))
+    tasks = partial(_split, _texts_by_field(leaves, ids), len(ids)), partial(build_columns, leaves, len(ids))
+    executor = None if len(stored.stored.data) >= _BYTES_FOR_THREADS else SERIAL
+    texts, columns = spread(call, [(task,) for task in tasks], executor)
+    return Batch(Strings.of(ids), stored, columns, *texts)
+
+
+def _split(by_field: dict[str, tuple[list[int], list[str | int]]], size: int) -> tuple[Strings, Strings, Forward]:
+    """The words, fields and forward list of `size` rows."""
+    texts = list(chain.from_iterable(field_texts for _, field_texts in by_field.values()))
+    rows = np.fromiter(chain.from_iterable(held for held, _ in by_field.values()), np.int32, len(texts))
+    fields = np.arange(len(by_field), dtype=np.int32).repeat([len(held) for held, _ in by_field.values()])
+    by_row = rows.argsort(kind="stable")
     split = split_texts([texts[at] for at in by_row.tolist()])
-    row_offsets = offsets_of(np.bincount(rows, minlength=len(ids)))
+    row_offsets = offsets_of(np.bincount(rows, minlength=size))
     unpacked = Texts(row_offsets, frozen(fields[by_row]), frozen(split.offsets), frozen(split.tokens))
-    return Batch(
-        ids=Strings.of(ids),
-        bodies=Bodies.of(Strings.of_bytes([bodies[at] or b"" for at in order])),
-        columns=build_columns(leaves, len(ids)),
-        words=split.words,
-        fields=Strings.of(list(by_field)),
-        forward=pack(unpacked, len(split.words), split.words.lower_bound(" ")),
-    )
+    return split.words, Strings.of(list(by_field)), pack(unpacked, len(split.words), split.words.lower_bound(" "))
 
 
 def _texts_by_field(leaves: Mapping[str, Leaves], ids: Sequence[str]) -> dict[str, tuple[list[int], list[str | int]]]:
@@ -110,7 +116,8 @@ def _texts_by_field(leaves: Mapping[str, Leaves], ids: Sequence[str]) -> dict[st
             else:
                 rows.append(row)
                 texts.append(value)
-        if len(numbers) > MOST_NUMBERS:  # So many in one document are a vector or a series, which nobody types.
+        # So many in one document are a vector or a series, which nobody types.
+        if len(numbers) > MOST_NUMBERS and len(set(leaves[name].rows)) < len(leaves[name].rows):
             counts = Counter(map(itemgetter(0), numbers))
             numbers = [each for each in numbers if counts[each[0]] <= MOST_NUMBERS]
         for row, number in numbers:

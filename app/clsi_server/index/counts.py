@@ -68,9 +68,7 @@ def count_terms(batch: Batch, vocabulary: Vocabulary, phrases: Sequence[Phrase])
 def as_matrix(values: NDArray[Any], terms: Ints, offsets: Offsets, size: int) -> Any:
     # scipy wants terms and offsets of one type.
     kind = np.int32 if offsets[-1] < 2**31 else np.int64
-    matrix = from_arrays(values, terms.astype(kind, copy=False), offsets.astype(kind, copy=False), size)
-    matrix.has_canonical_format = True
-    return matrix
+    return from_arrays(values, terms.astype(kind, copy=False), offsets.astype(kind, copy=False), size, canonical=True)
 
 
 @kernel

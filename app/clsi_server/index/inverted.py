@@ -11,7 +11,7 @@ import numpy as np
 from clsi.kernels.compiled import kernel
 from clsi.kernels.ordering import top
 from clsi.kernels.primitives import read_only, wide
-from clsi.parallel import SERIAL, run
+from clsi.parallel import SERIAL, spread
 from clsi_server.arrays import Floats, Ints, Mask, Offsets, frozen
 from clsi_server.index.batch import Batch
 from clsi_server.index.counts import as_matrix, count_terms
@@ -58,7 +58,7 @@ class Inverted:
 def invert(batch: Batch, lexicon: Lexicon, executor: Executor | None = SERIAL) -> Inverted:
     field_weights, title_fields = lexicon.searchable.of_fields(batch.fields)
     tasks = partial(_postings, batch, lexicon, field_weights), partial(index_titles, batch, title_fields)
-    postings, titles = run(call, [(task,) for task in tasks], executor)
+    postings, titles = spread(call, [(task,) for task in tasks], executor)
     return Inverted(lexicon.digest, *postings, title_fields, titles)
 
 

@@ -7,7 +7,7 @@ from operator import call
 
 import numpy as np
 
-from clsi.parallel import SERIAL, run
+from clsi.parallel import SERIAL, spread
 from clsi_server.arrays import Bytes, Ints, Mask, Offsets, copy_runs, frozen, narrowed, numbering, offsets_of
 from clsi_server.index.batch import Batch, build_batch
 from clsi_server.index.bodies import NO_DICTIONARY, Bodies, choose_dictionary
@@ -48,7 +48,7 @@ def merge_batches(
         columns if with_columns else partial(build_columns, {}, len(ids)),
         *(partial(_bodies, each, dictionary) for move in moves for each in _in_pieces(move)),
     ]
-    (words, fields, forward), merged_columns, *pieces = run(call, [(task,) for task in tasks], executor)
+    (words, fields, forward), merged_columns, *pieces = spread(call, [(task,) for task in tasks], executor)
     sizes = np.empty(len(ids), np.int32)
     for batch, rows, new in moves:
         sizes[new] = batch.bodies.sizes[rows]

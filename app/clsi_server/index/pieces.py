@@ -44,11 +44,12 @@ def _small_batches(documents: Iterable[Document]) -> Iterator[Batch]:
 
 def _estimated_weight(document: Document) -> int:
     body = document[1] or b""
-    return ROW_WEIGHT + len(body) + VALUE_WEIGHT * body.count(b",")
+    commas = len(body) - len(body.replace(b",", b""))  # several times as quick as `count`
+    return ROW_WEIGHT + len(body) + VALUE_WEIGHT * commas
 
 
 def _merged(batches: list[Batch]) -> Batch:
     """Merge the batches and empty the list. The caller still refers to it, which would keep them in memory."""
-    merged = batches[0] if len(batches) == 1 else merge_batches(batches, keep_tombstones=True)
+    merged = batches[0] if len(batches) == 1 else merge_batches(batches, keep_tombstones=True, executor=None)
     batches.clear()
     return merged

@@ -7,7 +7,7 @@ import numpy as np
 
 from clsi.arrays import Sparse, row_span
 from clsi.neighbours import Encoded, Vectors, arrange, encode
-from clsi.parallel import SERIAL, run, spans
+from clsi.parallel import SERIAL, spans, spread
 from clsi_server.arrays import Floats, Ints, Mask, frozen
 from clsi_server.budget import spend
 from clsi_server.index.batch import Batch
@@ -136,14 +136,13 @@ def project(inverted: Inverted, field_weights: Ints, model: Model, executor: Exe
 
     def fold_in(block: slice) -> tuple[Encoded, float, int]:
         known, lengths = row_span(counts, block), weighed.lengths.take(inverted.shapes[block])
-        known.has_canonical_format = True
         units, shares = space.fold_in(known)
         # Words that the space lacks are energy that it does not capture.
         coverage = np.minimum(_row_sums(known) / np.maximum(lengths, 1 / COUNT_UNIT), 1)
-        return encode(units, model.centres), float(shares @ coverage), int(np.count_nonzero(lengths))
+        return encode(units, model.centres), float((shares * coverage).sum()), int(np.count_nonzero(lengths))
 
     blocks = spans(size, _DOCUMENTS_A_TASK) or [slice(0, 0)]
-    encoded, captured, texts = zip(*run(fold_in, [(block,) for block in blocks], executor), strict=True)
+    encoded, captured, texts = zip(*spread(fold_in, [(block,) for block in blocks], executor), strict=True)
     return Projected(model.id, basis_rows, arrange(encoded, len(model.centres)), sum(captured), sum(texts))
 
 

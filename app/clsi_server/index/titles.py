@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from clsi.kernels.compiled import kernel
+from clsi.kernels.primitives import wide
 from clsi_server.arrays import Bytes, Ints, Mask, Offsets, frozen, narrowed, offsets_of
 from clsi_server.index.batch import Batch
 from clsi_server.index.counting_sort import stable_order
 from clsi_server.index.forward import Texts
-from clsi_server.strings import Strings, Table
+from clsi_server.strings import Strings, Table, append_bytes
 
 # A longer key ends with the word that passes this, and a space.
 LONGEST_KEY = 100
@@ -54,8 +55,8 @@ def _spell(unpacked: Texts, texts: Offsets, table: Table, first_plain: int) -> t
                 if filled - offsets[i] > LONGEST_KEY:
                     break
                 start, end = word_offsets[word], word_offsets[word + 1]
-                for at in range(start, end if writing else 0):
-                    keys[filled + at - start] = words[at]
+                if writing:
+                    append_bytes(words, wide(start), keys, filled, end - start)
                 filled += end - start
             offsets[i + 1] = filled
     return keys, offsets

@@ -4,6 +4,7 @@ Segments share most of their words, and stemming holds the GIL. So a process rem
 that it meets, which include the common ones, in sorted tables that kernels search.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,10 @@ from clsi_server.strings import Strings, locate
 from clsi_server.text.analyser import Analyser
 
 _WORDS_AT_ONCE = 20_000  # A word takes twenty times the memory as a Python string.
-_FEWEST_WORDS = 1000  # Fewer are stemmed sooner than they are looked up.
+_FEWEST_WORDS = 1000  # Fewer are found sooner in a dict.
 _MOST_KNOWN_BYTES = 4 << 20
 _LEAST_GROWTH = 16  # The tables grow by at least one part in this many.
+_MOST_RECENT = 8192
 
 
 class _Known(NamedTuple):
@@ -25,13 +27,15 @@ class _Known(NamedTuple):
 
 _NOTHING = _Known(None, Strings.of([]), Strings.of([]))
 _known = _NOTHING  # only ever replaced whole, so threads need no lock
+# The same for small writes, whose words are met again each time that their segments are merged.
+_recent: tuple[Analyser | None, dict[bytes, bytes]] = None, {}
 
 
 def terms_of(words: Strings, analyser: Analyser) -> Strings:
     """One term for each of the distinct, sorted words."""
     global _known
     if len(words) < _FEWEST_WORDS:
-        return _analysed(words, analyser)
+        return _of_few(words, analyser)
     known = _known
     if known.analyser != analyser:
         known = _NOTHING
@@ -48,6 +52,18 @@ def terms_of(words: Strings, analyser: Analyser) -> Strings:
         _known = _Known(analyser, all_words.take(order), all_terms.take(order))
     order = np.where(is_known, np.cumsum(is_known) - 1 + len(unknown), np.cumsum(~is_known) - 1)
     return Strings.concat([new_terms, known.terms.take(places[is_known])]).take(order)
+
+
+def _of_few(words: Strings, analyser: Analyser) -> Strings:
+    global _recent
+    owner, terms = _recent
+    if owner != analyser or len(terms) > _MOST_RECENT:
+        _recent = _, terms = analyser, {}
+    data = words.data.tobytes()
+    spelt = [data[start:end] for start, end in pairwise(words.offsets.tolist())]
+    new = [word for word in spelt if word not in terms]
+    terms.update(zip(new, map(str.encode, analyser.terms(list(map(bytes.decode, new)))), strict=True))
+    return Strings.of_bytes([terms[word] for word in spelt])
 
 
 def _analysed(words: Strings, analyser: Analyser) -> Strings:

@@ -11,11 +11,11 @@ import numpy as np
 from scipy import sparse
 
 import clsi
-from clsi.arrays import Sparse, sample_rows
+from clsi.arrays import Sparse, sample_rows, unit_rows
 from clsi.kernels.compiled import kernel
 from clsi.neighbours import Centres, fit_centres, sample_size
 from clsi.parallel import serial_blas
-from clsi_server.arrays import Floats, Ints, Mask, Offsets, evenly, frozen, numbering
+from clsi_server.arrays import Doubles, Floats, Ints, Mask, Offsets, evenly, frozen, numbering
 from clsi_server.index.batch import Batch
 from clsi_server.index.collocations import find_collocations
 from clsi_server.index.counts import as_matrix
@@ -103,9 +103,19 @@ def learn(samples: list[Sample], size: int, lexicon: Lexicon, settings: Settings
 
     centres = Centres(np.empty((0, space.rank), np.float32))
     if size > EXACT_DOCUMENTS and space.rank:
-        centres = fit_centres(space.fold_in(sample)[0], min(lists, sample.shape[0]), rng)
+        units = np.concatenate([space.fold_in(sample)[0], _word_queries(space, spread.frequencies, wanted // 2, rng)])
+        centres = fit_centres(units, min(lists, sample.shape[0]), rng)
     learnt = space, centres, basis.clusters, energies, measure_topicality(spread, matrix, basis)
     return Model(uuid.uuid4().hex, settings.of_model(), lexicon, *learnt, size, frozen(frequencies))
+
+
+def _word_queries(space: Space, frequencies: Doubles, count: int, rng: np.random.Generator) -> Floats:
+    """The unit vectors of some queries of one word.
+
+    A query has few words, and lies far from most documents. Centres that have seen some find more of its neighbours.
+    """
+    odds = np.sqrt(frequencies)
+    return unit_rows(space.basis[rng.choice(len(odds), count, p=odds / odds.sum())])
 
 
 def _joined(samples: list[Sample]) -> tuple[Strings, Sparse]:
@@ -118,7 +128,9 @@ def _joined(samples: list[Sample]) -> tuple[Strings, Sparse]:
     samples.clear()
     counts = sparse.vstack(parts, format="csr")
     del parts
-    return terms, counts[order]
+    counts = counts[order]
+    counts.has_canonical_format = True
+    return terms, counts
 
 
 def _select_terms(terms: Strings, counts: Sparse, size: int, settings: Settings) -> tuple[Strings, Sparse]:

@@ -22,6 +22,7 @@ from clsi_server.index.rebuild.plan import Source
 from clsi_server.index.vocabulary import Lexicon
 from clsi_server.settings import Settings
 from clsi_server.strings import Table
+from clsi_server.text import STOP
 
 
 class Draw(NamedTuple):
@@ -75,8 +76,11 @@ def index(
     if draw is None:
         return postings, None
     rows, terms = np.flatnonzero(draw.of(batch, dead)).astype(np.int32), inverted.vocabulary.terms
-    whole, numbers = weigh(inverted.patterns, weights).whole, np.arange(len(terms), dtype=np.int32)
-    return postings, learning.sample_of(batch.ids.take(rows), terms, inverted.matrix(whole, rows, numbers, len(terms)))
+    # The basis takes no stop words, and theirs are the longest lists.
+    numbers = np.arange(len(terms), dtype=np.int32)
+    numbers[terms.starting_with(STOP)] = -1
+    counts = inverted.matrix(weigh(inverted.patterns, weights).whole, rows, numbers, len(terms))
+    return postings, learning.sample_of(batch.ids.take(rows), terms, counts)
 
 
 def learn(
