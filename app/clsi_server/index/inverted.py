@@ -24,6 +24,9 @@ from clsi_server.index.vocabulary import Lexicon, Vocabulary, build_vocabulary
 # The commonest patterns get the smallest codes. Past this many, the order saves nothing.
 _RANKED = 1024
 
+# The fields of `Inverted` from `vocabulary` to `mean_length`.
+_Postings = tuple[Vocabulary, Ints, Offsets, Ints, Ints, Offsets, Ints, Ints, float]
+
 
 @dataclass(frozen=True, eq=False)
 class Inverted:
@@ -58,14 +61,12 @@ class Inverted:
 def invert(batch: Batch, lexicon: Lexicon, executor: Executor | None = SERIAL) -> Inverted:
     field_weights, title_fields = lexicon.searchable.of_fields(batch.fields)
     tasks = partial(_postings, batch, lexicon, field_weights), partial(index_titles, batch, title_fields)
+    postings: _Postings
     postings, titles = spread(call, [(task,) for task in tasks], executor)
     return Inverted(lexicon.digest, *postings, title_fields, titles)
 
 
-def _postings(
-    batch: Batch, lexicon: Lexicon, field_weights: Ints
-) -> tuple[Vocabulary, Ints, Offsets, Ints, Ints, Offsets, Ints, Ints, float]:
-    """The fields of `Inverted` from `vocabulary` to `mean_length`."""
+def _postings(batch: Batch, lexicon: Lexicon, field_weights: Ints) -> _Postings:
     vocabulary = build_vocabulary(batch.words, lexicon)
     counted = count_terms(batch, vocabulary, lexicon.phrases)
     weighed, size = weigh(counted.patterns, field_weights), len(vocabulary.terms)

@@ -4,6 +4,7 @@ import math
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from clsi_server.index.saturation import LARGEST_COUNT
@@ -49,3 +50,9 @@ def test_any_weights_give_the_counts_and_lengths_of_the_fields(built, weights):
     assert segment.lengths(segment.batch.rows()).tolist() == [lengths[row] for row in range(len(documents))]
     assert weighted.total_length == lengths.total()
     assert len(segment.inverted.patterns) > 1024, "more than are ranked by use"
+
+    rows, numbers = np.arange(3, len(documents), 7, dtype=np.int32), np.arange(len(segment.terms), dtype=np.int32) - 1
+    matrix = segment.inverted.matrix(segment.weighed.counts, rows, numbers, len(numbers) - 1)
+    plain = [[counts.get((term, row), 0) / 16 for term in segment.terms.tolist()[1:]] for row in rows.tolist()]
+    assert matrix.toarray().tolist() == plain
+    assert matrix.nnz == np.count_nonzero(plain)
