@@ -8,12 +8,15 @@ from contextlib import ExitStack
 import pytest
 
 from clsi_server.errors import Unavailable
+from clsi_server.index import build_generation
 from clsi_server.service import cleanup, collections, writes
 from clsi_server.service.files.generations import Files
 from clsi_server.service.jobs import queue
+from clsi_server.settings import Settings
 from clsi_server.worker.executors import executor_at
 from tests.disks import overwrite
 from tests.hosts import notes
+from tests.indexes import batch_of, topical_documents
 from tests.servers import environment, eventually, free_port
 
 
@@ -115,6 +118,19 @@ def test_a_rebuild_on_dask_gives_the_same_ranking_as_on_threads(dask_address, op
     assert (host.stats("dask")["segments"] > 2, "without Dask" in caplog.text) == (True, False)
 
 
+def test_the_generations_that_tuning_tries_use_dask_only_to_factorise(dask_address, caplog):
+    from distributed import get_task_stream
+
+    given = [batch_of(topical_documents(1200))], Settings(clusters=4)
+    with executor_at(dask_address) as executor, get_task_stream(executor._client) as stream:
+        remote = build_generation(*given, executor, lambda *_: None)
+
+    local = build_generation(*given, None, lambda *_: None)
+    assert remote.model.space.basis.tobytes() == local.model.space.basis.tobytes()
+    assert len(stream.data) >= 4 and "without Dask" not in caplog.text
+    assert not any(str(task["key"]).startswith("_step") for task in stream.data)
+
+
 @pytest.mark.parametrize("shared", ["folder", "store", "nothing"])
 def test_dask_workers_use_the_shared_folder_or_the_store_and_with_neither_the_work_is_done_here(
     dask_address, open_host, tmp_path, monkeypatch, caplog, shared
@@ -140,14 +156,12 @@ def test_dask_workers_use_the_shared_folder_or_the_store_and_with_neither_the_wo
             job = host.run(attempt)
         cleanup.clean_up(host)
 
-        assert (job.status, job.attempts) == ("succeeded", 1)
-        assert (host.ranking(name="dask"), host.exported("dask")) == (
-            host.ranking(name="threads"),
-            host.exported("threads"),
-        )
+        assert (job.status, job.attempts, job.error) == ("succeeded", 1, None)
+        reader = open_host(f"new{start}" if shared == "store" else "data", **config)
+        assert reader.ranking(name="dask") == reader.ranking(name="threads")
+        assert reader.exported("dask") == reader.exported("threads")
     assert ("without Dask" in caplog.text, (tmp_path / "absent").exists()) == (shared == "nothing", False)
     if shared == "store":
-        assert open_host("new", **config).ranking(name="dask") == host.ranking(name="threads")
         assert {path.name for path in tmp_path.glob("store/*/*")} == host.published("dask") | host.published("threads")
 
 
