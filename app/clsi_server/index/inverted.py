@@ -4,7 +4,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from operator import call
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -61,9 +61,8 @@ class Inverted:
 def invert(batch: Batch, lexicon: Lexicon, executor: Executor | None = SERIAL) -> Inverted:
     field_weights, title_fields = lexicon.searchable.of_fields(batch.fields)
     tasks = partial(_postings, batch, lexicon, field_weights), partial(index_titles, batch, title_fields)
-    postings: _Postings
     postings, titles = spread(call, [(task,) for task in tasks], executor)
-    return Inverted(lexicon.digest, *postings, title_fields, titles)
+    return Inverted(lexicon.digest, *cast(_Postings, postings), title_fields, cast(Titles, titles))
 
 
 def _postings(batch: Batch, lexicon: Lexicon, field_weights: Ints) -> _Postings:
