@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
-from operator import call, itemgetter
+from operator import itemgetter
 
 import msgspec
 import numpy as np
 
-from clsi.parallel import SERIAL, spread
 from clsi_server.arrays import Ints, Mask, frozen, offsets_of
 from clsi_server.index.bodies import Bodies
 from clsi_server.index.columns import Columns, build_columns
@@ -24,8 +22,6 @@ ID_NAMES = {"_id", "id", "objectid"}
 
 # Indexing a row, a value or a distinct word takes about as much memory as indexing this many bytes of prose.
 ROW_WEIGHT, VALUE_WEIGHT, _WORD_WEIGHT = 48, 20, 24
-# With this many bytes, columns are made in Python on one core while kernels split the texts on another.
-_BYTES_FOR_THREADS = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +71,8 @@ def build_batch(ids: Sequence[str], bodies: Sequence[bytes | None]) -> Batch:
     order = sorted(range(len(ids)), key=ids.__getitem__)
     ids, sent = [ids[at] for at in order], [bodies[at] or b"" for at in order]
     leaves = flatten([msgspec.json.decode(body) if body else None for body in sent])
-    stored = Bodies.of(Strings.of_bytes(sent))
-    tasks = partial(_split, _texts_by_field(leaves, ids), len(ids)), partial(build_columns, leaves, len(ids))
-    executor = None if len(stored.stored.data) >= _BYTES_FOR_THREADS else SERIAL
-    texts, columns = spread(call, [(task,) for task in tasks], executor)
-    return Batch(Strings.of(ids), stored, columns, *texts)
+    texts = _split(_texts_by_field(leaves, ids), len(ids))
+    return Batch(Strings.of(ids), Bodies.of(Strings.of_bytes(sent)), build_columns(leaves, len(ids)), *texts)
 
 
 def _split(by_field: dict[str, tuple[list[int], list[str | int]]], size: int) -> tuple[Strings, Strings, Forward]:

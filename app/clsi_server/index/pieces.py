@@ -50,6 +50,6 @@ def _estimated_weight(document: Document) -> int:
 
 def _merged(batches: list[Batch]) -> Batch:
     """Merge the batches and empty the list. The caller still refers to it, which would keep them in memory."""
-    merged = batches[0] if len(batches) == 1 else merge_batches(batches, keep_tombstones=True, executor=None)
+    merged = batches[0] if len(batches) == 1 else merge_batches(batches, keep_tombstones=True)
     batches.clear()
     return merged
