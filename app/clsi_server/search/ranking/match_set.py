@@ -8,6 +8,7 @@ import numpy as np
 
 from clsi_server.arrays import Floats, Ints, Mask, joined
 from clsi_server.budget import OverBudget, spend, steps_left
+from clsi_server.index import Snapshot
 from clsi_server.search.query.graph import FEW, NO_ROWS, Query
 from clsi_server.search.query.operators import within_operators
 from clsi_server.search.query.terms import Alternative, Terms
