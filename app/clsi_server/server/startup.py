@@ -1,6 +1,7 @@
 """What a server or a worker does once, before its work. The order matters: numpy and numba read the environment
 when they are first imported."""
 
+import ctypes
 import gc
 import logging
 import os
@@ -14,6 +15,7 @@ from clsi_server.logs import start_logging
 
 log = logging.getLogger(__name__)
 
+_M_ARENA_MAX = -8
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -23,6 +25,9 @@ def configure() -> Config:
     start_logging(config.log_level)
     # Processes and a rebuild's own tasks already fill the cores.
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"))
+    # glibc gives each thread a heap of its own, and what one has freed no other can use.
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        set_option(_M_ARENA_MAX, 2)
     try:
         config.index_dir.mkdir(parents=True, exist_ok=True)
         _choose_kernel_cache(config.index_dir / ".kernels")
@@ -47,7 +52,7 @@ def load_kernels() -> None:
         def on_start(self, event: event.Event) -> None:
             if not self.reported:
                 self.reported = True
-                log.info("compiling the search kernels; only the first start does this, and it may take a minute")
+                log.info("compiling the search kernels; only the first start does this, and it may take two minutes")
 
         def on_end(self, event: event.Event) -> None:
             pass

@@ -1,15 +1,14 @@
 """The database's address, connections and transactions, and all that differs in them between SQLite and Postgres."""
 
-import fcntl
-import os
 import re
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
+import filelock
 import sqlalchemy as sa
 
 from clsi_server.errors import Misconfigured, OutOfMemory, Unavailable
@@ -50,7 +49,7 @@ class Database:
         self._writers = threading.Semaphore(1 if self._sqlite else POSTGRES_CONNECTIONS // 2)
         self._connections = None if self._sqlite else threading.Semaphore(POSTGRES_CONNECTIONS - 1)
         self._trim_at = 0.0
-        self._lock_path = Path(f"{address.database}.lock") if self._sqlite else None
+        self._file_lock = filelock.FileLock(f"{address.database}.lock", thread_local=False) if self._sqlite else None
 
     def keeps_data_in(self, path: Path) -> bool:
         """Whether this is SQLite's file, or its log."""
@@ -130,8 +129,10 @@ class Database:
         """
         with _acquired(self._writers), ExitStack() as held:
             try:
-                if self._lock_path:
-                    held.enter_context(_locked(self._lock_path))
+                if self._file_lock:
+                    held.enter_context(self._file_lock.acquire(_LOCK_SECONDS, poll_interval=0.001))
+            except filelock.Timeout as error:
+                raise _busy() from error
             except OSError as error:
                 raise Unavailable("database_unavailable", f"SQLite cannot be locked: {error.strerror}.") from error
             yield
@@ -139,42 +140,12 @@ class Database:
 
 @contextmanager
 def _acquired(semaphore: threading.Semaphore | None) -> Iterator[None]:
-    if semaphore and not semaphore.acquire(timeout=_LOCK_SECONDS):
-        raise _busy()
-    try:
-        yield
-    finally:
+    with ExitStack() as held:
         if semaphore:
-            semaphore.release()
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """Lock a file against other processes. The filelock package would add a tenth to the time of a small write."""
-    flags, deadline = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, time.monotonic() + _LOCK_SECONDS
-    try:
-        file = os.open(path, flags, 0o666)
-    except FileNotFoundError:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        file = os.open(path, flags, 0o666)
-    try:
-        while not _try_lock(file):
-            if time.monotonic() > deadline:
+            if not semaphore.acquire(timeout=_LOCK_SECONDS):
                 raise _busy()
-            time.sleep(0.001)
+            held.callback(semaphore.release)
         yield
-    finally:
-        with suppress(OSError):
-            fcntl.flock(file, fcntl.LOCK_UN)  # Closing is not enough if the process has forked meanwhile.
-        os.close(file)
-
-
-def _try_lock(file: int) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def is_postgres(connection: sa.Connection) -> bool:

@@ -131,7 +131,7 @@ def _by_keywords(query: Query, plan: Plan, allowed: Mask) -> Matches:
     named = query.named if query.named >= 0 and allowed[query.named] else -1
     depth, asked = len(allowed) if plan.depth is None else plan.depth, asked_of(query, plan)
     scanning = scan_time(snapshot, allowed, probes) if probes else 0
-    spend(6 * sum(sizes) + len(query.counts) * (5000 + len(allowed) // 1000) + scanning)
+    spend(3 * sum(sizes) + 10 * len(full) + len(query.counts) * (5000 + len(allowed) // 1000) + scanning)
     weight, most_tokens = float(plan.semantic_weight), steps_left(reading_time(asked))
     wanted = Wanted(match, share, depth, named, hybrid, probes, weight, most_tokens)
     ranked = rank(snapshot.packed, query.terms.lists, asked, allowed, eligible, full, wanted, plan.recipe)
