@@ -165,8 +165,10 @@ class Files:
         return self._map(path, kind)
 
     def _map(self, path: Path, kind: type[Value]) -> Value:
-        found = self.mapper.load(path, kind)
+        # A large write's file goes once later writes have replaced it, but a rebuild that has mapped it can go on.
+        found: Value = self.mapper.by_name.get(path.name) or self.mapper.load(path, kind)
         if isinstance(found, _Named) and found.name != path.name:
+            del self.mapper.by_name[path.name]
             raise UnreadableIndex("unreadable_index", f"The index file {path.name} holds another.")
         return found
 

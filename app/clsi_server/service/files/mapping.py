@@ -43,18 +43,19 @@ class Mapper:
     def __init__(self, mapped: Mapping[Stamp, Any] | None = None) -> None:
         self.stamps: list[Stamp] = []
         self.values: dict[Stamp, Any] = {}
+        self.by_name: dict[str, Any] = {}
         self._mapped = mapped or {}
 
     def load(self, path: Path, kind: type[Value]) -> Value:
         stamp = Stamp.of(path)
         try:
-            value: Value = self.values.get(stamp) or self._mapped.get(stamp) or files.load(path, kind)
+            value: Value = self._mapped.get(stamp) or files.load(path, kind)
         except UnreadableIndex as error:
             if is_shortage(error):  # The file may be sound, and making it again would take more memory still.
                 raise MemoryError from error
             raise
         self.stamps.append(stamp)
-        self.values[stamp] = value
+        self.values[stamp] = self.by_name[path.name] = value
         return value
 
 
