@@ -310,3 +310,13 @@ def test_a_merge_hands_on_no_spoilt_file(host, open_host, kind, spoil):
             lambda: (scheduler.queue_due(), (attempt := other.claim()) and other.run(attempt), other.stats()["rank"])[2]
         )
     assert other.ranking() and other.exported() == by_id(notes(2001))
+
+
+def test_a_rebuild_goes_on_when_the_file_of_a_large_write_is_removed_under_it(host):
+    host.add(notes(2000))
+    queue.reindex(host, "c")
+    (file,) = host.files("*.segment")
+
+    job = host.run(host.claim(), at="merging", then=lambda: file.unlink(missing_ok=True))
+
+    assert (file.exists(), job.status, snapshot(host).model.documents) == (False, "succeeded", 2000)
