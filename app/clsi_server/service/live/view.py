@@ -240,7 +240,9 @@ class View:
         before = self.load_failure
         lost = before.lost if before else frozenset()
         if isinstance(error, UnreadableIndex):
-            lost |= {source}
+            # A file that an earlier job wrote says nothing of whether this process can read what the worker writes now.
+            is_own = source.partition(".")[0] in error.message
+            lost = (lost if is_own else frozenset()) | {source}
         self.load_failure = LoadFailure(source, error.message, retry_at, lost)
         if before is None or before.source != source:
             log.warning("generation not loaded", extra={"collection": self.name, "cause": error.message})
