@@ -320,3 +320,23 @@ def test_a_rebuild_goes_on_when_the_file_of_a_large_write_is_removed_under_it(ho
     job = host.run(host.claim(), at="merging", then=lambda: file.unlink(missing_ok=True))
 
     assert (file.exists(), job.status, snapshot(host).model.documents) == (False, "succeeded", 2000)
+
+
+def test_a_damaged_file_that_two_generations_share_is_not_taken_for_unshared_storage(host, open_host):
+    host.add(notes(2000))
+    host.rebuild()
+    cleanup.clean_up(host)
+    host.add(notes(1, 2000))
+    queue_merge(host)
+    attempt, other = host.claim(), open_host()
+
+    def damage():
+        if not other.current("c"):
+            overwrite(max(host.files("*.postings"), key=lambda path: path.stat().st_size))
+            assert other.stats()["rank"] == 0
+
+    assert host.run(attempt, at="saving", then=damage).status == "succeeded"
+    other.swap_in("c")
+
+    other.check_ready()
+    assert other.found("own2000x") == ["n2000"]
