@@ -1,6 +1,5 @@
 """The one search pipeline: filter → parse → candidates → score → page → render."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from time import perf_counter
 
@@ -13,8 +12,7 @@ from clsi_server.index import Snapshot
 from clsi_server.index.batch import ID_NAMES
 from clsi_server.search.answer import Answer
 from clsi_server.search.filter.evaluate import passing_with_warnings
-from clsi_server.search.filter.field_names import inner_field, unknown_fields
-from clsi_server.search.filter.fields import has_entries
+from clsi_server.search.filter.field_names import selects_a_field, unknown_fields
 from clsi_server.search.query.fields import read_weights, within_fields
 from clsi_server.search.query.graph import Query
 from clsi_server.search.query.reader import Reading, read_query
@@ -106,7 +104,8 @@ def _plan(
     by_id = True
     if request.search_fields:
         weights = read_weights(request.search_fields)
-        warnings = [*warnings, *unknown_fields(snapshot, _unknown(snapshot, weights, visible), visible)]
+        absent = [name for name in weights if not selects_a_field(snapshot, name, visible)]
+        warnings = [*warnings, *unknown_fields(snapshot, absent, visible)]
         by_id = any(weights[name] and (name.lower() in ID_NAMES or name == settings.id_field) for name in weights)
         snapshot = within_fields(snapshot, weights)
     if not snapshot.model.space.rank and mode != "keyword":
@@ -117,13 +116,6 @@ def _plan(
     neighbours = (settings.semantic_weight if request.semantic_weight is None else request.semantic_weight) != 0
     plan = Plan(mode, request.match, weight, request.exact, depth, RECIPE, neighbours, by_id, warnings)
     return snapshot, scope, plan
-
-
-def _unknown(snapshot: Snapshot, names: Iterable[str], visible: Mask | None) -> list[str]:
-    """Naming an object searches the fields in it."""
-    return [
-        name for name in names if not has_entries(snapshot, name, visible) and not inner_field(snapshot, name, visible)
-    ]
 
 
 def semantic_weight(snapshot: Snapshot, settings: Settings) -> float:

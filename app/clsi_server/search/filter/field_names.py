@@ -80,12 +80,15 @@ def long_array_fields(snapshot: Snapshot, names: Iterable[str], visible: Mask | 
 def unsearchable(snapshot: Snapshot, weights: dict[str, float]) -> str | None:
     """A warning if this value of the setting `searchable` selects no field that a document has; otherwise None."""
     names = [name for name, weight in weights.items() if weight]
-    if not snapshot.documents or any(
-        has_entries(snapshot, name, None) or inner_field(snapshot, name, None) for name in names
-    ):
+    if not snapshot.documents or any(selects_a_field(snapshot, name, None) for name in names):
         return None
     cause = " ".join(unknown_fields(snapshot, names[:_MOST_SUGGESTED], None)) or "All its weights are 0."
     return f"The setting `searchable` leaves no field to search. {cause}"
+
+
+def selects_a_field(snapshot: Snapshot, name: str, visible: Mask | None) -> bool:
+    """Whether searching this name reads anything. Naming an object searches the fields in it."""
+    return has_entries(snapshot, name, visible) or bool(inner_field(snapshot, name, visible))
 
 
 def inner_field(snapshot: Snapshot, name: str, visible: Mask | None) -> str | None:

@@ -10,7 +10,7 @@ from clsi_server.store.collections import Collection
 
 # A rebuild costs about as much as the collection is large, so waiting for a share of it keeps the total linear.
 _CHANGED_SHARE = 0.1
-# Fewer changes also get a rebuild, but so seldom that its files come to a few megabytes an hour.
+# Fewer changes also get a rebuild, but so seldom that its files come to tens of megabytes an hour.
 _TRICKLE_SECONDS, _TRICKLE_PER_HELD = 60, 0.1
 # Meanwhile the tail is merged: after a pause once it has a change for every so many bytes of the bound on a segment,
 # and at once when it has about enough to fill one.
