@@ -5,9 +5,10 @@ import os
 import shutil
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import BinaryIO, cast
@@ -83,18 +84,32 @@ class Found:
         return self.path.stat().st_size if os.path.isfile(self.path) else 0  # noqa: PTH113 (never raises)
 
 
-def find_files(path: Path) -> Iterator[Found]:
+def find_files(paths: Sequence[Path], exclude: Sequence[str] = (), *, sections: bool = False) -> list[Found]:
+    """The files to read. A glob in `exclude` leaves out what it matches in a folder."""
+    return [found for path in paths for found in _walk(path, exclude)]
+
+
+def _is_excluded(name: str, globs: Sequence[str]) -> bool:
+    """A glob matches a file's or folder's own name or, if it has a slash, the end of its path."""
+    return any(fnmatchcase("/".join(name.split("/")[-glob.count("/") - 1 :]), glob) for glob in globs)
+
+
+def _walk(path: Path, exclude: Sequence[str]) -> Iterator[Found]:
     """The path itself, or a folder's files in order, without hidden ones and Office's lock files."""
     if not os.path.isdir(path):  # noqa: PTH112 (never raises)
         yield Found(path, _as_id(Path(path.name)), in_folder=False)
         return
     unlisted: list[OSError] = []
+    globs = [".*", "~$*", *(_as_id(Path(glob)).removeprefix("**/").removesuffix("/**") for glob in exclude)]
+
+    def wanted(folder: str, names: list[str]) -> list[str]:
+        return sorted(name for name in names if not _is_excluded(_as_id(Path(folder, name).relative_to(path)), globs))
+
     for folder, folders, names in os.walk(path, onerror=unlisted.append):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        folders[:] = wanted(folder, folders)
         # A link to a folder is not followed, as it may lead in a circle. It is listed with what was skipped.
-        for name in sorted(names + [name for name in folders if Path(folder, name).is_symlink()]):
-            if not name.startswith((".", "~$")):
-                yield Found(Path(folder, name), _as_id(Path(folder, name).relative_to(path)), in_folder=True)
+        for name in wanted(folder, names + [name for name in folders if Path(folder, name).is_symlink()]):
+            yield Found(Path(folder, name), _as_id(Path(folder, name).relative_to(path)), in_folder=True)
     # Opening such a folder as a file fails with the same cause, and so it is listed with the unreadable files.
     yield from (Found(Path(error.filename), "", in_folder=False) for error in unlisted)
 

@@ -14,7 +14,7 @@ import typer
 
 from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Client, Collection, Key, Refused, Url
 from clsi_server.cli.files import Found, find_files, opened
-from clsi_server.cli.pieces import Format, Piece, Placed, ReadOptions, in_pieces, open_records, prose_document
+from clsi_server.cli.pieces import Format, Piece, Placed, ReadOptions, in_pieces, open_records, prose_documents
 from clsi_server.cli.terminal import Report, counted, one_line, print_json, progress, remark
 from clsi_server.errors import InvalidInput, ServiceError, TooLarge, UnsupportedMedia
 from clsi_server.formats.decoding import declared_encoding
@@ -129,6 +129,8 @@ class Importer:
         options = replace(self._options, upload=replace(self._options.upload, id_field="id"))
         for piece in in_pieces(self._prose_documents(files), options):
             self._send_each(piece)
+        failed = {failure["path"] for failure in self.outcome.failed}
+        self.outcome.files += len({str(found.path) for found, _ in files} - failed)
 
     def _prose_documents(self, files: list[tuple[Found, str]]) -> Iterator[Placed]:
         first_with_name: dict[str, Found] = {}
@@ -140,20 +142,19 @@ class Importer:
                     message = f"Its id, {found.name!r}, is also that of {first.path}. Import a folder that holds both."
                     raise InvalidInput("duplicate_id", message)
                 with opened(found.path) as file:
-                    body, warnings = prose_document(file, found, kind, self._options)
+                    bodies, warnings = prose_documents(file, found, kind, self._options)
                 for warning in warnings:
                     self._warn(found, warning)
             except ServiceError as error:
                 self._fail(str(found.path), str(error))
             else:
-                yield str(found.path), body
+                yield from ((str(found.path), body) for body in bodies)
             self._done_bytes += found.size
 
     def _send_each(self, piece: Piece) -> None:
-        """Each document is a file, so one that the service refuses must not hold back the rest."""
+        """The documents come from many files, so one that the service refuses must not hold back the rest."""
         try:
             self._send(piece, "id", "")
-            self.outcome.files += len(piece.ids)
         except ServiceError as error:
             if not _is_bad_input(error):
                 raise
@@ -229,6 +230,10 @@ def import_files(
     kind: Annotated[Format | None, typer.Option("--format", help="Where the file's name does not show it.")] = None,
     encoding: Annotated[str | None, typer.Option(help="The text's encoding, where it is guessed wrongly.")] = None,
     sheet: Annotated[str | None, typer.Option(help="A workbook's sheet; by default its fullest.")] = None,
+    sections: Annotated[bool, typer.Option("--sections", help="Make a document of each heading's text.")] = False,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Leave out files and folders with such a name.")
+    ] = None,
     url: Url = DEFAULT_URL,
     key: Key = None,
     collection: Collection = DEFAULT_COLLECTION,
@@ -237,8 +242,8 @@ def import_files(
     """Add the documents in JSON, NDJSON, CSV, TSV and xlsx files, and txt, md, html, pdf and docx files as such."""
     read_types(types)
     upload = UploadOptions(id_field, date_order, decimal, types, header=header, columns=columns)
-    options = ReadOptions(upload, encoding and declared_encoding(encoding), sheet, _added_fields(added or []))
-    files = [found for path in paths for found in find_files(path)]
+    options = ReadOptions(upload, encoding and declared_encoding(encoding), sheet, _added_fields(added or []), sections)
+    files = find_files(paths, exclude or [], sections=sections)
     with progress() as report:
         importer = Importer(Client(url, key, collection), options, kind, report)
         try:

@@ -18,6 +18,7 @@ from clsi_server.formats.json_text import JsonText
 from clsi_server.formats.options import UploadOptions
 from clsi_server.formats.prose import read_prose
 from clsi_server.formats.records import merge_fields, read_records
+from clsi_server.formats.sections import read_sections
 from clsi_server.formats.table import Grid, Table
 from clsi_server.formats.workbook import read_workbook
 from clsi_server.grouping import grouped
@@ -55,6 +56,7 @@ class ReadOptions:
     charset: str | None
     sheet: str | None
     added: bytes | None  # a JSON object, whose fields every document gets
+    sections: bool = False  # whether prose is cut at its headings
 
 
 @dataclass
@@ -82,14 +84,16 @@ def open_records(file: File, kind: str | None, options: ReadOptions) -> Iterator
             yield _table(grid, options)
 
 
-def prose_document(file: File, found: Found, kind: str, options: ReadOptions) -> tuple[bytes, tuple[str, ...]]:
-    """The body, and any warnings."""
+def prose_documents(file: File, found: Found, kind: str, options: ReadOptions) -> tuple[list[bytes], tuple[str, ...]]:
+    """The file's body, or those of its sections (a page of navigation has none), and any warnings."""
+    name = read_id(found.name, _LIMITS, "this path")
     with _reader_errors(kind):
+        if options.sections:
+            sections, warnings = read_sections(file, kind, options.charset, name)
+            return list(map(msgspec.json.encode, sections)), warnings
         title, text, warnings = read_prose(file, kind, options.charset)
     title = title or Path(found.name.removesuffix(".gz")).stem
-    return msgspec.json.encode(
-        {"id": read_id(found.name, _LIMITS, "this path"), "title": title, "text": text}
-    ), warnings
+    return [msgspec.json.encode({"id": name, "title": title, "text": text})], warnings
 
 
 def in_pieces(documents: Iterable[Placed], options: ReadOptions) -> Iterator[Piece]:
