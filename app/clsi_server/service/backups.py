@@ -22,7 +22,8 @@ from clsi_server.store import collections, documents, keys
 from clsi_server.store.collections import Collection
 from clsi_server.store.keys import Key
 
-_FORMAT = 1
+# Format 2 added hidden fields to keys. A release that knows only format 1 must refuse it, or it would drop them.
+_FORMAT = 2
 
 
 class Contents(msgspec.Struct):
@@ -38,6 +39,7 @@ class _Start(msgspec.Struct, tag="clsi-backup"):
 class _Key(msgspec.Struct, tag="key"):
     digest: str
     key: Key
+    public_key: str | None = None
 
 
 class _Collection(msgspec.Struct, tag="collection"):
@@ -80,7 +82,7 @@ def restore(storage: Storage, path: Path, *, replace: bool = False) -> Contents:
     """Make the database hold what the backup does, in one transaction. Indexes are then rebuilt by the worker."""
     with storage.database.writing(alone=True) as connection:
         present = collections.listing(connection)
-        if not replace and (keys.by_digest(connection) or not all(map(_is_untouched, present))):
+        if not replace and (keys.listing(connection, 1) or not all(map(_is_untouched, present))):
             raise Conflict(
                 "database_not_empty",
                 f"The database {storage.database.label} is not empty. Add --replace to lose all that it holds.",
@@ -96,9 +98,9 @@ def restore(storage: Storage, path: Path, *, replace: bool = False) -> Contents:
 
 def _lines(connection: Connection, contents: Contents) -> Iterator[_Line]:
     yield _Start(_FORMAT)
-    for digest, key in keys.by_digest(connection).items():
+    for stored in keys.listing(connection):
         contents.keys += 1
-        yield _Key(digest, key)
+        yield _Key(*stored)
     for each in collections.listing(connection):
         contents.collections += 1
         yield _Collection(
@@ -117,8 +119,8 @@ def _read(path: Path) -> Iterator[_Line]:
     decode = msgspec.json.Decoder(_Line).decode
     try:
         with gzip.open(path) as packed:
-            if (start := msgspec.json.decode(packed.readline(1000), type=_Start)).format != _FORMAT:
-                raise ValueError(f"it has format {start.format}, and this release reads {_FORMAT}")
+            if not 1 <= (start := msgspec.json.decode(packed.readline(1000), type=_Start)).format <= _FORMAT:
+                raise ValueError(f"it has format {start.format}, and this release reads formats up to {_FORMAT}")
             line = None
             for text in packed:
                 yield (line := decode(text))
@@ -135,7 +137,7 @@ def _insert(connection: Connection, lines: Iterator[_Line]) -> Contents:
     for line in lines:
         match line:
             case _Key():
-                keys.add(connection, line.digest, line.key)
+                keys.add(connection, line.digest, line.key, line.public_key)
             case _Collection():
                 collection = _create(connection, line)
             case _Documents():

@@ -83,7 +83,7 @@ def require_known_negations(service: Service, filter: Filter, allowed: Sequence[
 
 def listing(storage: Storage) -> list[Key]:
     with storage.database.reading() as connection:
-        return list(keys.by_digest(connection).values())
+        return [stored.key for stored in keys.listing(connection)]
 
 
 def revoke(storage: Storage, id: str) -> None:

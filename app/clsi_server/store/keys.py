@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
@@ -22,18 +22,34 @@ class Key(msgspec.Struct, frozen=True):
     filter: str | list[str | list[str]] | None
     expires_at: datetime | None
     created_at: datetime
+    name: str | None = None
+    hidden_fields: list[str] | None = None
 
 
-def add(connection: sa.Connection, digest: str, key: Key) -> None:
+class Stored(NamedTuple):
+    digest: str
+    key: Key
+    public_key: str | None
+
+
+def add(connection: sa.Connection, digest: str, key: Key, public_key: str | None = None) -> None:
     fields = msgspec.structs.asdict(key)
     times = {name: fields[name].timestamp() for name in _TIMES if fields[name]}
-    connection.execute(sa.insert(_keys), fields | times | {"digest": digest})
+    connection.execute(sa.insert(_keys), fields | times | {"digest": digest, "public_key": public_key})
 
 
-def by_digest(connection: sa.Connection, digests: Sequence[str] | None = None) -> dict[str, Key]:
-    """Those keys, or all; the oldest first."""
-    query = sa.select(_keys) if digests is None else sa.select(_keys).where(_keys.c.digest.in_(digests))
-    return {row.digest: _key(row) for row in connection.execute(query.order_by(_keys.c.created_at))}
+def by_digest(connection: sa.Connection, digests: Sequence[str]) -> dict[str, Key]:
+    return {row.digest: _key(row) for row in connection.execute(sa.select(_keys).where(_keys.c.digest.in_(digests)))}
+
+
+def listing(
+    connection: sa.Connection, limit: int | None = None, after: tuple[float, str] | None = None
+) -> list[Stored]:
+    """The oldest first. `after` is a time of creation and an id."""
+    query = sa.select(_keys).order_by(_keys.c.created_at, _keys.c.id).limit(limit)
+    if after:
+        query = query.where(sa.tuple_(_keys.c.created_at, _keys.c.id) > after)
+    return [Stored(row.digest, _key(row), row.public_key) for row in connection.execute(query)]
 
 
 def remove(connection: sa.Connection, id: str) -> bool:

@@ -86,4 +86,8 @@ keys = sa.Table(
     sa.Column("filter", sa.JSON(none_as_null=True)),
     sa.Column("expires_at", sa.Double),
     sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("name", sa.Text),
+    sa.Column("hidden_fields", sa.JSON(none_as_null=True)),
+    sa.Column("public_key", sa.Text),  # checks the key's tokens; null until it makes one
+    sa.Index("keys_by_age", "created_at", "id"),
 )

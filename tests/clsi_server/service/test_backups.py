@@ -94,7 +94,7 @@ def test_a_database_in_use_is_replaced_only_when_told_and_the_service_follows(ho
         lambda packed: packed[:-20],
         lambda packed: packed[:-8] + bytes(4) + packed[-4:],
         lambda packed: gzip.compress(gzip.decompress(packed).rsplit(b"\n", 2)[0]),
-        lambda packed: gzip.compress(gzip.decompress(packed).replace(b'"format":1', b'"format":2')),
+        lambda packed: gzip.compress(gzip.decompress(packed).replace(b'"format":2', b'"format":3')),
         lambda packed: gzip.compress(b'{"id": 1}\n'),
         lambda packed: b"SQLite format 3",
         lambda packed: b"",
