@@ -22,7 +22,7 @@ __all__ = ["Key", "NewKey", "Role", "create", "listing", "revoke"]
 _LATEST = datetime(9999, 1, 1, tzinfo=UTC)
 
 
-class NewKey(Key, frozen=True):
+class NewKey(Key, frozen=True, kw_only=True):
     key: str  # the secret, which cannot be shown again
 
 
