@@ -43,7 +43,9 @@ class RequestMiddleware:
             if search:
                 await (await search.finish())(scope, receive, send_with_id)
             else:
-                keep_to_own_machine(call)
+                # Any page may import the client, whose errors can then say why its calls are refused.
+                if scope["path"] != "/client.js":
+                    keep_to_own_machine(call)
                 scope["call"] = call
                 app = await plain_upload(call, name) if (name := match_upload(scope)) else self._app
                 await app(scope, receive, send_with_id)

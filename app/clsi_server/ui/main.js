@@ -1,6 +1,7 @@
 // The console's entry: it finds out whether a key is needed and which collection to open.
 
-import { Unauthenticated, call, keyStore } from "./lib/api.js";
+import { Unauthenticated } from "./client.js";
+import { client, keyStore } from "./lib/api.js";
 import { html, render, useEffect } from "./lib/html.js";
 import { useLoad } from "./lib/load.js";
 import { change, useAddress } from "./lib/address.js";
@@ -12,7 +13,7 @@ import { Loaded } from "./parts/status.js";
 /** Null for a key that may not list collections, and so may not manage anything. */
 async function listCollections(signal) {
   try {
-    return (await call("GET", "collections", { signal })).collections;
+    return await client.collections({ signal });
   } catch (error) {
     if (error.code === "role_too_low") return null;
     throw error;

@@ -10,7 +10,7 @@ from tests.calls import add, found, ok, refused, reindex, search
 from tests.operations import operations
 from tests.servers import eventually
 
-OPEN = {"/health", "/ready", "/openapi.json", "/docs", "/docs/{file}", "/", "/console/{file}"}
+OPEN = {"/health", "/ready", "/openapi.json", "/docs", "/docs/{file}", "/", "/console/{file}", "/client.js"}
 CONFINED = r"(GET|POST) /(search|similar)|GET /suggest|GET /documents/.+"
 SEARCH = CONFINED + r"|GET /(terms/.+|topics|dendrogram|duplicates|map|stats|fields)"
 WRITE = SEARCH + r"|\w+ /documents.*|GET /export"

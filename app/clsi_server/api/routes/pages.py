@@ -1,4 +1,4 @@
-"""What browsers load: the web console, which uses only the public API, and the API's documentation."""
+"""What browsers load: the JavaScript client, the web console that is built on it, and the API's documentation."""
 
 import re
 from base64 import b64encode
@@ -43,6 +43,13 @@ async def console_file(request: Request, file: str) -> Response:
         raise NotFound("route_not_found", f"The console has no file {file[:200]!r}.") from None
     # With no trusted type allowed, the browser refuses to parse any string as markup.
     return _secured(response, "script-src 'self'; require-trusted-types-for 'script'; trusted-types 'none'")
+
+
+@router.get("/client.js")
+async def javascript_client(request: Request, _: InQuery[AnyQuery]) -> Response:
+    response = await console_file(request, "client.js")
+    response.headers["Access-Control-Allow-Origin"] = "*"
+    return response
 
 
 @router.get("/openapi.json")

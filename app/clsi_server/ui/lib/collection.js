@@ -1,6 +1,7 @@
-// The open collection, as every view gets it: its routes, its stats, and how to show its documents.
+// The open collection, as every view gets it: its client (`api`), its stats, and how to show its documents.
 
-import { Unauthenticated, call, keyStore, setKey } from "./api.js";
+import { Unauthenticated } from "../client.js";
+import { client, keyStore, setKey, verbatim } from "./api.js";
 import { useEffect } from "./html.js";
 import { chooseLayout } from "./layout.js";
 import { useLoad } from "./load.js";
@@ -9,25 +10,14 @@ const ABSENT = { documents: 0, rank: 0, pending: 0, terms: 0, revision: 0, energ
 const NO_FIELDS = { fields: [], examined: 0 };
 const CONFINED = { confined: true };
 
-export const routeOf = (name, path = "") => `collections/${encodeURIComponent(name)}${path}`;
-
 async function readStats(name, signal) {
   try {
-    return await call("GET", routeOf(name, "/stats"), { signal });
+    return await client.collection(name).stats({ signal });
   } catch (error) {
     if (error.code === "collection_not_found") return { ...ABSENT, absent: true };
     if (error.code === "role_too_low") return CONFINED;
     throw error;
   }
-}
-
-async function readDocument(name, id, signal) {
-  // A browser takes the ids . and .. for steps in the path, however they are encoded. A search finds them first.
-  if (/^\.\.?$/.test(id)) {
-    const [first] = (await call("GET", routeOf(name, "/search"), { query: { q: id }, signal })).hits;
-    if (first?.id === id) return first.document;
-  }
-  return call("GET", routeOf(name, `/documents/${encodeURIComponent(id)}`), { signal, verbatim: true });
 }
 
 function pollDelay(stats) {
@@ -38,6 +28,7 @@ function pollDelay(stats) {
 
 /** Loads the collection, in the form that `useLoad` gives. Its `version` changes when views should load again. */
 export function useCollection(name) {
+  const api = client.collection(name);
   const statsLoad = useLoad(async (signal) => ({ ...(await readStats(name, signal)), name }), [name], pollDelay);
   // A load keeps its last data, which after a switch is another collection's.
   const stats = statsLoad.data?.name === name ? statsLoad.data : undefined;
@@ -45,7 +36,7 @@ export function useCollection(name) {
   const profiles = useLoad(
     async (signal) => {
       if (!stats) return undefined;
-      const answer = stats.documents ? await call("GET", routeOf(name, "/fields"), { signal }) : NO_FIELDS;
+      const answer = stats.documents ? await api.fields({ signal }) : NO_FIELDS;
       return { name, layout: chooseLayout(answer) };
     },
     [version],
@@ -60,7 +51,6 @@ export function useCollection(name) {
     statsLoad.reload();
     profiles.reload();
   }
-  const route = (path) => routeOf(name, path);
   const data = stats &&
     profiles.data?.name === name && {
       name,
@@ -68,10 +58,9 @@ export function useCollection(name) {
       version,
       layout: profiles.data.layout,
       reload,
-      route,
-      get: (path, query, signal) => call("GET", route(path), { query, signal }),
-      read: (id, signal) => readDocument(name, id, signal),
-      search: (body, signal) => call("POST", route("/search"), { body, signal }),
+      api,
+      read: (id, signal) => api.get(id, { signal, reviver: verbatim }),
+      search: ({ q, ...parameters }, signal) => api.search(q, { ...parameters, signal }),
     };
   return { data, error: statsLoad.error ?? profiles.error, reload };
 }

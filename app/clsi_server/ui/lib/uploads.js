@@ -1,6 +1,6 @@
 // The files being sent, one at a time. They go on while the user looks at other views.
 
-import { Refusal, upload } from "./api.js";
+import { InvalidInput } from "../client.js";
 import { createStore } from "./store.js";
 
 const TYPES = new Map([
@@ -28,7 +28,7 @@ function update(id, changes) {
 function typeOf(file) {
   const type = TYPES.get(file.name.toLowerCase().replace(/\.gz$/, "").split(".").pop());
   if (type) return type;
-  throw new Refusal(
+  throw new InvalidInput(
     "unsupported_file",
     "The console takes files ending in .json, .ndjson, .jsonl, .csv or .tsv, gzipped or not. " +
       "For folders, workbooks, PDF, Word, HTML or plain text, run clsi import.",
@@ -40,8 +40,8 @@ export function enqueue(collection, file, options) {
   uploads.set([{ id, collection: collection.name, file }, ...uploads.get()]);
   queue = queue.then(async () => {
     try {
-      const progress = (sent) => update(id, { sent });
-      update(id, { answer: await upload(collection.route("/documents"), options, file, typeOf(file), progress) });
+      const onProgress = (sent) => update(id, { sent });
+      update(id, { answer: await collection.api.add(file, { ...options, type: typeOf(file), onProgress }) });
       collection.reload();
     } catch (error) {
       update(id, { error });

@@ -1,6 +1,6 @@
 // A background job's state, and the polling that keeps it live.
 
-import { call } from "../lib/api.js";
+import { client } from "../lib/api.js";
 import { capitalised, percent } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { useLoad } from "../lib/load.js";
@@ -10,11 +10,11 @@ export const isActive = (job) => job.status === "queued" || job.status === "runn
 
 /** Loads the latest jobs, newest first. */
 export function useJobs(query) {
-  const read = async (signal) => (await call("GET", "admin/jobs", { query, signal })).jobs;
+  const read = (signal) => client.jobs({ ...query, signal });
   return useLoad(read, [query], (jobs) => (jobs?.some(isActive) ? 250 : 2000));
 }
 
-const cancel = (job) => call("DELETE", `admin/jobs/${encodeURIComponent(job.id)}`);
+const cancel = (job) => client.cancelJob(job.id);
 
 export const JobStatus = ({ job }) => html`<span class="badge ${job.status}">${capitalised(job.status)}</span>`;
 

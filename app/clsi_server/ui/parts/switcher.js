@@ -1,8 +1,7 @@
 // Choosing a collection, or making one.
 
 import { go, there } from "../lib/address.js";
-import { call } from "../lib/api.js";
-import { routeOf } from "../lib/collection.js";
+import { client } from "../lib/api.js";
 import { html } from "../lib/html.js";
 import { submitted } from "../lib/load.js";
 import { DialogButton, Field, FreeInput, Options } from "./controls.js";
@@ -10,7 +9,7 @@ import { Icon } from "./icon.js";
 
 async function create(values) {
   const collection = values.get("name").trim();
-  await call("PATCH", routeOf(collection, "/settings"), { body: {} });
+  await client.collection(collection).updateSettings({});
   go(there("upload", { collection }));
 }
 

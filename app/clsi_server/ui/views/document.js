@@ -1,7 +1,6 @@
 // One document, beside those most like it.
 
 import { Link, go, there, useAddress } from "../lib/address.js";
-import { call } from "../lib/api.js";
 import { clipped } from "../lib/format.js";
 import { html, useState } from "../lib/html.js";
 import { summarise } from "../lib/layout.js";
@@ -28,7 +27,7 @@ function Stored({ collection, id, document }) {
   const [form, setForm] = useState("fields");
   const { title, titleField, values } = summarise(id, document, collection.layout);
   async function remove() {
-    await call("POST", collection.route("/documents/delete"), { body: { ids: [id] } });
+    await collection.api.delete(id);
     collection.reload();
     go(there("search"), { replace: true });
   }
@@ -64,7 +63,7 @@ function Stored({ collection, id, document }) {
 }
 
 function Similar({ collection, id }) {
-  const load = useLoad((signal) => collection.get("/similar", { id, limit: 8 }, signal), [id, collection.version]);
+  const load = useLoad((signal) => collection.api.similar({ id, limit: 8, signal }), [id, collection.version]);
   return html`
     <section class="card" aria-label="Similar documents">
       <header><h2>Similar documents</h2></header>

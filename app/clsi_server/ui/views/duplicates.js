@@ -42,7 +42,7 @@ export function Duplicates({ collection }) {
   const address = useAddress();
   const alike = wholeNumber(address, "alike", 80, 50, 100);
   const query = { ...scopeOf(address), threshold: alike / 100, limit: MOST_GROUPS };
-  const load = useLoad((signal) => collection.get("/duplicates", query, signal), [query, collection.version]);
+  const load = useLoad((signal) => collection.api.duplicates({ ...query, signal }), [query, collection.version]);
   return html`
     <${Heading} title="Duplicates" about="Documents that have nearly the same words, not merely the same subject." />
     <${ScopeBar}>

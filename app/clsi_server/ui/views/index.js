@@ -1,7 +1,7 @@
 // The collection's stats, and rebuilding its basis.
 
 import { go, there } from "../lib/address.js";
-import { call, download } from "../lib/api.js";
+import { download } from "../lib/api.js";
 import { capitalised, counted, number, percent, time } from "../lib/format.js";
 import { html, useEffect } from "../lib/html.js";
 import { useAction } from "../lib/load.js";
@@ -32,7 +32,7 @@ function Rebuild({ collection }) {
   const rebuilds = jobs.data?.filter((job) => job.kind === "rebuild") ?? [];
   const job = rebuilds.find((each) => each.status === "running") ?? rebuilds[0];
   const start = useAction(async () => {
-    await call("POST", collection.route("/admin/reindex"));
+    await collection.api.reindex();
     jobs.reload();
   });
   useEffect(() => {
@@ -83,9 +83,9 @@ function FieldTable({ collection: { layout, stats } }) {
 
 export function Index({ collection }) {
   const { name, stats } = collection;
-  const save = () => download(collection.route("/export"), {}, `${name}.ndjson`);
+  const save = async () => download(await (await collection.api.export()).blob(), `${name}.ndjson`);
   async function drop() {
-    await call("DELETE", collection.route());
+    await collection.api.drop();
     go(there("search", { collection: "" }));
   }
   return html`

@@ -1,6 +1,6 @@
 // Making and revoking API keys.
 
-import { call, keyStore } from "../lib/api.js";
+import { client, keyStore } from "../lib/api.js";
 import { capitalised, commaList, shown, time } from "../lib/format.js";
 import { html, useState } from "../lib/html.js";
 import { useLoad } from "../lib/load.js";
@@ -84,14 +84,14 @@ const KeyTable = ({ keys, revoke }) => html`
   </div>`;
 
 export function Keys() {
-  const load = useLoad((signal) => call("GET", "admin/keys", { signal }), []);
+  const load = useLoad((signal) => client.keys({ signal }), []);
   const [made, setMade] = useState();
   async function create(values) {
-    setMade(await call("POST", "admin/keys", { body: requestOf(values) }));
+    setMade(await client.createKey(requestOf(values)));
     load.reload();
   }
   async function revoke({ id }) {
-    await call("DELETE", `admin/keys/${encodeURIComponent(id)}`);
+    await client.revokeKey(id);
     if (made?.id === id) setMade(undefined);
     load.reload();
   }

@@ -35,7 +35,7 @@ function Chart({ answer }) {
 export function MapView({ collection }) {
   const address = useAddress();
   const query = { ...scopeOf(address), count: topicCount(address), label: collection.layout.title };
-  const load = useLoad((signal) => collection.get("/map", query, signal), [query, collection.version]);
+  const load = useLoad((signal) => collection.api.map({ ...query, signal }), [query, collection.version]);
   return html`
     <${Heading} title="Map" about="Like documents lie together. Choose a point to read it, or a topic to zoom in." />
     <${ScopeBar}><${TopicCount} count=${query.count} /><//>

@@ -40,8 +40,8 @@ async function find(collection, address, page, signal) {
 function Suggestions({ collection, q }) {
   const load = useLoad(
     async (signal) => {
-      const answer = q.trim() && q.length < 200 ? await collection.get("/suggest", { q, limit: 6 }, signal) : {};
-      return (answer.suggestions ?? []).filter(({ text }) => text !== q.trim());
+      const found = q.trim() && q.length < 200 ? await collection.api.suggest(q, { limit: 6, signal }) : [];
+      return found.filter(({ text }) => text !== q.trim());
     },
     [q],
   );

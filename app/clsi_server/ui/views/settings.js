@@ -1,7 +1,7 @@
 // The collection's settings.
 
 import { Link, there } from "../lib/address.js";
-import { call } from "../lib/api.js";
+import { client, verbatim } from "../lib/api.js";
 import { counted } from "../lib/format.js";
 import { html, useState } from "../lib/html.js";
 import { submitted, useAction, useLoad } from "../lib/load.js";
@@ -21,7 +21,9 @@ function Form({ collection, first }) {
   const [edits, setEdits] = useState({});
   const edited = Object.keys(edits).length;
   const save = useAction(async () => {
-    setStored(await call("PATCH", collection.route("/settings"), { body: patchOf(edits), verbatim: true }));
+    // The patch is JSON text, since the service tells 1 from 1.0.
+    const patch = { body: patchOf(edits), type: "application/json", reviver: verbatim };
+    setStored(await client.call("PATCH", `${collection.api.path}/settings`, patch));
     setEdits({});
     collection.reload();
   });
@@ -64,7 +66,7 @@ function Form({ collection, first }) {
 }
 
 export function Settings({ collection }) {
-  const load = useLoad((signal) => call("GET", collection.route("/settings"), { signal, verbatim: true }), []);
+  const load = useLoad((signal) => collection.api.settings({ signal, reviver: verbatim }), []);
   return html`
     <${Heading} title="Settings" about="The defaults need no tuning. Clear a field to restore its default." />
     <${Loaded} load=${load}>${(settings) => html`<${Form} collection=${collection} first=${settings} />`}<//>`;

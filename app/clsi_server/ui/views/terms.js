@@ -10,7 +10,7 @@ import { Loaded } from "../parts/status.js";
 
 function Related({ collection, term }) {
   const load = useLoad(
-    async (signal) => (term ? collection.get("/terms/related", { term, limit: 15 }, signal) : { terms: [] }),
+    async (signal) => (term ? collection.api.relatedTerms(term, { limit: 15, signal }) : { terms: [] }),
     [term, collection.version],
   );
   return html`
@@ -58,7 +58,7 @@ const Clusters = ({ load }) => html`
   </section>`;
 
 function Collocations({ collection }) {
-  const load = useLoad((signal) => collection.get("/terms/collocations", { limit: 40 }, signal), [collection.version]);
+  const load = useLoad((signal) => collection.api.collocations({ limit: 40, signal }), [collection.version]);
   return html`
     <section class="card" aria-label="Collocations">
       <header><h2>Collocations</h2><small>Words that stand together far more often than by chance</small></header>
@@ -81,7 +81,7 @@ function Collocations({ collection }) {
 
 export function Terms({ collection }) {
   const query = { count: 12, limit: 8 };
-  const clusters = useLoad((signal) => collection.get("/terms/clusters", query, signal), [collection.version]);
+  const clusters = useLoad((signal) => collection.api.termClusters({ ...query, signal }), [collection.version]);
   const term = useAddress().get("term")?.trim() || clusters.data?.clusters[0]?.terms[0];
   return html`
     <${Heading} title="Terms" about="What the collection has taught the service about its words." />

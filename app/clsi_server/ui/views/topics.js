@@ -50,7 +50,7 @@ function Topic({ topic, fill, answer, layout }) {
 export function Topics({ collection }) {
   const address = useAddress();
   const query = { ...scopeOf(address), count: topicCount(address) };
-  const load = useLoad((signal) => collection.get("/topics", query, signal), [query, collection.version]);
+  const load = useLoad((signal) => collection.api.topics({ ...query, signal }), [query, collection.version]);
   return html`
     <${Heading} title="Topics" about="What the documents are about. Open a topic to list them, or split it further." />
     <${ScopeBar}><${TopicCount} count=${query.count} /><//>

@@ -72,11 +72,11 @@ export function Tree({ collection }) {
   const address = useAddress();
   const query = queryOf(address, collection.layout);
   const load = useLoad(
-    async (signal) => ({ ...(await collection.get("/dendrogram", query, signal)), of: query.of }),
+    async (signal) => ({ ...(await collection.api.dendrogram({ ...query, signal })), of: query.of }),
     [query, collection.version],
   );
-  const save = () =>
-    download(collection.route("/dendrogram"), { ...query, cut: address.get("cut"), format: "svg" }, "dendrogram.svg");
+  const save = async () =>
+    download(new Blob([await collection.api.dendrogramSvg({ ...query, cut: address.get("cut") })]), "dendrogram.svg");
   const drawn = (answer) => html`
     <${Coverage} answer=${answer}>
       <b>${counted(answer.leaves.length, answer.of.slice(0, -1))}</b>

@@ -10,7 +10,7 @@ import { DropZone } from "../parts/drop-zone.js";
 function commands(collection) {
   const service = new URL(".", location.href).href;
   const curl = [
-    `curl ${service}${collection.route("/documents")}`,
+    `curl ${service}${collection.api.path}/documents`,
     ...(keyStore.get().secret ? ['-H "Authorization: Bearer $CLSI_KEY"'] : []),
     "-H 'Content-Type: application/json'",
     `-d '[{"id": 1, "title": "Hello", "text": "My first document"}]'`,
