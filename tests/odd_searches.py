@@ -95,6 +95,7 @@ def request_of(rng, snapshot):
         "filter": ["n > 1", "tag = x", "n > 9", "tag CONTAINS y", "_geoRadius(0, 0, 900000)"],
         "semantic_weight": [0, 0.5, 1],
         "exact": [True],
+        "boost": [[{"field": "n"}], [{"field": "tag", "half_life": "1s"}, {"filter": "n > 1", "weight": -0.9}]],
         "search_fields": [["title"], ["text^0.01", "title^100"], ["text^3", "tag", "n"], ["absent"], ["title^0", "id"]],
     }
     options = {name: rng.choice(values) for name, values in choices.items() if rng.random() < 0.35}
@@ -118,10 +119,14 @@ def ask_everything(snapshot, rng):
     answer, request, visible = request_of(rng, snapshot)
     extras = [{"limit": 0}, {"explain": True}, {"highlight": True, "passages": 2}, {"min_score": 0.3, "offset": 3}]
     if has_fields(snapshot):
-        extras += [{"facets": ["n", "tag"], "distinct": "tag"}, {"sort": ["tag:desc", "n:asc"], "fields": ["n"]}]
+        extras += [
+            {"facets": ["n", "tag"], "distinct": "tag"},
+            {"sort": ["tag:desc", "_score:asc", "n:asc"], "fields": ["n"]},
+        ]
         extras += [{"sort": ["_geoPoint(0, 0):asc"], "distinct": "n"}]
+    pinning = Settings(pins=[{"q": getattr(request, "q", "")[:1000], "ids": ["d7", "d1", "absent"], "hide": ["d0"]}])
     for extra in extras:
-        answer(snapshot, request.model_copy(update=extra), Settings(), visible=visible)
+        answer(snapshot, request.model_copy(update=extra), rng.choice([Settings(), pinning]), visible=visible)
     suggest(snapshot, query_of(rng) + rng.choice(["", " "]), rng.choice([1, 10]), visible)
 
 

@@ -1,10 +1,12 @@
 """A collection's settings."""
 
+from functools import cached_property
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from clsi_server.errors import did_you_mean
+from clsi_server.rules import Boosts, Pin, Pins, pin_key
 from clsi_server.text import LANGUAGES
 
 Auto = Literal["auto"]
@@ -18,7 +20,7 @@ Weight = Annotated[float, Field(ge=0, le=MOST_WEIGHT)]
 Frequency = Annotated[int, Field(ge=1, le=2**31)] | Share
 
 # Every other setting is part of the model, so changing it takes a rebuild.
-_READ_PER_REQUEST = {"id_field", "mode", "semantic_weight", "auto_reindex", "filterable_fields"}
+_READ_PER_REQUEST = {"id_field", "mode", "semantic_weight", "boost", "pins", "auto_reindex", "filterable_fields"}
 
 
 class Settings(BaseModel):
@@ -53,6 +55,8 @@ class Settings(BaseModel):
     collocations: bool | None = Field(None, description="Whether frequent word pairs become terms of their own.")
     mode: Mode = Field("hybrid", description="The mode of a search that names none.")
     semantic_weight: Auto | Share = Field("auto", description="The cosine's share in the hybrid blend.")
+    boost: Boosts = Field([], description="The boosts of a search that names none.")
+    pins: Pins = Field([], description="For some queries, documents that come first and others that are left out.")
     filterable_fields: int = Field(
         1000, ge=1, le=1_000_000, description="Has no effect: every field can be filtered on."
     )
@@ -66,6 +70,22 @@ class Settings(BaseModel):
         if language.lower() not in known:
             raise ValueError(f"{language!r} is not a language that we know.{did_you_mean(language, known)}")
         return language.lower()
+
+    @field_validator("pins")
+    @classmethod
+    def _one_pin_a_query(cls, pins: list[Pin]) -> list[Pin]:
+        seen: dict[str, Pin] = {}
+        for pin in pins:
+            if (first := seen.setdefault(pin_key(pin.q), pin)) is not pin:
+                raise ValueError(f"{first.q[:100]!r} and {pin.q[:100]!r} are the same query. Join their entries")
+        return pins
+
+    def pin_for(self, query: str) -> Pin | None:
+        return self._pins_by_key.get(pin_key(query)) if self.pins else None
+
+    @cached_property
+    def _pins_by_key(self) -> dict[str, Pin]:
+        return {pin_key(pin.q): pin for pin in self.pins}
 
     def of_model(self) -> str:
         """The settings that shape a model, as JSON. Where this differs, a rebuild is needed.

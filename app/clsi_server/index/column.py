@@ -175,15 +175,20 @@ class Column:
         labels = map(msgspec.json.encode, map(sort_keys.decode, keys, spellings))
         return self.packed_with(Strings.of_bytes([*[b""] * self.first_scalar, *labels]), NO_INTS)
 
-    def sole_numbers(self) -> Doubles:
-        """Each row's one number, or text that spells one; NaN where it has none or several."""
-        spend(100 * self.count + 30 * len(self.codes) + 10 * self.size)
+    def numbers(self) -> Doubles:
+        """Each code's number, or the one that its text spells; otherwise NaN."""
+        spend(100 * self.count)
         by_code = np.full(self.count, np.nan)
         first, last = self.first_scalar, self.first_text
         by_code[first:last] = sort_keys.doubles(self.keys_between(first, last))
         keys, codes = self.numeric_texts
         by_code[codes] = sort_keys.doubles(keys)
-        rows, codes = self.entries()
+        return by_code
+
+    def sole_numbers(self) -> Doubles:
+        """Each row's one number, or text that spells one; NaN where it has none or several."""
+        spend(30 * len(self.codes) + 10 * self.size)
+        by_code, first, (rows, codes) = self.numbers(), self.first_scalar, self.entries()
         rows, codes = rows[codes >= first], codes[codes >= first]
         values = self._values[codes] if len(self._values) else codes
         numbers = np.full(self.size, np.nan)

@@ -15,12 +15,16 @@ class Passage(msgspec.Struct, omit_defaults=True, gc=False):
     item: int | None = None
 
 
-class Explanation(msgspec.Struct, gc=False):
-    """`parts` add up to the score, and `terms` to its keyword part. `links` are words that tie it in by meaning."""
+class Explanation(msgspec.Struct, omit_defaults=True, gc=False):
+    """`parts` add up to the score, and `terms` to its keyword part. `links` are words that tie it in by meaning.
+
+    `boosts` has each boost's factor, and the part `boost` is what they add together.
+    """
 
     parts: dict[str, float]
     terms: dict[str, float]
     links: list[str]
+    boosts: list[float] | None = None
 
 
 class Hit(msgspec.Struct, omit_defaults=True, gc=False):

@@ -17,14 +17,16 @@ from clsi_server.search.query.fields import read_weights, within_fields
 from clsi_server.search.query.graph import Query
 from clsi_server.search.query.reader import Reading, read_query
 from clsi_server.search.query.similar import like_document, like_text
+from clsi_server.search.ranking.boosts import boosted, factors_of
 from clsi_server.search.ranking.match_set import Matches, Plan, find_matches
+from clsi_server.search.ranking.pins import pinned
 from clsi_server.search.request import Options, SearchRequest, SimilarRequest
 from clsi_server.search.rerank.constants import RECIPE, automatic_weight
 from clsi_server.search.results.distinct import distinct_rows
 from clsi_server.search.results.explain import explain
 from clsi_server.search.results.facets import count_facets
 from clsi_server.search.results.render import render
-from clsi_server.search.results.sorting import first_sorted
+from clsi_server.search.results.sorting import PINNED_FIRST, first_sorted
 from clsi_server.search.results.warnings import warnings_of
 from clsi_server.settings import Settings
 
@@ -78,13 +80,13 @@ def matching(
     """The whole match set of a search, with its scores."""
     snapshot, scope, plan = _plan(snapshot, request, settings, visible, within)
     plan.depth = None
-    return find_matches(_read(snapshot, request, plan, scope, visible), plan)
+    return _matches(_read(snapshot, request, plan, scope, visible), plan, request)
 
 
 def leading_rows(snapshot: Snapshot, request: SearchRequest, settings: Settings) -> Ints:
     """The rows of a search's best hits, in order."""
     snapshot, scope, plan = _plan(snapshot, request, settings, None, None)
-    matches = find_matches(_read(snapshot, request, plan, scope, None), plan)
+    matches = _matches(_read(snapshot, request, plan, scope, None), plan, request)
     return matches.rows.take(snapshot.best(matches.rows, matches.scores, request.limit))
 
 
@@ -111,10 +113,15 @@ def _plan(
     if not snapshot.model.space.rank and mode != "keyword":
         # With no basis yet, the reranker still has all that the words give.
         mode, weight = "hybrid", 0.0
-    whole = request.facets or request.sort or request.distinct or request.min_score
+    factors, pin = [], settings.pin_for(request.q) if settings.pins and isinstance(request, SearchRequest) else None
+    if boosts := settings.boost if request.boost is None else request.boost:
+        factors, doubts = factors_of(snapshot, boosts, visible)
+        # A confined key is not told what the setting names.
+        warnings = [*warnings, *doubts] if request.boost or visible is None else warnings
+    whole = request.facets or request.sort or request.distinct or request.min_score or factors or pin
     depth = None if whole else request.offset + request.limit
     neighbours = (settings.semantic_weight if request.semantic_weight is None else request.semantic_weight) != 0
-    plan = Plan(mode, request.match, weight, request.exact, depth, RECIPE, neighbours, by_id, warnings)
+    plan = Plan(mode, request.match, weight, request.exact, depth, RECIPE, neighbours, by_id, warnings, factors, pin)
     return snapshot, scope, plan
 
 
@@ -135,24 +142,36 @@ def _read(snapshot: Snapshot, request: SearchRequest, plan: Plan, scope: Mask, v
     return query
 
 
+def _matches(query: Query, plan: Plan, request: Options) -> Matches:
+    """`min_score` comes before the boosts, so that they add and drop no match."""
+    matches = find_matches(query, plan)
+    if request.min_score:
+        spend(10 * len(matches.rows))
+        matches = _keep(matches, np.flatnonzero(matches.scores >= np.float32(request.min_score)))
+    if plan.factors:
+        scores = boosted(matches.scores, matches.rows, plan.factors)
+        if query.named >= 0 and plan.mode != "semantic":  # it still comes first, if it did
+            scores[matches.scores == 1] = 1
+        matches.scores = scores
+    return pinned(query.terms.snapshot, matches, plan.pin, query.scope) if plan.pin else matches
+
+
 def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, started: float) -> Answer:
     snapshot = query.terms.snapshot
-    matches = find_matches(query, plan)
+    matches = _matches(query, plan, request)
+    sort = [PINNED_FIRST, *request.sort] if plan.pin and request.sort else request.sort or []
     spend(10 * len(matches.rows) + 200 * (request.offset + request.limit) * len(snapshot.segments))
-    if request.min_score:
-        matches = _keep(matches, np.flatnonzero(matches.scores >= np.float32(request.min_score)))
     if request.distinct:
-        sort = request.sort or []
         matches = _keep(matches, distinct_rows(snapshot, matches.rows, matches.scores, request.distinct, sort))
     rows, scores, end = matches.rows, matches.scores, request.offset + request.limit
     facets = count_facets(snapshot, rows, request.facets, request.facet_limit) if request.facets else None
     page: NDArray[np.integer]
     if request.sort:
-        page = first_sorted(snapshot, rows, scores, request.sort, end)[request.offset :]
+        page = first_sorted(snapshot, rows, scores, sort, end)[request.offset :]
     else:
         page = snapshot.best(rows, scores, end)[request.offset :]
     shown = rows.take(page)
-    hits = render(query, shown, scores.take(page), request)
+    hits = render(query, shown, scores.take(page).clip(max=1) if plan.pin else scores.take(page), request)
     if request.explain:
         explain(hits, shown, query, matches, plan)
     warnings = warnings_of(snapshot, request, visible, [*plan.warnings, *query.warnings], matches.total)

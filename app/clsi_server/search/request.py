@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from clsi_server.rules import Boosts
 from clsi_server.search.filter.parser import Filter
 from clsi_server.settings import Mode, Name
 from clsi_server.validation import Parameters
@@ -20,12 +21,15 @@ class Options(Parameters):
     offset: int = Field(0, ge=0, le=WINDOW, description="How many hits to skip.")
     match: Literal["auto", "all", "any"] = Field("auto", description="How many of the query's words a hit must hold.")
     filter: Filter | None = Field(None, description="Such as `year >= 1990 AND genre = Drama`.")
-    sort: list[str] | None = Field(None, max_length=16, description="Keys such as `year:desc`.")
+    sort: list[str] | None = Field(None, max_length=16, description="Keys such as `year:desc` and `_score:desc`.")
     facets: list[str] | None = Field(None, max_length=100, description="Fields whose values to count.")
     facet_limit: int = Field(100, ge=0, le=10_000, description="The most values to list for each facet.")
     fields: list[str] | None = Field(None, max_length=1000, description="The fields of each document to return.")
     search_fields: list[Name] | None = Field(
         None, max_length=100, description="Search only these fields, with these weights, such as `title^3`."
+    )
+    boost: Boosts | None = Field(
+        None, description="Raises scores by a number, a date or a filter; replaces the setting."
     )
     distinct: str | None = Field(None, description="Keep one hit for each value of this field.")
     topic: str | None = Field(None, description="Keep to one topic, by its id.")

@@ -11,6 +11,7 @@ from clsi_server.errors import InvalidInput, NotFound, Unavailable
 from clsi_server.responses import Stats, Summary
 from clsi_server.search import semantic_weight
 from clsi_server.search.filter.field_names import unsearchable
+from clsi_server.search.ranking.boosts import check_filters
 from clsi_server.service import cleanup, names
 from clsi_server.service.live.process import Service
 from clsi_server.service.live.state import State
@@ -100,6 +101,8 @@ def _changed(settings: Settings, changes: Mapping[str, Any]) -> Settings:
     merged = settings.model_dump() | dict(changes)
     given = {name: value for name, value in merged.items() if value is not None or name not in Settings.model_fields}
     try:
-        return Settings.model_validate(given)
+        changed = Settings.model_validate(given)
     except ValidationError as error:
         raise refusal(error, Settings.model_fields, "setting") from None
+    check_filters(changed.boost)
+    return changed

@@ -9,9 +9,11 @@ import numpy as np
 from clsi_server.arrays import Floats, Ints, Mask, joined
 from clsi_server.budget import OverBudget, spend, steps_left
 from clsi_server.index import Snapshot
+from clsi_server.rules import Pin
 from clsi_server.search.query.graph import FEW, NO_ROWS, Query
 from clsi_server.search.query.operators import within_operators
 from clsi_server.search.query.terms import Alternative, Terms
+from clsi_server.search.ranking.boosts import Factor
 from clsi_server.search.ranking.hybrid import ALL, ANY, AUTO, Wanted, rank
 from clsi_server.search.rerank.constants import RECIPE, Recipe
 from clsi_server.search.rerank.reranker import reading_time
@@ -49,6 +51,8 @@ class Plan:
     neighbours: bool = True  # false where the caller asked for words alone
     by_id: bool = True  # a document may be found by its id
     warnings: Sequence[str] = ()  # about the filter and the fields
+    factors: Sequence[Factor] = ()  # of the boosts
+    pin: Pin | None = None
 
 
 @dataclass(slots=True)

@@ -27,7 +27,7 @@ def distinct_rows(snapshot: Snapshot, rows: Ints, scores: Floats, field: str, so
     if not len(rivals):
         return np.arange(len(rows))
     for key in keys:
-        rivals = rivals[_lowest_in_group(groups[rivals], standings(snapshot, rows[rivals], key))]
+        rivals = rivals[_lowest_in_group(groups[rivals], standings(snapshot, rows[rivals], scores[rivals], key))]
     rivals = rivals[_lowest_in_group(groups[rivals], -scores[rivals])]
     # A segment's rows are in id order, so ids need comparing only among the segments' first rows of one value.
     firsts = [rivals[part][_first_in_group(groups[rivals[part]])] for _, _, part in snapshot.by_segment(rows[rivals])]

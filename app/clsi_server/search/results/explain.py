@@ -1,5 +1,7 @@
 """`explain=true`: the parts of each hit's score, and the words that link it to the query."""
 
+import math
+
 import numpy as np
 
 from clsi_server.arrays import Floats, Ints, Offsets
@@ -32,23 +34,30 @@ def explain(hits: list[Hit], rows: Ints, query: Query, matches: Matches, plan: P
         blended, fits = rerank(packed, lists, asked, weights, matches.pool, bm25, weight, plan.recipe)
         by_column = blended.weights[columns] * fits[:, columns]
         pool = dict(zip(matches.pool.tolist(), zip(blended.parts, by_column, strict=True), strict=True))
-    for hit, row, share in zip(hits, rows.tolist(), shares, strict=True):
-        if query.everything:
-            parts = {"everything": hit.score}
+    gains = np.array([1 + factor.boost.weight * factor.values(rows) for factor in plan.factors])
+    for at, (hit, row, share) in enumerate(zip(hits, rows.tolist(), shares, strict=True)):
+        boosts = gains[:, at].tolist() if plan.factors else None
+        score = hit.score / math.prod(boosts or ())
+        if plan.pin and hit.id in plan.pin.ids:
+            parts, boosts = {"pinned": hit.score}, None
+        elif query.everything:
+            parts = {"everything": score}
         elif plan.mode == "semantic":
-            parts = {"cosine": hit.score}
+            parts = {"cosine": score}
         elif row == query.named:
-            parts = {"id": hit.score}
+            parts, boosts = {"id": hit.score}, None
         elif row in pool:
             values, share = pool[row]
-            parts = dict(zip(PARTS, _scaled(values, hit.score), strict=True))
+            parts = dict(zip(PARTS, _scaled(values, score), strict=True))
         else:
-            parts = {"keyword": hit.score}
+            parts = {"keyword": score}
+        if boosts:
+            parts["boost"] = hit.score - score
         spend(500 * len(columns))
         held = [names[column] for column in columns[share != 0].tolist()]
         scores = _scaled(share[share != 0], parts.get("keyword", 0))
         terms = sorted(zip(held, scores, strict=True), key=lambda pair: -pair[1])
-        hit.explain = Explanation(parts, {name: score for name, score in terms if score}, _links(query, row))
+        hit.explain = Explanation(parts, {name: score for name, score in terms if score}, _links(query, row), boosts)
 
 
 def _scaled(values: Floats, total: float) -> list[float]:

@@ -1,4 +1,4 @@
-"""Ordering matches by fields and by distance."""
+"""Ordering matches by fields, by distance and by score."""
 
 import re
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from clsi_server.index.snapshot import Snapshot
 from clsi_server.index.sort_keys import read_number
 from clsi_server.search.filter import geo
 from clsi_server.search.filter.fields import field_of
+from clsi_server.search.ranking.pins import is_pinned
 from clsi_server.search.results import ranks
 from clsi_server.search.results.collation import collated
 
@@ -22,6 +23,10 @@ _FEW = 64
 
 _POINT = re.compile(r"_geoPoint\(\s*+([^\s,]*+)\s*+,\s*+([^\s,)]*+)\s*+\)")
 
+SCORE = "_score"
+# The pipeline puts this before a request's keys. It is known by identity, so no request can spell it.
+PINNED_FIRST = "pinned first"
+
 Indices = NDArray[np.intp]
 
 
@@ -29,6 +34,9 @@ class SortKey(NamedTuple):
     field: str
     descending: bool
     origin: geo.Point | None = None  # where distances are measured from
+
+
+_PINNED = SortKey(SCORE, descending=True)
 
 
 def first_sorted(snapshot: Snapshot, rows: Ints, scores: Floats, sort: Sequence[str], count: int) -> Ints:
@@ -41,7 +49,7 @@ def _first(snapshot: Snapshot, rows: Ints, scores: Floats, keys: list[SortKey], 
     if not keys:
         spend(5 * len(rows) + 300 * min(count, len(rows)))
         return snapshot.best(rows, scores, count)
-    near, values = _leading(snapshot, rows, keys[0], count)
+    near, values = _leading(snapshot, rows, scores, keys[0], count)
     if len(near) > count + _FEW:
         # Rows ahead of the count-th are kept, and the later keys choose among those tied with it.
         spend(15 * len(near))
@@ -55,13 +63,13 @@ def _first(snapshot: Snapshot, rows: Ints, scores: Floats, keys: list[SortKey], 
     return near.take(order.take(values.take(order).argsort(kind="stable")[:count]))
 
 
-def _leading(snapshot: Snapshot, rows: Ints, key: SortKey, count: int) -> tuple[Ints, NDArray[np.number]]:
+def _leading(
+    snapshot: Snapshot, rows: Ints, scores: Floats, key: SortKey, count: int
+) -> tuple[Ints, NDArray[np.number]]:
     """Ascending indices of the rows that come no later than the count-th by one key, and their `standings`."""
-    if key.origin is not None:
-        spend(16 * len(rows))
-        parts = [(geo.points_of(segment.batch.columns), local) for segment, local, _ in snapshot.by_segment(rows)]
-        remoteness = np.concatenate([points.remoteness(local, key.origin) for points, local in parts])
-        values = np.fmin(-remoteness if key.descending else remoteness, np.inf)  # NaN becomes infinity
+    if (measures := _measures(snapshot, rows, scores, key)) is not None:
+        spend(8 * len(rows))
+        values = np.fmin(-measures if key.descending else measures, np.inf)  # NaN becomes infinity
         near = _lowest(values, count) if count < len(rows) else np.arange(len(rows))
         return near.astype(np.int32), values[near]
     if (field := field_of(snapshot, key.field)) is None:
@@ -72,9 +80,20 @@ def _leading(snapshot: Snapshot, rows: Ints, key: SortKey, count: int) -> tuple[
     return ranks.leading(ordered, frozen(rows), key.descending, count)
 
 
-def standings(snapshot: Snapshot, rows: Ints, key: SortKey) -> NDArray[np.number]:
+def _measures(snapshot: Snapshot, rows: Ints, scores: Floats, key: SortKey) -> NDArray[np.floating] | None:
+    """What a key orders by, unless that is a field."""
+    if key is _PINNED:
+        return np.where(is_pinned(scores), scores, np.float32(0))
+    if key.origin is None:
+        return scores if key.field == SCORE else None
+    spend(8 * len(rows))
+    parts = [(geo.points_of(segment.batch.columns), local) for segment, local, _ in snapshot.by_segment(rows)]
+    return np.concatenate([points.remoteness(local, key.origin) for points, local in parts])
+
+
+def standings(snapshot: Snapshot, rows: Ints, scores: Floats, key: SortKey) -> NDArray[np.number]:
     """A number for each of the ascending rows: lower comes first, and a row with no value last."""
-    return _leading(snapshot, rows, key, len(rows))[1]
+    return _leading(snapshot, rows, scores, key, len(rows))[1]
 
 
 def value_groups(snapshot: Snapshot, rows: Ints, name: str) -> Ints:
@@ -99,7 +118,7 @@ def _lowest(values: NDArray[np.number], count: int) -> Indices:
 def read_sort(sort: Sequence[str]) -> list[SortKey]:
     """Raises `invalid_sort` for a malformed key."""
     spend(30 * sum(map(len, sort)))
-    return [_read_key(text, number) for number, text in enumerate(sort, 1)]
+    return [_PINNED if text is PINNED_FIRST else _read_key(text, number) for number, text in enumerate(sort, 1)]
 
 
 def _read_key(text: str, number: int) -> SortKey:

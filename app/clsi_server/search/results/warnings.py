@@ -6,7 +6,7 @@ from clsi_server.arrays import Mask
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search.filter.field_names import unsearchable, valueless_fields
 from clsi_server.search.request import Options
-from clsi_server.search.results.sorting import read_sort
+from clsi_server.search.results.sorting import SCORE, read_sort
 
 
 def warnings_of(
@@ -14,7 +14,7 @@ def warnings_of(
 ) -> list[str] | None:
     warnings = list(of_filter)
     if request.facets or request.sort or request.distinct:
-        names = [*(request.facets or ()), *(key.field for key in read_sort(request.sort or ()))]
+        names = [*(request.facets or ()), *(key.field for key in read_sort(request.sort or ()) if key.field != SCORE)]
         warnings += valueless_fields(snapshot, [*names, request.distinct] if request.distinct else names, visible)
     # A confined key is not told of the setting, nor of which fields the other documents have.
     if not total and visible is None and not request.search_fields:
