@@ -3,18 +3,28 @@
 from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, from_json
 
 from clsi_server.errors import InvalidInput, did_you_mean
 
 _MOST_FAULTS = 3
 _MOST_CHARACTERS = 80
+# Where a value fits no member of a union, pydantic puts the member in the fault's path.
+_TYPE_NAMES = {"str", "int", "float", "bool"}
 
 
 class Parameters(BaseModel):
     """The base of what a request may say, in its query string or its body."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def read_json(given: object) -> object:
+    """For a parameter that holds objects, which travel in a URL as JSON."""
+    try:
+        return from_json(given) if isinstance(given, str) else given
+    except ValueError as cause:
+        raise ValueError(f"It is not JSON ({cause})") from None
 
 
 def refusal(error: ValidationError, known: Iterable[str], noun: str) -> InvalidInput:
@@ -48,7 +58,11 @@ def unknown_name(name: str, known: Iterable[str], noun: str) -> InvalidInput:
 
 
 def _reason(fault: ErrorDetails) -> str:
-    return fault["msg"].removeprefix("Value error, ").removesuffix(".")
+    reason = fault["msg"].removeprefix("Value error, ").removesuffix(".")
+    match fault["loc"][1:]:
+        case (int(entry), str(name), *_) if name.isidentifier() and name not in _TYPE_NAMES:
+            return f"In entry {entry + 1}, `{name[:_MOST_CHARACTERS]}`: {reason}"
+    return reason
 
 
 def _value(fault: ErrorDetails) -> str:

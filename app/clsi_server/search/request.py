@@ -1,13 +1,13 @@
 """What a search asks for."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from clsi_server.rules import Boosts
 from clsi_server.search.filter.parser import Filter
 from clsi_server.settings import Mode, Name
-from clsi_server.validation import Parameters
+from clsi_server.validation import Parameters, read_json
 
 # How deep paging goes.
 WINDOW = 10_000
@@ -28,7 +28,7 @@ class Options(Parameters):
     search_fields: list[Name] | None = Field(
         None, max_length=100, description="Search only these fields, with these weights, such as `title^3`."
     )
-    boost: Boosts | None = Field(
+    boost: Annotated[Boosts, BeforeValidator(read_json)] | None = Field(
         None, description="Raises scores by a number, a date or a filter; replaces the setting."
     )
     distinct: str | None = Field(None, description="Keep one hit for each value of this field.")

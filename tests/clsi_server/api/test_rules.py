@@ -47,7 +47,7 @@ def test_pins_hold_under_pages_sorts_and_distinct_but_not_past_a_filter(shop):
 
 
 def test_a_boost_setting_applies_at_once_with_no_rebuild(shop):
-    jobs = ok(shop.get("/admin/jobs"))
+    jobs = ok(shop.get(shop.base_url.join("/admin/jobs?collection=rules")))
     assert found(shop, "charger")[0] != "2"
 
     assert ok(shop.patch("/settings", json={"boost": [{"field": "sales"}]}))["boost"] == [
@@ -58,7 +58,7 @@ def test_a_boost_setting_applies_at_once_with_no_rebuild(shop):
     assert ok(shop.get("/search", params=cheap))["hits"][0]["id"] == "3"
 
     assert ok(shop.patch("/settings", json={"boost": None}))["boost"] == []
-    assert ok(shop.get("/admin/jobs")) == jobs
+    assert ok(shop.get(shop.base_url.join("/admin/jobs?collection=rules"))) == jobs
 
 
 @pytest.mark.parametrize(
