@@ -41,7 +41,7 @@ export function enqueue(collection, file, options) {
   queue = queue.then(async () => {
     try {
       const onProgress = (sent) => update(id, { sent });
-      update(id, { answer: await collection.api.add(file, { ...options, type: typeOf(file), onProgress }) });
+      update(id, { answer: await collection.api.upload(file, typeOf(file), { ...options, onProgress }) });
       collection.reload();
     } catch (error) {
       update(id, { error });

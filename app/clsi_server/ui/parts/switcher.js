@@ -9,7 +9,7 @@ import { Icon } from "./icon.js";
 
 async function create(values) {
   const collection = values.get("name").trim();
-  await client.collection(collection).updateSettings({});
+  await client.collection(collection).configure({});
   go(there("upload", { collection }));
 }
 

@@ -32,7 +32,7 @@ function Rebuild({ collection }) {
   const rebuilds = jobs.data?.filter((job) => job.kind === "rebuild") ?? [];
   const job = rebuilds.find((each) => each.status === "running") ?? rebuilds[0];
   const start = useAction(async () => {
-    await collection.api.reindex();
+    await collection.api.reindex({ wait: false });
     jobs.reload();
   });
   useEffect(() => {
