@@ -49,6 +49,14 @@ class FacetValue(msgspec.Struct, gc=False):
     count: int
 
 
+class FacetRange(msgspec.Struct, gc=False):
+    """From `min` up to, but without, `below`. Null is no bound."""
+
+    min: int | float | str | None
+    below: int | float | str | None
+    count: int
+
+
 class Facet(msgspec.Struct, omit_defaults=True, gc=False):
     """A field's commonest values among the matches. `min` and `max` span all its numbers there, if it has any."""
 
@@ -56,6 +64,7 @@ class Facet(msgspec.Struct, omit_defaults=True, gc=False):
     truncated: bool
     min: int | float | None = None
     max: int | float | None = None
+    ranges: list[FacetRange] | None = None
 
 
 class Summary(msgspec.Struct, frozen=True):

@@ -20,7 +20,18 @@ from clsi_server.api.metrics import Metrics
 from clsi_server.api.middleware import Cors, RequestMiddleware
 from clsi_server.api.pools import Pools
 from clsi_server.api.protocol import Protocol
-from clsi_server.api.routes import collections, documents, exploring, jobs, keys, operation, pages, search, settings
+from clsi_server.api.routes import (
+    collections,
+    documents,
+    exploring,
+    jobs,
+    keys,
+    multi_search,
+    operation,
+    pages,
+    search,
+    settings,
+)
 from clsi_server.api.routing import CollectionName, CollectionRoute, Route
 from clsi_server.config import Config
 from clsi_server.errors import Misconfigured, NotFound, did_you_mean
@@ -30,6 +41,7 @@ from clsi_server.service import Service
 _ROUTERS = [
     ("Documents", documents.router),
     ("Search", search.router),
+    ("Search", multi_search.router),
     ("Exploring", exploring.router),
     ("Settings", settings.router),
     ("Jobs", jobs.rebuilding),

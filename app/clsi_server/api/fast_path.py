@@ -99,7 +99,7 @@ class Search:
             self._request = request
             if state := call.service.current(self._collection, parameters.get("min_revision")):
                 self._tried_on_loop = True
-                if answer := _on_loop(call, self._find, state, request):
+                if answer := _on_loop(call, self._find, state, request, call.confine):
                     return encode(answer)
         except Exception as error:
             self._error = error
@@ -130,18 +130,22 @@ class Search:
 
 
 async def run_search(call: Call, find: Find, request: Parameters, *, try_on_loop: bool = True) -> Response:
-    """Most searches end sooner than a thread would take them up, so each is first tried on the event loop."""
     state = await call.state(request.__dict__.get("min_revision"))
-    if try_on_loop and (answer := _on_loop(call, find, state, request)):
+    return await respond_soon(call, find, state, request, call.confine, try_on_loop=try_on_loop)
+
+
+async def respond_soon(call: Call, find: Callable[..., object], *arguments: Any, try_on_loop: bool = True) -> Response:
+    """Most searches end sooner than a thread would take them up, so each is first tried on the event loop."""
+    if try_on_loop and (answer := _on_loop(call, find, *arguments)):
         return json_response(answer)
-    return await call.respond("slow", find, state, request, call.confine)
+    return await call.respond("slow", find, *arguments)
 
 
-def _on_loop(call: Call, find: Find, state: State, request: object) -> object:
+def _on_loop(call: Call, find: Callable[..., object], *arguments: Any) -> object:
     """None if the search does not fit in the time that the event loop can spare."""
     try:
         with Budget(_LOOP_NANOSECONDS, call.limits.answer_bytes):
-            return find(state, request, call.confine)
+            return find(*arguments)
     except OverBudget:
         return None
 

@@ -32,6 +32,8 @@ class Hit(msgspec.Struct, omit_defaults=True, gc=False):
     score: float
     cosine: float | None
     document: msgspec.Raw
+    distance: float | None = None  # in metres, from the point of the sort
+    collection: str | None = None  # in a merged list
     highlights: dict[str, str] | None = None
     passages: list[Passage] | None = None
     explain: Explanation | None = None

@@ -22,9 +22,11 @@ from clsi_server.search.ranking.match_set import Matches, Plan, find_matches
 from clsi_server.search.ranking.pins import pinned
 from clsi_server.search.request import Options, SearchRequest, SimilarRequest
 from clsi_server.search.rerank.constants import RECIPE, automatic_weight
+from clsi_server.search.results.distances import add_distances
 from clsi_server.search.results.distinct import distinct_rows
 from clsi_server.search.results.explain import explain
 from clsi_server.search.results.facets import count_facets
+from clsi_server.search.results.narrowing import Narrowing
 from clsi_server.search.results.render import render
 from clsi_server.search.results.sorting import PINNED_FIRST, first_sorted
 from clsi_server.search.results.warnings import warnings_of
@@ -118,8 +120,8 @@ def _plan(
         factors, doubts = factors_of(snapshot, boosts, visible)
         # A confined key is not told what the setting names.
         warnings = [*warnings, *doubts] if request.boost or visible is None else warnings
-    whole = request.facets or request.sort or request.distinct or request.min_score or factors or pin
-    depth = None if whole else request.offset + request.limit
+    whole = request.faceted or request.facet_filters or request.sort or request.distinct or request.min_score
+    depth = None if whole or factors or pin else request.offset + request.limit
     neighbours = (settings.semantic_weight if request.semantic_weight is None else request.semantic_weight) != 0
     plan = Plan(mode, request.match, weight, request.exact, depth, RECIPE, neighbours, by_id, warnings, factors, pin)
     return snapshot, scope, plan
@@ -161,10 +163,13 @@ def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, st
     matches = _matches(query, plan, request)
     sort = [PINNED_FIRST, *request.sort] if plan.pin and request.sort else request.sort or []
     spend(10 * len(matches.rows) + 200 * (request.offset + request.limit) * len(snapshot.segments))
+    narrowing = Narrowing(snapshot, matches.rows, request.facet_filters) if request.facet_filters else None
+    facets = count_facets(snapshot, matches.rows, request, narrowing) if request.faceted else None
+    if narrowing:
+        matches = _keep(matches, narrowing.without(None)[0])
     if request.distinct:
         matches = _keep(matches, distinct_rows(snapshot, matches.rows, matches.scores, request.distinct, sort))
     rows, scores, end = matches.rows, matches.scores, request.offset + request.limit
-    facets = count_facets(snapshot, rows, request.facets, request.facet_limit) if request.facets else None
     page: NDArray[np.integer]
     if request.sort:
         page = first_sorted(snapshot, rows, scores, sort, end)[request.offset :]
@@ -172,6 +177,8 @@ def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, st
         page = snapshot.best(rows, scores, end)[request.offset :]
     shown = rows.take(page)
     hits = render(query, shown, scores.take(page).clip(max=1) if plan.pin else scores.take(page), request)
+    if request.sort:
+        add_distances(snapshot, hits, shown, request.sort)
     if request.explain:
         explain(hits, shown, query, matches, plan)
     warnings = warnings_of(snapshot, request, visible, [*plan.warnings, *query.warnings], matches.total)
@@ -181,4 +188,4 @@ def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, st
 
 
 def _keep(matches: Matches, indices: Ints | Offsets) -> Matches:
-    return replace(matches, rows=matches.rows[indices], scores=matches.scores[indices], total=len(indices))
+    return replace(matches, rows=matches.rows.take(indices), scores=matches.scores.take(indices), total=len(indices))

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from clsi_server.rules import Boosts
+from clsi_server.search.facet_request import FacetFilters, FacetQuery, FacetRanges
 from clsi_server.search.filter.parser import Filter
 from clsi_server.settings import Mode, Name
 from clsi_server.validation import Parameters, read_json
@@ -24,6 +25,11 @@ class Options(Parameters):
     sort: list[str] | None = Field(None, max_length=16, description="Keys such as `year:desc` and `_score:desc`.")
     facets: list[str] | None = Field(None, max_length=100, description="Fields whose values to count.")
     facet_limit: int = Field(100, ge=0, le=10_000, description="The most values to list for each facet.")
+    facet_filters: FacetFilters | None = Field(
+        None, description='The chosen values and ranges: `{"brand": ["Acme"], "price": {"min": 10, "max": 50}}`.'
+    )
+    facet_query: FacetQuery | None = Field(None, description='List only values that begin so: `{"cast": "tom h"}`.')
+    facet_ranges: FacetRanges | None = Field(None, description='Count between these bounds: `{"price": [10, 50]}`.')
     fields: list[str] | None = Field(None, max_length=1000, description="The fields of each document to return.")
     search_fields: list[Name] | None = Field(
         None, max_length=100, description="Search only these fields, with these weights, such as `title^3`."
@@ -40,6 +46,13 @@ class Options(Parameters):
     exact: bool = Field(False, description="Scan every vector.")
     explain: bool = Field(False, description="Add the parts of each score.")
     min_revision: int | None = Field(None, ge=0, lt=2**63, description="Wait until this revision is searchable.")
+
+    @property
+    def faceted(self) -> list[str] | None:
+        """The fields of `facets`, `facet_query` and `facet_ranges`."""
+        if self.facet_query or self.facet_ranges:
+            return [*(self.facets or ()), *(self.facet_query or ()), *(self.facet_ranges or ())]
+        return self.facets
 
     @model_validator(mode="after")
     def _within_window(self) -> Self:

@@ -3,27 +3,42 @@
 These routes describe them in OpenAPI, and answer the rest, such as a HEAD or a percent-encoded path.
 """
 
+from typing import Annotated, Any
+
 from fastapi import APIRouter, Response
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 
 from clsi_server.api.fast_path import run_search
 from clsi_server.api.routing import CollectionRoute, CurrentCall, InQuery, requires
 from clsi_server.search.answer import Answer
+from clsi_server.search.facet_request import FacetFilters, FacetQuery, FacetRanges
 from clsi_server.search.request import Options, SearchRequest, SimilarRequest, SuggestRequest
 from clsi_server.service import queries
 
 router = APIRouter(route_class=CollectionRoute, dependencies=[requires("confined")])
 
-# A URL cannot hold the array form of a filter.
-_FILTER = Field(None, description=Options.model_fields["filter"].description)
+_AS_JSON = WithJsonSchema({"type": "string", "contentMediaType": "application/json"})
 
 
-class SearchQuery(SearchRequest):
-    filter: str | None = _FILTER
+def _same_as(name: str) -> Any:
+    return Field(None, description=Options.model_fields[name].description)
 
 
-class SimilarQuery(SimilarRequest):
-    filter: str | None = _FILTER
+class _InUrl(Options):
+    """A URL cannot hold the array form of a filter, and holds an object as JSON."""
+
+    filter: str | None = _same_as("filter")
+    facet_filters: Annotated[FacetFilters | None, _AS_JSON] = _same_as("facet_filters")
+    facet_query: Annotated[FacetQuery | None, _AS_JSON] = _same_as("facet_query")
+    facet_ranges: Annotated[FacetRanges | None, _AS_JSON] = _same_as("facet_ranges")
+
+
+class SearchQuery(_InUrl, SearchRequest):
+    pass
+
+
+class SimilarQuery(_InUrl, SimilarRequest):
+    pass
 
 
 @router.get("/search", response_model=Answer)

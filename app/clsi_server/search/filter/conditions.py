@@ -252,8 +252,8 @@ def finished(draft: Draft) -> Condition:
                 pairs = list(_in_order(draft.spelt))
                 spelt = Strings.of_bytes([key for key, _ in pairs]), Strings.of_bytes([how for _, how in pairs])
             compares = any(start >= NUMBER for start, _ in chain(draft.spans, draft.spelt))
-            spans = _bounds(draft.spans)
-            numeric = spans if draft.numeric == draft.spans else _bounds(draft.numeric)
+            spans = span_table(draft.spans)
+            numeric = spans if draft.numeric == draft.spans else span_table(draft.numeric)
             return Holds(draft.field, spans, numeric, spelt, compares)
         case Not():
             return Not(finished(draft.condition))
@@ -263,7 +263,7 @@ def finished(draft: Draft) -> Condition:
             return draft
 
 
-def _bounds(spans: list[Span]) -> Strings | None:
+def span_table(spans: list[Span]) -> Strings | None:
     """The spans' starts and ends in order, those that overlap being joined so that no entry is read twice."""
     if not spans:
         return None

@@ -25,12 +25,12 @@ MOST_REREAD_BYTES = 50_000_000
 
 def passing(snapshot: Snapshot, source: Filter, visible: Mask | None = None) -> Mask:
     """The live, visible rows that pass, comparing texts as a search does, without regard to case."""
-    return _passing(snapshot, parse(source).condition, allowed_rows(snapshot, visible))
+    return meeting(snapshot, parse(source).condition, allowed_rows(snapshot, visible))
 
 
 def passing_with_warnings(snapshot: Snapshot, source: Filter, visible: Mask | None = None) -> tuple[Mask, list[str]]:
     parsed = parse(source)
-    rows = _passing(snapshot, parsed.condition, allowed_rows(snapshot, visible))
+    rows = meeting(snapshot, parsed.condition, allowed_rows(snapshot, visible))
     return rows, filter_warnings(snapshot, parsed, visible)
 
 
@@ -45,7 +45,7 @@ def guarded_rows(snapshot: Snapshot, guard: Guard) -> Mask:
     """The live rows that pass each of a guard's readings."""
     rows = snapshot.live
     for condition in guard.readings:
-        rows = _passing(snapshot, condition, rows)
+        rows = meeting(snapshot, condition, rows)
     return rows
 
 
@@ -54,7 +54,8 @@ def visible_rows(snapshot: Snapshot, confine: Filter | None) -> Mask | None:
     return None if confine is None else guarded_rows(snapshot, read_guard(confine))
 
 
-def _passing(snapshot: Snapshot, condition: Condition | None, allowed: Mask) -> Mask:
+def meeting(snapshot: Snapshot, condition: Condition | None, allowed: Mask) -> Mask:
+    """The allowed rows that meet the condition."""
     spend(len(allowed) // 8)
     mask = allowed.copy()
     if condition is not None:

@@ -53,6 +53,10 @@ class Field:
         return self.pack(lambda column: column.labelled or column.packed)
 
     @lazy
+    def has_numbers(self) -> bool:
+        return any(column.first_scalar < column.first_text for column in self.columns)
+
+    @lazy
     def has_numeric_texts(self) -> bool:
         return any(len(column.numeric_texts[1]) for column in self.columns)
 

@@ -1,33 +1,73 @@
 """Counting the values of fields among a search's matches."""
 
-from collections.abc import Sequence
+import re
+from itertools import pairwise
 from typing import Any, cast
 
 import msgspec
 import numpy as np
 
-from clsi_server.arrays import Ints, frozen
+from clsi_server.arrays import Ints, Mask, frozen
 from clsi_server.budget import add_to_answer, spend
 from clsi_server.index import sort_keys
+from clsi_server.index.column import NO_INTS
 from clsi_server.index.snapshot import Snapshot
-from clsi_server.responses import Facet, FacetValue
+from clsi_server.responses import Facet, FacetRange, FacetValue
+from clsi_server.search.facet_request import Edge
 from clsi_server.search.filter.fields import Field, cut_texts, field_of
+from clsi_server.search.request import Options
 from clsi_server.search.results.collation import collated
+from clsi_server.search.results.facet_kernels import beginning_with, count_groups
+from clsi_server.search.results.narrowing import Narrowing, holding_any
+from clsi_server.search.results.sorting import value_groups
 from clsi_server.search.results.tally import CODE, COUNT, ROW, SEGMENT, as_json, tally
 
-
-def count_facets(snapshot: Snapshot, rows: Ints, fields: Sequence[str], limit: int) -> dict[str, Facet]:
-    """For each field: its `limit` commonest values among the rows, ties in sort order, and its range of numbers."""
-    rows = frozen(rows)
-    return {name: _facet(snapshot, rows, name, limit) for name in dict.fromkeys(fields)}
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_START_OF_NUMBER = re.compile(r"-?[\d.]*", re.ASCII)
+_DECODED_AT_ONCE = 5000
 
 
-def _facet(snapshot: Snapshot, rows: Ints, name: str, limit: int) -> Facet:
+def count_facets(snapshot: Snapshot, rows: Ints, request: Options, narrowing: Narrowing | None) -> dict[str, Facet]:
+    """The facets of a match set, before `distinct` and `facet_filters`. Each count is the total of a click on it."""
+    rows, facets = frozen(rows), {}
+    groups = _groups(snapshot, rows, request.distinct) if request.distinct else None
+    queries, ranges = request.facet_query or {}, request.facet_ranges or {}
+    for name in dict.fromkeys(request.faceted or ()):
+        own_rows, own_groups = rows, groups
+        if narrowing:
+            indices, own_rows = narrowing.without(name)
+            own_groups = None if groups is None else groups.take(indices)
+        facets[name] = _facet(snapshot, own_rows, own_groups, name, request.facet_limit, queries.get(name, ""))
+        if name in ranges:
+            facets[name].ranges = _ranges(snapshot, own_rows, own_groups, name, ranges[name])
+    return facets
+
+
+def _groups(snapshot: Snapshot, rows: Ints, name: str) -> Ints:
+    """A number for each row, which it shares with the rows that `distinct` would make one hit with it."""
+    groups = value_groups(snapshot, rows, name)
+    spend(10 * len(rows))
+    alone, first = groups < 0, groups.max(initial=-1) + 1
+    groups[alone] = np.arange(first, first + np.count_nonzero(alone))
+    return groups
+
+
+def _facet(snapshot: Snapshot, rows: Ints, groups: Ints | None, name: str, limit: int, query: str) -> Facet:
+    """The `limit` commonest values among the rows, ties in sort order, and their range of numbers."""
     if not len(rows) or (field := field_of(snapshot, name)) is None:
         return Facet([], False)
     packed, ordered, labelled = field.packed, collated(field), field.labelled
-    spend(field.reading_time(len(rows), len(rows)) + 100 * min(limit, field.values))
-    lines, shown, count = tally(packed, ordered, rows, limit)
+    reading, counts = field.reading_time(len(rows), len(rows)), NO_INTS
+    if groups is not None:
+        spend(2 * reading + 5 * int(groups.max()))
+        counts = count_groups(packed, rows, groups)
+    prefix = query and _ACCENTS.sub("", sort_keys.fold(query.lstrip()))
+    spend(reading + 100 * min(limit, field.values))
+    lines, shown, count = tally(packed, ordered, rows, field.values if prefix else limit, counts)
+    ends = [sort_keys.number_of(field.columns[line[SEGMENT]].key(line[CODE])) for line in lines[shown:].tolist()]
+    if prefix:
+        lines = lines[:shown][_beginning_with(snapshot, field, name, lines[:shown], prefix)]
+        shown, count = min(len(lines), limit), len(lines)
     # Encoded here, a facet at a time: a hundred long lists in one call would hold the GIL for too long.
     if labelled is not None:
         encoded = as_json(labelled, lines, shown).tobytes()
@@ -35,8 +75,32 @@ def _facet(snapshot: Snapshot, rows: Ints, name: str, limit: int) -> Facet:
         values = _values(snapshot, field, name, lines[:shown])
         encoded = msgspec.json.encode(list(map(FacetValue, values, lines[:shown, COUNT].tolist())))
     add_to_answer(len(encoded))
-    ends = [sort_keys.number_of(field.columns[line[SEGMENT]].key(line[CODE])) for line in lines[shown:].tolist()]
     return Facet(cast(list[FacetValue], msgspec.Raw(encoded)), count > limit, *ends)
+
+
+def _beginning_with(snapshot: Snapshot, field: Field, name: str, lines: Ints, prefix: str) -> Mask:
+    """Which lines of a tally have a value that begins with the folded prefix, at any word."""
+    size = min(sum(len(column.data) for column in field.columns), len(lines) * 4 * sort_keys.LONGEST_WHOLE)
+    spend(5 * len(lines) * len(field.columns) + size * (3 + len(prefix) // 2))
+    segments, codes = lines[:, SEGMENT].copy(), lines[:, CODE].copy()
+    found = beginning_with(field.packed, segments, codes, np.frombuffer(prefix.encode(), np.uint8))
+    if field.has_numbers and _START_OF_NUMBER.fullmatch(prefix):
+        numbers = np.flatnonzero(codes < np.array([column.first_text for column in field.columns])[segments])
+        for start in range(0, len(numbers), _DECODED_AT_ONCE):
+            some = numbers[start : start + _DECODED_AT_ONCE]
+            found[some] = [str(value).startswith(prefix) for value in _values(snapshot, field, name, lines[some])]
+    return found
+
+
+def _ranges(snapshot: Snapshot, rows: Ints, groups: Ints | None, name: str, edges: list[Edge]) -> list[FacetRange]:
+    ranges = []
+    for low, high in pairwise([None, *edges, None]):
+        held = holding_any(snapshot, rows, name, [{"min": low, "below": high}])
+        if groups is not None:
+            spend(20 * len(rows) + 3 * int(groups.max(initial=0)))
+            held = np.bincount(groups[held]) > 0
+        ranges.append(FacetRange(low, high, int(np.count_nonzero(held))))
+    return ranges
 
 
 def _values(snapshot: Snapshot, field: Field, name: str, lines: Ints) -> list[Any]:

@@ -66,10 +66,13 @@ def _lines(column: PackedColumn, segment: int, rows: Ints, start: int) -> Ints:
 
 
 @kernel
-def tally(field: PackedField, ordered: PackedField | None, rows: Ints, limit: int) -> tuple[Ints, int, int]:
+def tally(
+    field: PackedField, ordered: PackedField | None, rows: Ints, limit: int, counts: Ints
+) -> tuple[Ints, int, int]:
     """The `limit` commonest values of the ascending rows, and then their lowest and highest number if they have any.
 
     Ties go by `ordered`, or else by key. Also returns how many of the lines are the commonest, and of how many values.
+    Rows are counted, unless `counts` has a count for each value, in the order of keys.
     """
     cuts, starts = segment_cuts(field, rows), field.starts
     parts = [
@@ -99,6 +102,8 @@ def tally(field: PackedField, ordered: PackedField | None, rows: Ints, limit: in
             most = max(most, totals[rank, COUNT])
             if part[i, CODE] < first_text:
                 numbers = max(numbers, rank + 1)
+    for rank in range(len(counts)):
+        totals[rank, COUNT] = counts[rank]
     order, standings = np.arange(count, dtype=np.int32), np.empty(count, np.int32)
     if ordered is not None:
         ranks, distinct = common_ranks(ordered, cuts, codes)

@@ -8,6 +8,7 @@ import pytest
 
 from clsi_server.search.filter.evaluate import passing
 from clsi_server.search.filter.field_names import suggestion
+from clsi_server.search.request import Options
 from clsi_server.search.results.distinct import distinct_rows
 from clsi_server.search.results.facets import count_facets
 from clsi_server.search.results.sorting import first_sorted
@@ -135,5 +136,6 @@ def test_every_way_of_storing_a_field_agrees_with_the_model(stored_as):
         first = rows[first_sorted(snapshot, rows, scores, sort, count)].tolist()
         assert list(map(snapshot.id, first)) == [each["id"] for each in expected[:count]], (text, sort)
 
-        for name, facet in count_facets(snapshot, rows, rng.sample([*model.POOLS, "note", "id"], 3), count).items():
+        request = Options(facets=rng.sample([*model.POOLS, "note", "id"], 3), facet_limit=count)
+        for name, facet in count_facets(snapshot, rows, request, None).items():
             model.check_facet(msgspec.json.decode(msgspec.json.encode(facet)), expected, name, count)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from clsi_server.budget import Budget, OverBudget
+from clsi_server.search.request import Options
 from clsi_server.search.results.facets import count_facets
 from clsi_server.search.results.sorting import first_sorted
 from clsi_server.text import LANGUAGES
@@ -149,8 +150,8 @@ def test_values_whose_bytes_are_in_order_are_not_collated(value, monkeypatch):
 
 def test_collating_does_not_start_when_the_budget_is_short():
     snapshot = snapshot_of({str(n): {"v": f"é{n}"} for n in range(20_000)})
-    rows = np.arange(20_000, dtype=np.int32)
-    for step in lambda: sorted_ids(snapshot, 1), lambda: count_facets(snapshot, rows, ["v"], 1):
+    rows, request = np.arange(20_000, dtype=np.int32), Options(facets=["v"], facet_limit=1)
+    for step in lambda: sorted_ids(snapshot, 1), lambda: count_facets(snapshot, rows, request, None):
         with pytest.raises(OverBudget), Budget(15_000_000):
             step()
 

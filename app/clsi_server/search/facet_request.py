@@ -1,0 +1,102 @@
+"""The forms and limits of `facet_filters`, `facet_query` and `facet_ranges`."""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+from pydantic_core import from_json
+
+from clsi_server.index import sort_keys
+from clsi_server.search.filter.conditions import is_moment
+
+MOST_FIELDS = 100
+MOST_CHOICES = 1000
+MOST_EDGES = 100
+LONGEST_QUERY = 200
+_LONGEST_BOUND = 400
+
+Edge = int | float | str
+Range = dict[str, Edge | None]
+Choice = sort_keys.Scalar | Range
+_BOUNDS = ("min", "max", "below")
+
+
+def listed(chosen: Choice | list[Choice]) -> list[Choice]:
+    return chosen if isinstance(chosen, list) else [chosen]
+
+
+def _by_field(given: object, example: str) -> dict[str, Any]:
+    """A URL holds the object as JSON."""
+    if isinstance(given, str):
+        try:
+            given = from_json(given or "{}")
+        except ValueError as cause:
+            raise ValueError(f"It is not JSON ({cause}). Give an object such as {example}") from None
+    if not isinstance(given, dict):
+        raise ValueError(f"Give an object such as {example}")
+    if len(given) > MOST_FIELDS:
+        raise ValueError(f"It may name at most {MOST_FIELDS} fields")
+    return given
+
+
+def _filters(given: object) -> dict[str, Any]:
+    filters = _by_field(given, '{"brand": ["Acme", "Zed"], "price": {"min": 10, "max": 50}}')
+    if sum(len(listed(chosen)) for chosen in filters.values()) > MOST_CHOICES:
+        raise ValueError(f"It may have at most {MOST_CHOICES:,} values and ranges. Put a longer list in `filter`")
+    for name, chosen in filters.items():
+        for choice in listed(chosen):
+            if isinstance(choice, dict):
+                if unknown := [bound for bound in choice if bound not in _BOUNDS]:
+                    raise ValueError(f"A range of {name[:80]!r} takes min, max and below, not {unknown[0][:80]!r}")
+                _bound_keys(name, [bound for bound in choice.values() if bound is not None])
+            elif not isinstance(choice, str | int) and not (isinstance(choice, float) and math.isfinite(choice)):
+                raise ValueError(f"Each choice for {name[:80]!r} must be a text, a number, a boolean or a range")
+    return filters
+
+
+def _queries(given: object) -> dict[str, Any]:
+    queries = _by_field(given, '{"cast": "tom h"}')
+    for name, text in queries.items():
+        if not isinstance(text, str) or len(text) > LONGEST_QUERY:
+            raise ValueError(f"Give {name[:80]!r} a text of at most {LONGEST_QUERY} characters")
+    return queries
+
+
+def _ranges(given: object) -> dict[str, Any]:
+    ranges = _by_field(given, '{"price": [10, 50], "published": ["2024-01-01"]}')
+    if sum(len(listed(edges)) for edges in ranges.values()) > MOST_EDGES:
+        raise ValueError(f"It may have at most {MOST_EDGES} bounds")
+    for name, edges in ranges.items():
+        if not isinstance(edges, list) or not edges:
+            raise ValueError(f"Give {name[:80]!r} a list of the bounds between its ranges, such as [10, 50]")
+        if any(low >= high for low, high in pairwise(_bound_keys(name, edges))):
+            raise ValueError(f"The bounds of {name[:80]!r} must ascend, and none may come twice")
+    return ranges
+
+
+def _bound_keys(name: str, bounds: list[Any]) -> list[bytes]:
+    keys = []
+    for bound in bounds:
+        text = str(bound) if isinstance(bound, int | float | str) else ""
+        number = sort_keys.read_number(text) if len(text) <= _LONGEST_BOUND else None
+        if number is not None and abs(number) != math.inf:
+            keys.append(sort_keys.number_key(number))
+        elif len(text) <= sort_keys.LONGEST_WHOLE and is_moment(text):
+            keys.append(sort_keys.encode(text)[0])
+        else:
+            raise ValueError(f"Each bound of {name[:80]!r} must be a number, or an ISO date such as 2024-03-09")
+    if len({key[0] for key in keys}) > 1:
+        raise ValueError(f"The bounds of {name[:80]!r} mix numbers and dates")
+    return keys
+
+
+def _checked(check: Callable[[object], dict[str, Any]], shape: Any) -> BeforeValidator:
+    """pydantic's own message for a union would list a fault for each member. `shape` is for OpenAPI."""
+    return BeforeValidator(check, json_schema_input_type=dict[str, shape])
+
+
+FacetFilters = Annotated[dict[str, Any], _checked(_filters, Choice | list[Choice])]
+FacetQuery = Annotated[dict[str, Any], _checked(_queries, str)]
+FacetRanges = Annotated[dict[str, Any], _checked(_ranges, list[Edge])]
