@@ -6,10 +6,10 @@ from itertools import pairwise
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator
-from pydantic_core import from_json
 
 from clsi_server.index import sort_keys
 from clsi_server.search.filter.conditions import is_moment
+from clsi_server.validation import read_json
 
 MOST_FIELDS = 100
 MOST_CHOICES = 1000
@@ -28,12 +28,7 @@ def listed(chosen: Choice | list[Choice]) -> list[Choice]:
 
 
 def _by_field(given: object, example: str) -> dict[str, Any]:
-    """A URL holds the object as JSON."""
-    if isinstance(given, str):
-        try:
-            given = from_json(given or "{}")
-        except ValueError as cause:
-            raise ValueError(f"It is not JSON ({cause}). Give an object such as {example}") from None
+    given = {} if given == "" else read_json(given)
     if not isinstance(given, dict):
         raise ValueError(f"Give an object such as {example}")
     if len(given) > MOST_FIELDS:

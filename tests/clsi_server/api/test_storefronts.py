@@ -117,9 +117,7 @@ def test_searches_side_by_side_answer_or_fail_alone(admin, lamps):
 
 
 def test_each_search_is_authorised_alone(admin):
-    key = ok(
-        admin.post("/admin/keys", json={"role": "search", "collections": ["shop-lamps"], "filter": "brand = Zed"}), 201
-    )
+    key = ok(admin.post("/admin/keys", json={"role": "search", "collections": ["shop-lamps"], "filter": "brand = Zed"}))
     headers = {"Authorization": f"Bearer {key['key']}"}
 
     own, other = ok(multi(admin, [{"collection": "shop-lamps", "facets": ["brand"]}, BOTH[1]], headers))["results"]
