@@ -8,23 +8,9 @@ import sys
 import time
 from pathlib import Path
 
-from clsi_server.cli.client import Client
-from clsi_server.errors import Unavailable
+from clsi_client import Client
 
 DEMO = Path(__file__).with_name("demo.ndjson")
-
-
-def is_ready(client: Client) -> bool:
-    try:
-        client.call("GET", "/ready")
-    except Unavailable:
-        return False
-    return True
-
-
-def load_demo(client: Client) -> None:
-    client.send("POST", client.route("/documents"), DEMO.read_bytes(), {}, "application/x-ndjson")
-    client.call("POST", client.route("/admin/reindex"), wait="true")
 
 
 def main(port: int) -> int:
@@ -41,12 +27,14 @@ def main(port: int) -> int:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: server.terminate())
         try:
-            client = Client(url, key, "demo")
-            while not is_ready(client):
+            client = Client(url, key)
+            while not client.ready():
                 if server.poll() is not None:
                     return server.returncode
                 time.sleep(0.2)
-            load_demo(client)
+            demo = client.collection("demo")
+            demo.upload(DEMO.read_bytes(), "application/x-ndjson")
+            demo.reindex()
             curl = 'curl -H "Authorization: Bearer $CLSI_ADMIN_KEY"' if key else "curl"
             print(f"\nServing at {url} (Ctrl-C stops it). Open that for the console, or try:\n")
             print(f"  {curl} '{url}/collections/demo/search?q=heart+attack'\n", flush=True)

@@ -1,23 +1,27 @@
-"""The `clsi` command. Commands import what is heavy only when they run, so that the clients start at once."""
+"""The `clsi` command. Only the command that runs is imported, and what is heavy only as it runs, to start at once."""
 
 import io
+import pkgutil
 import sys
-from collections.abc import Callable
 
 import typer
 
-from clsi_server.cli.evaluating import evaluate
-from clsi_server.cli.exporting import export
-from clsi_server.cli.importing import import_files
-from clsi_server.cli.searching import search
-from clsi_server.cli.server import backup, migrate, restore, serve, worker
-from clsi_server.cli.status import reindex, status
-from clsi_server.cli.synonyms import synonyms
-from clsi_server.cli.terminal import printable
+from clsi_client import ClsiError
+from clsi_server.cli.terminal import error_text, printable
 from clsi_server.errors import ServiceError
 
-_WITH_DATABASE: list[Callable[..., None]] = [serve, worker, migrate, backup, restore]
-_WITH_SERVICE: list[Callable[..., None]] = [import_files, export, search, reindex, status, synonyms, evaluate]
+_COMMANDS = {
+    **{name: f"server:{name}" for name in ("serve", "worker", "migrate", "backup", "restore")},
+    "import": "importing:import_files",
+    "sync": "syncing:sync",
+    "export": "exporting:export",
+    "search": "searching:search",
+    "reindex": "status:reindex",
+    "status": "status:status",
+    "synonyms": "synonyms:synonyms",
+    "evaluate": "evaluating:evaluate",
+    "mcp": "assisting:mcp",
+}
 
 
 def main() -> None:
@@ -25,9 +29,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # documents hold letters that a locale may lack
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback(help="A search service that learns your collection's own semantics.")(lambda: None)
-    for command in (*_WITH_DATABASE, *_WITH_SERVICE):
-        app.command("import" if command is import_files else None)(command)
+    for name in _COMMANDS.keys() & sys.argv[1:2] or _COMMANDS:
+        app.command(name)(pkgutil.resolve_name(f"{__name__}.{_COMMANDS[name]}"))
     try:
         app(prog_name="clsi")
-    except ServiceError as error:
-        sys.exit(printable(f"Error: {error}"))
+    except (ServiceError, ClsiError) as error:
+        sys.exit(printable(f"Error: {error_text(error)}"))

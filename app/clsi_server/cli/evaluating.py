@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Client, Collection, Key, Url
 from clsi_server.cli.files import reading
+from clsi_server.cli.options import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Collection, Key, Url, connect
 from clsi_server.cli.terminal import print_json, print_table, remark
 from clsi_server.errors import InvalidInput
 from clsi_server.formats.decoding import declared_encoding, encoding_warnings
@@ -45,16 +45,15 @@ def evaluate(
         raise InvalidInput(
             "invalid_qrels", f"No id in {queries} is judged in {qrels}, which has {_listed(list(grades))}."
         )
-    client = Client(url, key, collection)
-    answer = client.call("POST", client.route("/admin/evaluate"), {"queries": texts, "qrels": grades})
-    if unknown := answer["unknown_queries"]:
+    answer = connect(url, key).collection(collection).evaluate(texts, grades)
+    if unknown := answer.unknown_queries:
         remark(f"Warning: judged queries with no text ({len(unknown):,}): {_listed(unknown)}.")
-    if unknown := answer["unknown_documents"]:
+    if unknown := answer.unknown_documents:
         remark(f"Warning: judged documents that {collection!r} lacks ({len(unknown):,}): {_listed(unknown)}.")
     if as_json:
         print_json(answer)
     else:
-        _print_modes(answer["modes"], f"queries: {answer['queries']:,}")
+        _print_modes(answer.modes, f"queries: {answer.queries:,}")
 
 
 def _plain_or_gzipped(path: Path) -> Path:

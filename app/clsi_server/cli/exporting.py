@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from clsi_server.atomic import atomic_write
-from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Client, Collection, Key, Url
+from clsi_server.cli.options import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Collection, Key, Url, connect
 from clsi_server.cli.terminal import counted, one_line, print_json, progress, write_json_lines
 from clsi_server.errors import InvalidInput
 
@@ -26,13 +26,13 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a collection's documents as NDJSON, which `clsi import` reads back under the same ids."""
-    client = Client(url, key, collection)
-    blocks = client.stream(client.route("/export"), filter=filter, topic=topic)
+    source = connect(url, key).collection(collection)
+    blocks = source.export_lines(filter=filter, topic=topic)
     if output is None or str(output) == "-":
         for block in blocks:
             write_json_lines(block)
         return
-    total = client.call("GET", client.route("/stats"))["documents"]
+    total = source.stats().documents
     try:
         count = _save(blocks, output, total)
     except OSError as error:

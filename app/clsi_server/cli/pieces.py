@@ -1,9 +1,9 @@
 """A file's documents in pieces, which give the same documents and ids as one request with the whole file would."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal, get_args
@@ -39,15 +39,17 @@ class Piece:
     places: list[str]
     ids: list[str]
     bodies: list[bytes]
+    path: str | None = None  # of the file of records that it is from; each document of prose has its own as its place
+    id_field: str | None = None
+    types: str | None = None  # of columns, for the collection to keep
+
+    def only(self, indexes: Sequence[int]) -> "Piece":
+        places, ids = [self.places[index] for index in indexes], [self.ids[index] for index in indexes]
+        return replace(self, places=places, ids=ids, bodies=[self.bodies[index] for index in indexes])
 
     def halves(self) -> list["Piece"]:
         middle = len(self.ids) // 2
-        parts = slice(middle), slice(middle, None)
-        return [Piece(self.places[part], self.ids[part], self.bodies[part]) for part in parts]
-
-    def place(self, line: int) -> str:
-        """Where the document stood that is on this line of the piece."""
-        return self.places[min(line, len(self.places)) - 1]
+        return [self.only(range(middle)), self.only(range(middle, len(self.ids)))]
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ import html
 import json
 import re
 from contextlib import suppress
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
 import typer
 
-from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Client, Collection, Key, Refused, Url
+import clsi_client
+from clsi_server.cli.options import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Collection, Key, Url, connect
 from clsi_server.cli.terminal import counted, one_line, remark, write_json_lines
 from clsi_server.errors import InvalidInput
 
@@ -44,20 +45,21 @@ def search(
         parameters[name] = value
         if not (name and equals):
             raise InvalidInput("invalid_option", f"--param {other!r} is not NAME=VALUE, as in --param match=all.")
-    client = Client(url, key, collection)
-    answer = client.send("GET", client.route("/search"), None, parameters)
-    parsed = client.parse(answer)
+    client = connect(url, key)
+    searched = client.collection(collection)
+    answer = client.get_json(f"{searched.path}/search", parameters)
+    parsed = json.loads(answer)
     for warning in parsed.get("warnings", []):
         remark(f"Warning: {warning}")
     if as_json:
         write_json_lines(answer + b"\n")
     else:
-        _print_answer(parsed, offset, _title_field(client))
+        _print_answer(parsed, offset, _title_field(searched))
 
 
-def _title_field(client: Client) -> str | None:
-    with suppress(Refused):
-        return cast(str | None, client.call("GET", client.route("/stats")).get("title"))
+def _title_field(collection: clsi_client.Collection) -> str | None:
+    with suppress(clsi_client.ClsiError):
+        return collection.stats().title
     return None
 
 

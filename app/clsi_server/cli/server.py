@@ -29,8 +29,8 @@ def serve(
 ) -> None:
     """Migrate the database, serve the API, and run the background worker."""
     from clsi_server.server.sockets import listen, url_of
-    from clsi_server.server.startup import configure, load_kernels
-    from clsi_server.server.supervisor import Child, supervise
+    from clsi_server.server.startup import configure, prepare
+    from clsi_server.server.supervisor import supervise
 
     config = configure()
 
@@ -38,17 +38,7 @@ def serve(
 
     count = processes or min(cpu_count(), _MOST_PROCESSES)
     listeners = listen(host, port, count, loopback_only=not config.admin_key)
-
-    from clsi_server import service
-    from clsi_server.api import Api
-    from clsi_server.worker import work
-
-    api = Api(config, count)
-    service.migrate(config)
-    load_kernels()
-    children = [Child("api", partial(api.serve, number, own), own) for number, own in enumerate(listeners)]
-    if with_worker:
-        children.append(Child("worker", partial(work, config)))
+    children = prepare(config, listeners, with_worker=with_worker)
     log.info("serving", extra={"url": url_of(listeners[0]), "data_dir": config.data_dir})
     supervise(children, config.log_level)
 

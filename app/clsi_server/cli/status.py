@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Client, Collection, Key, Url
+from clsi_server.cli.options import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Collection, Key, Url, connect
 from clsi_server.cli.terminal import one_line, print_json, print_table, progress, remark, write_json_lines
 from clsi_server.errors import Unavailable
 
@@ -18,12 +18,12 @@ def status(
     url: Url = DEFAULT_URL, key: Key = None, collection: Collection = DEFAULT_COLLECTION, as_json: AsJson = False
 ) -> None:
     """Show a collection's size and the state of its index."""
-    client = Client(url, key, collection)
-    answer = client.send("GET", client.route("/stats"), None, {})
+    client = connect(url, key)
+    answer = client.get_json(f"{client.collection(collection).path}/stats")
     if as_json:
         write_json_lines(answer + b"\n")
         return
-    stats = {"collection": collection, **client.parse(answer)}
+    stats = {"collection": collection, **json.loads(answer)}
     stats.pop("energy_by_rank", None)  # a curve of up to 1,024 points, for plots
     print_table(
         [[name.replace("_", " "), _shown(value)] for name, value in stats.items() if value not in (None, {}, [])]
@@ -38,25 +38,25 @@ def reindex(
     as_json: AsJson = False,
 ) -> None:
     """Rebuild a collection's index now. Searches go on meanwhile."""
-    client = Client(url, key, collection)
+    client = connect(url, key)
     started = time.monotonic()
-    job = client.call("POST", client.route("/admin/reindex"))
+    job = client.collection(collection).reindex(wait=False)
     explained = False
     with progress() as report:
-        while wait and job["status"] in ("queued", "running"):
-            report(job["stage"] or job["status"], job["progress"] or 0)
-            if job["status"] == "queued" and not explained and time.monotonic() - started > _PATIENCE_SECONDS:
+        while wait and not job.finished:
+            report(job.stage or job.status, job.progress)
+            if job.status == "queued" and not explained and time.monotonic() - started > _PATIENCE_SECONDS:
                 remark("The job is still queued: the workers are busy, or none is running (`clsi worker`).")
                 explained = True
             time.sleep(_POLL_SECONDS)
-            job = client.call("GET", f"/admin/jobs/{job['id']}")
+            job = client.job(job.id)
     if as_json:
         print_json(job)
-    if job["status"] in ("failed", "cancelled"):
-        raise Unavailable("rebuild_failed", f"The rebuild ended as {job['status']}. {job['error'] or ''}")
+    if job.status in ("failed", "cancelled"):
+        raise Unavailable("rebuild_failed", f"The rebuild ended as {job.status}. {job.error or ''}")
     if not as_json:
         done = f"Rebuilt {collection!r} in {time.monotonic() - started:.1f} s."
-        print(one_line(done if wait else f"Job {job['id']} is {job['status']}."))
+        print(one_line(done if wait else f"Job {job.id} is {job.status}."))
 
 
 def _shown(value: object) -> str:

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from clsi_server.cli.client import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Client, Collection, Key, Url
 from clsi_server.cli.files import reading
+from clsi_server.cli.options import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Collection, Key, Url, connect
 from clsi_server.cli.terminal import counted, one_line, print_json, remark
 from clsi_server.formats.decoding import declared_encoding, encoding_warnings, read_lines
 from clsi_server.formats.synonyms import read_synonyms
@@ -31,12 +31,11 @@ def synonyms(
         loaded += found.groups
         for warning in warnings:
             remark(f"Warning: {path}: {warning}")
-    client = Client(url, key, collection)
-    route = client.route("/settings")
+    target = connect(url, key).collection(collection)
     # An empty change gives the settings, and creates the collection if it is new.
-    kept = [] if replace else client.call("PATCH", route, {})["synonyms"]
+    kept = [] if replace else target.configure()["synonyms"]
     groups = list(dict.fromkeys(map(tuple, kept + loaded)))
-    client.call("PATCH", route, {"synonyms": groups})
+    target.configure(synonyms=groups)
     if as_json:
         print_json({"loaded": len(loaded), "groups": len(groups)})
     else:

@@ -6,10 +6,14 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
+import msgspec
+
+from clsi_client import Unauthenticated
+
 # A terminal obeys these: escape sequences, and the marks that reverse the direction of text.
 _COMMANDS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
-Report = Callable[[str, float], None]  # what is being done, and the share of it that is done
+Report = Callable[[str, float | None], None]  # what is being done, and the share of it that is done, if known
 
 
 def printable(text: str) -> str:
@@ -25,8 +29,12 @@ def remark(text: str) -> None:
     print(one_line(text), file=sys.stderr)
 
 
+def error_text(error: Exception) -> str:
+    return f"{error} Give a key with --key or CLSI_KEY." if isinstance(error, Unauthenticated) else str(error)
+
+
 def print_json(value: object) -> None:
-    print(json.dumps(value))
+    print(json.dumps(msgspec.to_builtins(value)), flush=True)
 
 
 def write_json_lines(lines: bytes) -> None:
@@ -59,5 +67,7 @@ def progress() -> Iterator[Report]:
 
     columns = BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda label, share: bar.update(task, description=one_line(label), completed=share)
+        task = bar.add_task("", total=None)  # The bar pulses until it is given a total.
+        yield lambda label, share: bar.update(
+            task, description=one_line(label), completed=share, total=None if share is None else 1
+        )

@@ -5,13 +5,16 @@ import ctypes
 import gc
 import logging
 import os
+import socket
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from clsi_server.atomic import atomic_write
 from clsi_server.config import Config, read_config
 from clsi_server.errors import Misconfigured
 from clsi_server.logs import start_logging
+from clsi_server.server.supervisor import Child
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,19 @@ def configure() -> Config:
             "unwritable_data_dir", f"Cannot write to the data folder: {error}. Set CLSI_DATA_DIR to a writable one."
         ) from None
     return config
+
+
+def prepare(config: Config, listeners: list[socket.socket], *, with_worker: bool) -> list[Child]:
+    """Migrate and load the kernels. Returns the processes to run: an API for each listener, and the worker."""
+    from clsi_server import service
+    from clsi_server.api import Api
+    from clsi_server.worker import work
+
+    api = Api(config, len(listeners))
+    service.migrate(config)
+    load_kernels()
+    children = [Child("api", partial(api.serve, number, own), own) for number, own in enumerate(listeners)]
+    return [*children, Child("worker", partial(work, config))] if with_worker else children
 
 
 def load_kernels() -> None:

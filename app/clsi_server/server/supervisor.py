@@ -69,14 +69,17 @@ class _Supervised:
             log.info("process started", extra={"kind": self.child.kind, "child": self.process.pid})
 
 
-def supervise(children: list[Child], log_level: str) -> None:
-    """Run each child in a process of its own. At SIGTERM or SIGINT, give them time to finish, and return."""
+def supervise(children: list[Child], log_level: str, parent: int | None = None) -> None:
+    """Run each child in a process of its own. At SIGTERM or SIGINT, give them time to finish, and return.
+
+    Where a parent's id is given, its death counts as such a signal.
+    """
     _note_signals()
     # We keep these open, so that connections to a child that has died wait for its replacement.
     listeners = [child.listener for child in children if child.listener]
     supervised = [_Supervised(child, listeners, log_level) for child in children]
     try:
-        while not _signals:
+        while not _signals and parent in (None, os.getppid()):
             for each in supervised:
                 each.keep_alive()
             time.sleep(_POLL_SECONDS)

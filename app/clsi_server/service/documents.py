@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from typing import IO, NamedTuple
 
 import msgspec
+from xxhash import xxh3_64_hexdigest
 
 from clsi_server.budget import spend
 from clsi_server.formats.ids import with_id
@@ -19,7 +20,7 @@ from clsi_server.service.live.state import State
 from clsi_server.service.scopes import in_topic
 from clsi_server.settings import Settings
 from clsi_server.store import collections
-from clsi_server.store.documents import in_id_order
+from clsi_server.store.documents import changed, in_id_order
 
 _CHUNK_BYTES = 256 << 10
 _PAGE_BYTES = 10 << 20  # a page ends with the document that passes this
@@ -28,6 +29,11 @@ _PAGE_BYTES = 10 << 20  # a page ends with the document that passes this
 class Page(msgspec.Struct, frozen=True):
     documents: list[msgspec.Raw]
     next: str | None  # the `after` of the next page
+
+
+class Digest(msgspec.Struct, gc=False):
+    id: str
+    digest: str
 
 
 class Export(NamedTuple):
@@ -66,6 +72,25 @@ def export_all(service: Service, name: str) -> Export:
         with suppress(OSError):  # With no room on the disk, export from the index after all.
             return Export(_export_stored(service, name), [])
     return export(state or service.catch_up(name))
+
+
+def digests(service: Service, name: str) -> Iterator[bytes]:
+    """NDJSON with each document's id and the hash of its body. Like an export, it is made whole before it is sent."""
+    encode = msgspec.json.Encoder().encode_lines
+    with ExitStack() as on_failure, service.database.reading() as connection:
+        collection = collections.get(connection, names.checked(name))
+        copy = on_failure.enter_context(tempfile.TemporaryFile(dir=service.config.data_dir))
+        for rows in changed(connection, collection, 0, collection.revision, _CHUNK_BYTES):
+            spend()
+            copy.write(encode([Digest(id, xxh3_64_hexdigest(body)) for id, body in zip(*rows, strict=True) if body]))
+        copy.seek(0)
+        on_failure.pop_all()
+    return _blocks(copy)
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
 
 
 def _export_stored(service: Service, name: str) -> Iterator[bytes]:

@@ -115,9 +115,10 @@ def test_evaluate_reads_beir_and_trec_alike_and_reports_what_is_unknown(clsi, cl
 
 
 def test_the_command_starts_without_the_heavy_libraries():
-    heavy = "{'numpy', 'scipy', 'numba', 'pydantic', 'sqlalchemy', 'fastapi', 'openpyxl', 'pypdf'}"
-    code = f"import sys, clsi_server.cli; print(*{heavy} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+    heavy = "{'numpy', 'scipy', 'numba', 'pydantic', 'sqlalchemy', 'fastapi', 'openpyxl', 'pypdf', 'mcp'}"
+    code = f"import atexit, sys; atexit.register(lambda: print({heavy} & set(sys.modules)))"
+    code += "; from clsi_server.cli import main; main()"
+    assert subprocess.check_output([sys.executable, "-c", code, "--help"], text=True).endswith("\nset()\n")
 
 
 def test_search_shows_the_title_that_the_service_chose(clsi, client):

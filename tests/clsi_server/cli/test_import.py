@@ -1,17 +1,14 @@
 import gzip
 import json
-import threading
-from contextlib import contextmanager
 from datetime import date, datetime
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import docx
-import httpx
 import openpyxl
 import pypdf
 import pytest
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
+from tests.proxies import faulty_proxy
 from tests.servers import ADMIN_KEY, free_port
 from tests.shared_data import shared
 
@@ -170,34 +167,6 @@ def test_two_files_cannot_take_one_id(clsi, client, tmp_path):
     write(tmp_path / "b" / "index.md", "second")
     assert "also that of a/index.md" in clsi("import", "a", "b", status=1).stderr
     assert [each["text"] for each in stored(client)] == ["first"]
-
-
-@contextmanager
-def faulty_proxy(target, faults):
-    """Passes requests on. Each POST first takes the next fault: `lose` the answer, or a status to refuse with."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self, fault=None):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, content = fault, b"<html>"
-            if not isinstance(fault, int):
-                headers = {"Content-Type": self.headers["Content-Type"]}
-                answer = httpx.request(self.command, target + self.path, content=body, headers=headers, trust_env=False)
-                status, content = answer.status_code, answer.content
-            if fault != "lose":
-                self.send_response(status)
-                self.end_headers()
-                self.wfile.write(content)
-
-        def do_POST(self):
-            self.do_GET(faults.pop(0) if faults else None)
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as proxy:
-        threading.Thread(target=proxy.serve_forever, args=(0.01,)).start()
-        try:
-            yield f"http://127.0.0.1:{proxy.server_port}"
-        finally:
-            proxy.shutdown()
 
 
 def test_a_lost_answer_a_busy_service_and_a_small_body_limit_neither_lose_nor_double_rows(

@@ -127,6 +127,13 @@ async def export(call: CurrentCall, query: InQuery[ExportQuery]) -> Response:
     return StreamingResponse(_streamed(call, chunks), headers=headers, media_type=_NDJSON)
 
 
+@router.get("/digests", dependencies=[requires("write")], response_class=StreamingResponse, responses=_LINES)
+async def digests(call: CurrentCall) -> Response:
+    """Each document's `id` and `digest`, the XXH3 (64 bits) of its stored JSON, at one revision, one a line."""
+    chunks = await call.run("slow", documents.digests, call.service, call.name)
+    return StreamingResponse(_streamed(call, chunks), media_type=_NDJSON)
+
+
 async def _streamed(call: Call, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
     """Read the chunks in our pool. Starlette would start a thread for them, which fails when memory is short."""
     while True:

@@ -1,0 +1,72 @@
+"""The parameters of a search, for type checkers and editors. The service checks them, and knows their defaults."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+Filter = str | Sequence[str | Sequence[str]]
+
+
+class Options(TypedDict, total=False):
+    """What `search` and `similar` share."""
+
+    mode: Literal["hybrid", "semantic", "keyword"] | None
+    limit: int | None
+    offset: int | None
+    match: Literal["auto", "all", "any"] | None
+    filter: Filter | None
+    sort: list[str] | None
+    boost: Sequence[Mapping[str, Any]] | None
+    facets: list[str] | None
+    facet_limit: int | None
+    facet_filters: Mapping[str, Any] | None
+    facet_query: Mapping[str, str] | None
+    facet_ranges: Mapping[str, Sequence[Any]] | None
+    fields: list[str] | None
+    search_fields: list[str] | None
+    distinct: str | None
+    topic: str | None
+    highlight: bool | None
+    passages: int | None
+    min_score: float | None
+    semantic_weight: float | None
+    exact: bool | None
+    explain: bool | None
+    min_revision: int | None
+
+
+class SearchOptions(Options, total=False):
+    prefix: bool | None
+    operators: bool | None
+    typos: bool | None
+    vector: Any  # a list of numbers, or an array
+
+
+class Scope(TypedDict, total=False):
+    """Which documents to explore: by default, all."""
+
+    q: str | None
+    filter: str | None
+    topic: str | None
+    min_revision: int | None
+
+
+class TreeOptions(Scope, total=False):
+    of: Literal["documents", "topics", "terms"] | None
+    ids: list[str] | None
+    terms: list[str] | None
+    limit: int | None
+    metric: str | None
+    p: float | None
+    linkage: str | None
+    cut: float | None
+    label: str | None
+
+
+class TableOptions(TypedDict, total=False):
+    """How to read CSV and TSV."""
+
+    date_order: Literal["dmy", "mdy", "ymd"] | None
+    decimal: Literal["point", "comma"] | None
+    types: str | None
+    header: bool | None
+    columns: str | None
