@@ -127,6 +127,7 @@ def ask_everything(snapshot, rng):
     chosen = {"tag": rng.sample("xyz", rng.randrange(3)), "n": [{"min": 1, "below": rng.randrange(5)}, "4"]}
     counted = {"facet_query": {"title": rng.choice(WORDS)[:2], "n": "1"}, "facet_ranges": {"n": [1, 3], "absent": [0]}}
     extras += [{"facet_filters": chosen, "facets": ["tag"], "distinct": rng.choice([None, "title"]), **counted}]
+    extras += [{"facet_filters": {"title": {"all": [rng.sample(WORDS, 30), [], {"min": 1}]}}, "facets": ["title"]}]
     extras += [{"facet_filters": {"title": rng.sample(WORDS, 30), "absent": rng.choice([[], 1])}, "facet_limit": 0}]
     pinning = Settings(pins=[{"q": getattr(request, "q", "")[:1000], "ids": ["d7", "d1", "absent"], "hide": ["d0"]}])
     for extra in extras:

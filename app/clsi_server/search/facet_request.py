@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
@@ -13,6 +13,7 @@ from clsi_server.validation import read_json
 
 MOST_FIELDS = 100
 MOST_CHOICES = 1000
+MOST_REQUIRED = 100
 MOST_EDGES = 100
 LONGEST_QUERY = 200
 _LONGEST_BOUND = 400
@@ -27,6 +28,17 @@ def listed(chosen: Choice | list[Choice]) -> list[Choice]:
     return chosen if isinstance(chosen, list) else [chosen]
 
 
+def required(entry: Any) -> list[Choice | list[Choice]] | None:
+    """The items of an entry `{"all": […]}`, each of which a match must meet. None for any other entry."""
+    items = entry.get("all") if isinstance(entry, dict) and len(entry) == 1 else None
+    return items if isinstance(items, list) else None
+
+
+def choices_in(entry: Any) -> list[Choice]:
+    items = required(entry)
+    return listed(entry) if items is None else [choice for item in items for choice in listed(item)]
+
+
 def _by_field(given: object, example: str) -> dict[str, Any]:
     given = {} if given == "" else read_json(given)
     if not isinstance(given, dict):
@@ -38,12 +50,16 @@ def _by_field(given: object, example: str) -> dict[str, Any]:
 
 def _filters(given: object) -> dict[str, Any]:
     filters = _by_field(given, '{"brand": ["Acme", "Zed"], "price": {"min": 10, "max": 50}}')
-    if sum(len(listed(chosen)) for chosen in filters.values()) > MOST_CHOICES:
+    if sum(len(required(chosen) or ()) for chosen in filters.values()) > MOST_REQUIRED:
+        raise ValueError(f"Its lists under `all` may have at most {MOST_REQUIRED} items")
+    if sum(len(choices_in(chosen)) for chosen in filters.values()) > MOST_CHOICES:
         raise ValueError(f"It may have at most {MOST_CHOICES:,} values and ranges. Put a longer list in `filter`")
     for name, chosen in filters.items():
-        for choice in listed(chosen):
+        for choice in choices_in(chosen):
             if isinstance(choice, dict):
                 if unknown := [bound for bound in choice if bound not in _BOUNDS]:
+                    if unknown[0] == "all":
+                        raise ValueError(f'Give `all` alone and with a list, as in {name[:80]!r}: {{"all": [1, 2]}}')
                     raise ValueError(f"A range of {name[:80]!r} takes min, max and below, not {unknown[0][:80]!r}")
                 _bound_keys(name, [bound for bound in choice.values() if bound is not None])
             elif not isinstance(choice, str | int) and not (isinstance(choice, float) and math.isfinite(choice)):
@@ -92,6 +108,7 @@ def _checked(check: Callable[[object], dict[str, Any]], shape: Any) -> BeforeVal
     return BeforeValidator(check, json_schema_input_type=dict[str, shape])
 
 
-FacetFilters = Annotated[dict[str, Any], _checked(_filters, Choice | list[Choice])]
+_Choices = Choice | list[Choice]
+FacetFilters = Annotated[dict[str, Any], _checked(_filters, _Choices | dict[Literal["all"], list[_Choices]])]
 FacetQuery = Annotated[dict[str, Any], _checked(_queries, str)]
 FacetRanges = Annotated[dict[str, Any], _checked(_ranges, list[Edge])]

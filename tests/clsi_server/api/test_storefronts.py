@@ -39,6 +39,19 @@ def places(answer):
     return [(hit["collection"], hit["id"]) for hit in answer["hits"]]
 
 
+def test_a_list_under_all_must_be_met_whole_and_narrows_its_own_facet(client):
+    tags = [["a", "b", "c"], ["a", "b"], ["a", "c"], ["b", "d"], ["a", "d"]]
+    add(client, [{"id": at, "tags": each, "size": at % 2} for at, each in enumerate(tags)])
+
+    answer = search(client, facet_filters={"tags": {"all": ["a", ["b", "c"]]}, "size": [0]}, facets=["tags", "size"])
+
+    counts = {name: {v["value"]: v["count"] for v in facet["values"]} for name, facet in answer["facets"].items()}
+    assert [hit["id"] for hit in answer["hits"]] == ["0", "2"]
+    assert counts == {"tags": {"a": 2, "b": 1, "c": 2}, "size": {0: 2, 1: 1}}
+    for bad in {"all": "a"}, {"all": ["a"], "min": 1}, {"all": [{"all": []}]}, {"all": [[]] * 101}:
+        assert "`all`" in client.post("/search", json={"facet_filters": {"tags": bad}}).json()["error"]["message"]
+
+
 @pytest.mark.parametrize("route", ["/search", "/%73earch"], ids=["fast path", "FastAPI"])
 def test_a_get_takes_the_objects_as_json(lamps, route):
     objects = {

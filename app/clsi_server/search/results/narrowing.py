@@ -8,11 +8,14 @@ from clsi_server.arrays import Ints, Mask, frozen
 from clsi_server.budget import spend
 from clsi_server.index import sort_keys
 from clsi_server.index.snapshot import Snapshot
-from clsi_server.search.facet_request import Choice, Range, listed
+from clsi_server.search.facet_request import Choice, Range, listed, required
 from clsi_server.search.filter.conditions import Span, Values, between, exactly, finished, span_table
 from clsi_server.search.filter.evaluate import meeting
 from clsi_server.search.filter.fields import Field, field_of
 from clsi_server.search.results.facet_kernels import holding, missing_at_most, note_misses
+
+# To `note_misses` this is a miss of several entries, which no facet forgives.
+_ALWAYS = 255
 
 
 class Narrowing:
@@ -23,9 +26,12 @@ class Narrowing:
         self._numbers: dict[str, int] = {}
         self._kept: dict[int, tuple[Ints, Ints]] = {}
         for name, chosen in filters.items():
-            if (choices := listed(chosen)) and not any(map(_is_unbounded, choices)):
-                self._numbers[name] = len(self._numbers) + 1
-                note_misses(self._missed, holding_any(snapshot, self._rows, name, choices), len(self._numbers))
+            items = required(chosen)
+            for choices in map(listed, [chosen] if items is None else items):
+                if choices and not any(map(_is_unbounded, choices)):
+                    # A click adds to a list under `all`, so that list also narrows its own facet.
+                    number = self._numbers.setdefault(name, len(self._numbers) + 1) if items is None else _ALWAYS
+                    note_misses(self._missed, holding_any(snapshot, self._rows, name, choices), number)
 
     def without(self, name: str | None) -> tuple[Ints, Ints]:
         """The indices of the rows that pass every entry but this field's, and those rows."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from clsi_server.arrays import Mask
 from clsi_server.index.snapshot import Snapshot
-from clsi_server.search.facet_request import listed
+from clsi_server.search.facet_request import choices_in
 from clsi_server.search.filter.conditions import is_date
 from clsi_server.search.filter.field_names import mismatches, unsearchable, valueless_fields
 from clsi_server.search.filter.parser import Bound
@@ -34,6 +34,6 @@ def _facet_bounds(request: Options) -> dict[Bound, str]:
     """The kinds of bound that `facet_ranges` and `facet_filters` compare each field with, and one bound of each."""
     bounds = [(name, edges[0]) for name, edges in (request.facet_ranges or {}).items()]
     for name, chosen in (request.facet_filters or {}).items():
-        bounds += [(name, bound) for each in listed(chosen) if isinstance(each, dict) for bound in each.values()]
+        bounds += [(name, bound) for each in choices_in(chosen) if isinstance(each, dict) for bound in each.values()]
     texts = [(name, str(bound)) for name, bound in bounds if bound is not None]
     return {Bound(name, "date" if is_date(text) else "number"): text for name, text in texts}
