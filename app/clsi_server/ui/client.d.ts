@@ -208,7 +208,7 @@ export interface Hit<T = Fields> {
   /** Escaped HTML with `<mark>`, by field. */
   highlights?: Record<string, string>;
   passages?: { field: string; text: string; start: number; end: number; item?: number; heading?: string }[];
-  explain?: { parts: Record<string, number>; terms: Record<string, number>; links: string[] };
+  explain?: { parts: Record<string, number>; terms: Record<string, number>; links: string[]; boosts?: number[] };
 }
 
 export interface Facet {

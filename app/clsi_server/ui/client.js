@@ -581,8 +581,17 @@ function readSnippet(snippet) {
 
 /** The service sends a part of a field, and InstantSearch shows the whole. */
 function spansIn(whole, snippet) {
-  const origin = snippet ? whole.indexOf(snippet.text) : -1;
-  return origin < 0 ? [] : snippet.spans.map(([start, end]) => [origin + start, origin + end]);
+  if (!snippet) return [];
+  const origin = whole.indexOf(snippet.text);
+  if (origin >= 0) return snippet.spans.map(([start, end]) => [origin + start, origin + end]);
+  if (!/[<&]/.test(whole)) return []; // another item of the array
+  // The service left out the field's HTML, so look for the marked words in turn.
+  const spans = [];
+  for (const word of snippet.spans.map((span) => snippet.text.slice(...span))) {
+    const start = whole.indexOf(word, spans.at(-1)?.[1]);
+    if (start >= 0) spans.push([start, start + word.length]);
+  }
+  return spans;
 }
 
 /** Where a word of a facet's value begins with what was typed. */
