@@ -22,6 +22,7 @@ _IN_A_LONGER_WORD = 60
 _JSON_NUMBER = 60
 
 _SHORT = 3  # words in a query
+_SLIPS = 1000  # uses of two stop words for each use of them joined
 _SHORTEST_SPLIT, _LONGEST_SPLIT = 4, 32
 _MOST_BEGUN, _MOST_SPLITS = 200, 6
 _SHORTEST_HEAD, _SHORTEST_IN_COMPOUND = 3, 4
@@ -73,8 +74,8 @@ def add_joins(query: Query, runs: list[Run], *, unfinished: bool) -> None:
     if not pairs:
         return
     texts = query.terms.snapshot.model.lexicon.analyser.terms([left.word + right.word for left, right in pairs])
-    for pair, text in compress(zip(pairs, texts, strict=True), _known(query, texts)):
-        if text[0] == STOP:
+    for pair, text, frequency in zip(pairs, texts, _known(query, texts), strict=True):
+        if not frequency or text[0] == STOP or _is_slip(query, pair, frequency):
             continue
         if len(pair[0].word) == 1:
             _let_help(query, pair[0].column)
@@ -86,8 +87,13 @@ def add_joins(query: Query, runs: list[Run], *, unfinished: bool) -> None:
             _add(query, (left, right), [Alternative.prefix(start, _COMPLETION)])
 
 
+def _is_slip(query: Query, pair: tuple[Span, Span], joined: int) -> bool:
+    """`inthe` in a few documents is no word, and merging it would mean reading all that hold `in` and `the`."""
+    return not any(span.counts or query.terms.frequencies[span.column] < _SLIPS * joined for span in pair)
+
+
 def _known(query: Query, texts: list[str]) -> list[int]:
-    """Which of these terms a document has that the caller may see."""
+    """The frequency of each of these terms, or 0 if no document has it that the caller may see."""
     terms = query.terms
     known: list[int] = Terms.look_up(terms.snapshot, texts, visible=terms.visible).frequencies.tolist()
     return known
@@ -145,7 +151,9 @@ def add_unfinished_splits(query: Query, span: Span) -> None:
     snapshot, word = query.terms.snapshot, span.word
     if span.parts or len(word) > _LONGEST_SPLIT or not word.isalpha():
         return
-    heads = [word[:cut] for cut in range(len(word) - 1, _SHORTEST_HEAD - 1, -1)]
+    # One letter begins too many words to count, and `star` is not on its way to `sta r…`.
+    longest = len(word) - (2 if query.held[span.column] else 1)
+    heads = [word[:cut] for cut in range(longest, _SHORTEST_HEAD - 1, -1)]
     for head in known_words(snapshot, heads)[:2]:
         term = snapshot.model.lexicon.analyser.terms([head])[0]
         if term[0] != STOP:

@@ -1,8 +1,6 @@
 """Words, as against terms: how many documents hold them, which end in some way, and how one was written."""
 
-from bisect import bisect_left, bisect_right
 from collections import Counter
-from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,20 +11,22 @@ from clsi.kernels.primitives import wide
 from clsi_server.arrays import Ints, Mask, Offsets, frozen
 from clsi_server.budget import OverBudget, spend, steps_left
 from clsi_server.index import Segment, Snapshot
+from clsi_server.index.counting_sort import run_offsets, stable_order
 from clsi_server.index.originals import Original
 from clsi_server.index.packed import Packed, Part, part_of
 from clsi_server.index.postings import BLOCK, new_block, next_block
 from clsi_server.search.retrieve.lists import pack_strings, unpack_strings
 from clsi_server.search.retrieve.merging import count_words, find_word
 from clsi_server.search.retrieve.postings import read_allowed
-from clsi_server.strings import Strings, find_piece, prefix_bound
+from clsi_server.strings import find_piece, prefix_bound
 
 _NS_A_POSTING, _STEPS_A_WORD = 2, 30
-_ENDING_BYTES = 3
+_ENDING_BYTES, _ENDING_GROUPS = 3, 8191
 _SHORTEST_MODIFIER = 3  # letters before the word, in a compound that ends with it
 _MOST_COMPOUNDS = 200
-# Of each segment, its terms in the order of their last bytes. Most segments are never asked.
-_BY_ENDING: WeakKeyDictionary[Segment, Ints] = WeakKeyDictionary()
+# Of each segment, its terms grouped by a hash of their last bytes, and the groups' offsets.
+# Most segments are never asked.
+_BY_ENDING: WeakKeyDictionary[Segment, tuple[Ints, Offsets]] = WeakKeyDictionary()
 
 
 def known_words(snapshot: Snapshot, words: list[str]) -> list[str]:
@@ -118,27 +118,22 @@ def terms_ending_with(snapshot: Snapshot, term: str) -> list[str]:
     ending = term.encode()[-_ENDING_BYTES:]
     found: set[str] = set()
     for segment in snapshot.segments if len(ending) == _ENDING_BYTES else ():
-        order, key = _by_ending(segment), partial(_ending, segment.terms)
-        low, high = bisect_left(order, ending, key=key), bisect_right(order, ending, key=key)
+        (order, offsets), group = _by_ending(segment), int.from_bytes(ending) % _ENDING_GROUPS
+        low, high = offsets[group : group + 2].tolist()
         spend(300 * (high - low))
         found.update(each for each in segment.terms.take(order[low:high]).tolist() if each.endswith(term))
     longer = [each for each in found if len(each) >= len(term) + _SHORTEST_MODIFIER and each.isalpha()]
     return sorted(longer, key=lambda each: (len(each), each))[:_MOST_COMPOUNDS]
 
 
-def _ending(terms: Strings, term: int) -> bytes:
-    """A term's last bytes, which for a short term start in the one before it."""
-    end = terms.offsets.item(term + 1)
-    return terms.data[max(end - _ENDING_BYTES, 0) : end].tobytes().rjust(_ENDING_BYTES, terms.data[:1].tobytes())
-
-
-def _by_ending(segment: Segment) -> Ints:
+def _by_ending(segment: Segment) -> tuple[Ints, Offsets]:
     if segment not in _BY_ENDING:
         terms, endings = segment.terms, np.zeros(len(segment.terms), np.int32)
-        spend(200 * len(terms))
+        spend(30 * len(terms))
         for back in range(_ENDING_BYTES if len(terms) else 0):
             endings |= terms.data.take(terms.offsets[1:] - 1 - back, mode="clip").astype(np.int32) << 8 * back
-        _BY_ENDING[segment] = endings.argsort().astype(np.int32)
+        endings %= _ENDING_GROUPS
+        _BY_ENDING[segment] = stable_order(endings, _ENDING_GROUPS), run_offsets(endings, _ENDING_GROUPS)
     return _BY_ENDING[segment]
 
 

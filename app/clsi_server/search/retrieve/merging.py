@@ -56,15 +56,23 @@ def resolve(packed: Packed, strings: bytes, given: Offsets) -> tuple[Offsets, in
             for side in (LOW, HIGH):
                 start, end = offsets[2 * i + side], offsets[2 * i + side + 1]
                 found = entry[side] = prefix_bound(texts, bounds, found, len(bounds) - 1, 0, data, start, end, False)
-            previous = -1
             for id in range(entry[LOW], entry[HIGH]):
                 term = id if of_terms else word_terms[id]
-                is_read = term != previous and not (given[i, 1] == A_PREFIX and is_stop(part, term))
-                postings, previous = (
-                    postings + 4 + (offsets_of_terms[term + 1] - offsets_of_terms[term]) * is_read,
-                    term,
-                )
+                size = offsets_of_terms[term + 1] - offsets_of_terms[term]
+                if size > BLOCK and given[i, 1] == A_PREFIX:
+                    size *= not is_stop(part, term) and _is_last_form(part, id, entry[HIGH])
+                postings += 4 + size
     return table, postings
+
+
+@inlined
+def _is_last_form(part: Part, word: int, high: int) -> bool:
+    """Whether no later word below `high` has the same term."""
+    term = part.word_terms[word]
+    for other in part.form_words[part.form_offsets[term] : part.form_offsets[term + 1]]:
+        if word < other < high:
+            return False
+    return True
 
 
 @inlined
@@ -129,12 +137,6 @@ def _add(
     for k, term in enumerate(terms):
         posting, end, forms = wide(offsets[term]), wide(offsets[term + 1]), covered[k]
         if forms & _STOP_WORD:
-            found = np.empty(len(context), np.int32)
-            probe(postings, posting, end, context, first, found, block)
-            unpacked = -1
-            for i in range(len(found)):
-                if found[i] >= 0 and held_forms[found[i]] & forms:
-                    bests[context[i] - first] = max(bests[context[i] - first], 1)
             continue
         # Where the shared bit is doubtful, a second pass reads the documents that have only that.
         sure = forms & ~(SHARED_FORM | _DOUBTFUL) if forms & _DOUBTFUL else forms
@@ -157,7 +159,29 @@ def _add(
                 if held_forms[code] & forms == SHARED_FORM and bests[row] < value and most >= 0:
                     most, text, _ = find_word(part, wide(row), entry[LOW], entry[HIGH], most)
                     bests[row] = max(bests[row], value * (text >= 0))
+    if len(context) and entry[KIND] == A_PREFIX:
+        _add_stop_words(part, terms, covered, context, first, bests)
     return most
+
+
+@inlined
+def _add_stop_words(
+    part: Part, terms: Ints, covered: Ints, context: Ints, first: int, bests: NDArray[np.int16]
+) -> None:
+    """Give the code 1 to the rows of `context` that have none yet, and hold a stop word among the terms."""
+    postings, block = part.postings, new_block()
+    rows, codes, left = context - np.int32(first), np.empty(len(context), np.int32), len(context)
+    for k, term in enumerate(terms):
+        if covered[k] & _STOP_WORD:
+            count, left = left, 0
+            for i in range(count):
+                rows[np.uint64(left)] = row = rows[i]
+                left += bests[np.uint32(row)] == 0
+            posting, end = wide(part.offsets[term]), wide(part.offsets[term + 1])
+            probe(postings, posting, end, rows[:left], 0, codes, block)
+            for i in range(left):
+                if codes[i] >= 0 and postings.forms[codes[i]] & covered[k]:
+                    bests[np.uint32(rows[i])] = 1
 
 
 @kernel
@@ -168,12 +192,11 @@ def _terms_of(part: Part, alternatives: Offsets, entry: Offsets) -> tuple[Ints, 
     word_terms, form_offsets, form_words = part.word_terms, part.form_offsets, part.form_words
     texts, text_offsets = part.terms, part.term_offsets
     for id in range(low, high):
-        term, forms, is_last, doubtful = id if kind == A_TERM else word_terms[id], 0, True, False
+        if kind != A_TERM and not _is_last_form(part, id, high):
+            continue
+        term, forms, doubtful = id if kind == A_TERM else word_terms[id], 0, False
         for rank in range(0 if kind == A_TERM else form_offsets[term + 1] - form_offsets[term]):
             word = form_words[form_offsets[term] + rank]
-            if id < word < high:
-                is_last = False
-                break
             if low <= word < high:
                 forms |= 1 << min(rank, OWN_FORMS)
             elif rank >= OWN_FORMS and not doubtful:
@@ -183,7 +206,7 @@ def _terms_of(part: Part, alternatives: Offsets, entry: Offsets) -> tuple[Ints, 
         elif doubtful and forms & SHARED_FORM:
             forms |= _DOUBTFUL
         terms[filled], covered[filled] = term, ANY_FORM if kind == A_TERM else forms
-        filled += is_last
+        filled += 1
     return terms[:filled], covered[:filled]
 
 
