@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from benchmarks.corpora import Document
-from benchmarks.engines.engine import NDJSON, UPLOADERS, BenchmarkError, Engine, Query, Request
+from benchmarks.engines.engine import NDJSON, PRICE_BANDS, UPLOADERS, BenchmarkError, Engine, Query, Request
 
 PROGRAM = Path(sysconfig.get_path("scripts"), "clsi")
 
@@ -90,6 +90,14 @@ class Clsi(Engine):
     def search(self, query: Query, **parameters: str) -> Request:
         if query.kind == "similar":
             return Request("GET", self.path(f"/similar?{urlencode({'id': query.document_id})}"))
+        boost = {"boost": '[{"field":"price"}]'}
+        storefront = {
+            "prefix": "true",
+            "highlight": "true",
+            "facets": "category,year",
+            "facet_ranges": f'{{"price":{list(PRICE_BANDS)}}}',
+            "facet_filters": f'{{"category":["{query.category}"],"year":{{"min":{query.year}}}}}',
+        }
         features = {
             "plain": {},
             "filter": {"filter": f"category = {query.category} AND year >= {query.year}"},
@@ -99,6 +107,8 @@ class Clsi(Engine):
             "prefix": {"prefix": "true"},
             "typo": {},
             "highlight": {"highlight": "true"},
+            "boost": boost,
+            "storefront": boost | storefront,
         }
         return Request("GET", self.path(f"/search?{urlencode({'q': query.text} | features[query.kind] | parameters)}"))
 

@@ -25,6 +25,7 @@ BATCH = 5000  # documents to an upload
 UPLOADERS = 2
 START_SECONDS = 600  # a first start compiles the kernels
 STEADY_SECONDS = 1
+PRICE_BANDS = (100, 250, 500)  # the bounds of a storefront's third facet
 NDJSON = "application/x-ndjson"
 
 
@@ -52,7 +53,7 @@ class Query:
 
     text: str
     kind: str = "plain"
-    category: str = ""  # with `year`, what the kind "filter" keeps
+    category: str = ""  # with `year`, what the kinds "filter" and "storefront" keep
     year: int = 0
     document_id: str = ""  # for the kind "similar", the document whose text this is
 

@@ -10,13 +10,14 @@ import argparse
 import os
 import shutil
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from benchmarks.corpora import Document
-from benchmarks.engines.engine import NDJSON, UPLOADERS, BenchmarkError, Engine, Query, Request, free_port
+from benchmarks.engines.engine import NDJSON, PRICE_BANDS, UPLOADERS, BenchmarkError, Engine, Query, Request, free_port
 
 HEAP = "2g"
 ANALYSERS = {"en": "english", "de": "german", "fr": "french", "es": "spanish", "zh": "cjk", "th": "thai"}
@@ -24,6 +25,10 @@ ANALYSERS = {"en": "english", "de": "german", "fr": "french", "es": "spanish", "
 
 def add_program_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--opensearch", default="opensearch", help="its bin/opensearch (default: the one on PATH)")
+
+
+def boosted(query: dict[str, Any]) -> dict[str, Any]:
+    return {"function_score": {"query": query, "field_value_factor": {"field": "price", "modifier": "log2p"}}}
 
 
 class OpenSearch(Engine):
@@ -125,15 +130,34 @@ class OpenSearch(Engine):
         facets = {field: {"terms": {"field": field, "size": 100}} for field in ("category", "year")}
         snippets = {"title": {}, "text": {"number_of_fragments": 1, "fragment_size": 200}}
         like = {"fields": ["content"], "like": query.text, "min_term_freq": 1}
+        prefix = {"match_bool_prefix": {"content": query.text}}
+        highlight = {"highlight": {"fields": snippets, "require_field_match": False, "encoder": "html"}}
+        bands = [
+            {"to": PRICE_BANDS[0]},
+            *({"from": a, "to": b} for a, b in pairwise(PRICE_BANDS)),
+            {"from": PRICE_BANDS[-1]},
+        ]
+        # Each facet is counted without its own choice.
+        counted = {
+            "category": {"filter": kept[1], "aggs": {"values": facets["category"]}},
+            "year": {"filter": kept[0], "aggs": {"values": facets["year"]}},
+            "price": {
+                "filter": {"bool": {"filter": kept}},
+                "aggs": {"values": {"range": {"field": "price", "ranges": bands}}},
+            },
+        }
         features = {
             "plain": {},
             "filter": {"query": {"bool": {"must": match, "filter": kept}}},
             "facets": {"aggs": facets},
             "sort": {"sort": [{"price": "asc"}]},
             "phrase": {"query": {"match_phrase": {"content": query.text}}},
-            "prefix": {"query": {"match_bool_prefix": {"content": query.text}}},
+            "prefix": {"query": prefix},
             "typo": {"query": {"match": {"content": {"query": query.text, "fuzziness": "AUTO", "prefix_length": 1}}}},
-            "highlight": {"highlight": {"fields": snippets, "require_field_match": False, "encoder": "html"}},
+            "highlight": highlight,
+            "boost": {"query": boosted(match)},
+            "storefront": {"query": boosted(prefix), "post_filter": {"bool": {"filter": kept}}, "aggs": counted}
+            | highlight,
             "similar": {"query": {"more_like_this": like}},
         }
         return Request.json("POST", f"/{self.collection}/_search", {"query": match} | features[query.kind])

@@ -13,7 +13,7 @@ from benchmarks.corpora import Document, read_paragraphs
 from benchmarks.engines.engine import BenchmarkError, Query
 
 QUERIES = 20_000
-FEATURES = ("filter", "facets", "sort", "phrase", "prefix", "typo", "highlight", "similar")
+FEATURES = ("filter", "facets", "sort", "phrase", "prefix", "typo", "highlight", "similar", "boost", "storefront")
 CATEGORIES = [f"shelf{letter}" for letter in string.ascii_lowercase[:20]]
 YEARS = range(1975, 2025)
 CENTS = 100_000  # prices are below this
@@ -101,7 +101,7 @@ class Workload:
         words = shape(re.findall(r"\w+(?:['’]\w+)?", document["text"].lower()), rng.randint(fewest, most), rng)
         if len(words) < fewest:
             return None
-        if row == "prefix":
+        if row in ("prefix", "storefront"):
             words[-1] = words[-1][: rng.randint(2, 5)]
         if row == "typo" and not misspell(words, rng):
             return None
