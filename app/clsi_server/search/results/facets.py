@@ -20,7 +20,7 @@ from clsi_server.search.results.collation import collated
 from clsi_server.search.results.facet_kernels import beginning_with, count_groups
 from clsi_server.search.results.narrowing import Narrowing, holding_any
 from clsi_server.search.results.sorting import value_groups
-from clsi_server.search.results.tally import CODE, COUNT, ROW, SEGMENT, as_json, tally
+from clsi_server.search.results.tally import CODE, COUNT, ROW, SEGMENT, as_json, as_numbers, tally
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _START_OF_NUMBER = re.compile(r"-?[\d.]*", re.ASCII)
@@ -62,9 +62,9 @@ def _facet(snapshot: Snapshot, rows: Ints, groups: Ints | None, name: str, limit
         spend(2 * reading + 5 * int(groups.max()))
         counts = count_groups(packed, rows, groups)
     prefix = query and _ACCENTS.sub("", sort_keys.fold(query.lstrip()))
-    spend(reading + 100 * min(limit, field.values))
+    spend(reading + (100 if labelled else 500) * min(limit, field.values))
     lines, shown, count = tally(packed, ordered, rows, field.values if prefix else limit, counts)
-    ends = [sort_keys.number_of(field.columns[line[SEGMENT]].key(line[CODE])) for line in lines[shown:].tolist()]
+    ends = _values(snapshot, field, name, lines[shown:]) if shown < len(lines) else ()
     if prefix:
         lines = lines[:shown][_beginning_with(snapshot, field, name, lines[:shown], prefix)]
         shown, count = min(len(lines), limit), len(lines)
@@ -87,6 +87,7 @@ def _beginning_with(snapshot: Snapshot, field: Field, name: str, lines: Ints, pr
     if field.has_numbers and _START_OF_NUMBER.fullmatch(prefix):
         numbers = np.flatnonzero(codes < np.array([column.first_text for column in field.columns])[segments])
         for start in range(0, len(numbers), _DECODED_AT_ONCE):
+            spend(2000 * min(len(numbers), _DECODED_AT_ONCE))
             some = numbers[start : start + _DECODED_AT_ONCE]
             found[some] = [str(value).startswith(prefix) for value in _values(snapshot, field, name, lines[some])]
     return found
@@ -105,6 +106,8 @@ def _ranges(snapshot: Snapshot, rows: Ints, groups: Ints | None, name: str, edge
 
 def _values(snapshot: Snapshot, field: Field, name: str, lines: Ints) -> list[Any]:
     """The value of each line of a tally, as the first matching document wrote it."""
+    if len(numbers := as_numbers(field.packed, lines)) == len(lines):
+        return [int(number) if number.is_integer() else number for number in numbers.tolist()]
     values = np.empty(len(lines), object)
     for segment in set(lines[:, SEGMENT].tolist()):
         own = lines[:, SEGMENT] == segment

@@ -2,16 +2,20 @@
 
 import numpy as np
 
-from clsi.kernels.compiled import inlined, kernel
-from clsi.kernels.primitives import bisect, gallop, read_only
-from clsi_server.arrays import Ints
+from clsi.kernels.compiled import inlined, kernel, leaf
+from clsi.kernels.primitives import bisect, count_bits, gallop, lowest_bit, read_only
+from clsi_server.arrays import Bytes, Ints, Offsets
 from clsi_server.index.column_kernels import Codes, PackedColumn, PackedField, widened
+from clsi_server.index.sort_keys import NUMBER, number_key
 from clsi_server.index.tables import merge_runs
 from clsi_server.strings import Table
 
 LAST = 2**31 - 1  # the standing of a row with no value
-# Codes are numbered through a table of them all, unless it has this many times more places than there are codes.
-_SPARSE = 32
+# Codes are numbered through a bitmap of them all, unless it has this many times more bits than there are codes.
+_SPARSE = 1024
+# Numbers are merged by looking at the next one of every segment, which pays only while segments are few.
+_MOST_SCANNED = 32
+_NUMBER, _NUMBER_BYTES = NUMBER[0], len(number_key(0))
 
 
 @kernel
@@ -79,17 +83,80 @@ def _number(values: Ints, limit: int) -> Ints:
                     count += 1
                 values[i] = count - 1
         return distinct[:count]
-    numbers = np.full(limit + 1, -1, np.int32)
+    # A value's index is the number of bits before its own.
+    words, before = np.zeros(limit // 64 + 1, np.int64), np.empty(limit // 64 + 1, np.int32)
+    for value in values:
+        if value >= 0:
+            words[np.uint32(value >> 6)] |= 1 << (value & 63)
+    for at in range(len(words)):
+        bits, before[at] = words[at], count
+        while bits:
+            distinct[np.uint64(count)] = 64 * at + lowest_bit(bits)
+            count, bits = count + 1, bits & (bits - 1)
     for i in range(len(values)):
-        numbers[np.uint32(values[i] + 1)] = 0
-    numbers[0] = -1
-    for value in range(limit):
-        if numbers[value + 1] == 0:
-            numbers[value + 1], distinct[count] = count, value
-            count += 1
-    for i in range(len(values)):
-        values[i] = numbers[np.uint32(values[i] + 1)]
+        if values[i] >= 0:
+            word = np.uint32(values[i] >> 6)
+            values[i] = before[word] + count_bits(words[word] & ~(-1 << (values[i] & 63)))
     return distinct[:count]
+
+
+@leaf
+def number_bits(keys: Bytes, start: int, end: int) -> np.uint64:
+    """The bits of a key's double, in the order of the numbers. 0 unless the key is a number that a double holds."""
+    bits = np.uint64(0)
+    if end - start == _NUMBER_BYTES and keys[np.uint64(start)] == _NUMBER:
+        for at in range(1, 9):
+            bits = bits << np.uint64(8) | np.uint64(keys[np.uint64(start + at)])
+    return bits
+
+
+@kernel
+def _merge_numbers(field: PackedField, runs: Offsets, used: Ints) -> int:
+    """Like `_merge_keys`, for keys that are all doubles, which compare as integers. Otherwise -1."""
+    size, spent = len(runs) - 1, ~np.uint64(0)
+    # Each run is followed by a number that is greater than all.
+    numbers, heads = np.full(runs[-1] + size, spent), runs[:-1] + np.arange(size)
+    for at, column in enumerate(field.columns):
+        keys, offsets = column.keys, column.key_offsets
+        for i in range(runs[at], runs[at + 1]):
+            code = np.uint32(used[i])
+            numbers[i + at] = number_bits(keys, offsets[code], offsets[code + np.uint32(1)])
+            if not numbers[i + at]:
+                return -1
+    ranks, count = np.empty(len(numbers), np.int32), -1
+    lowest = np.uint64(0)
+    while lowest != spent:
+        following = spent
+        for at in range(size):
+            head = np.uint64(heads[at])
+            ranks[head] = count
+            head += np.uint64(numbers[head] == lowest)
+            heads[at], following = head, min(following, numbers[head])
+        lowest, count = following, count + 1
+    for at in range(size):
+        for i in range(runs[at], runs[at + 1]):
+            used[i] = ranks[i + at]
+    return count
+
+
+@kernel
+def _merge_keys(field: PackedField, runs: Offsets, used: Ints) -> int:
+    """Replace each segment's run of ascending codes by their keys' ranks among all of them, and count the ranks."""
+    size = 0
+    for at, column in enumerate(field.columns):
+        offsets = column.key_offsets
+        for i in range(runs[at], runs[at + 1]):
+            size += offsets[used[i] + 1] - offsets[used[i]]
+    data, ends, size = np.empty(size, np.uint8), np.zeros(runs[-1] + 1, np.int32), 0
+    for at, column in enumerate(field.columns):
+        keys, offsets = column.keys, column.key_offsets
+        for i in range(runs[at], runs[at + 1]):
+            for byte in range(offsets[used[i]], offsets[used[i] + 1]):
+                data[np.uint64(size)] = keys[np.uint32(byte)]
+                size += 1
+            ends[i + 1] = size
+    merged = Table(np.empty(size, np.uint8), np.zeros(len(ends), np.int32))
+    return merge_runs(Table(read_only(data), read_only(ends)), read_only(runs), merged, used[: runs[-1]])
 
 
 @kernel
@@ -99,7 +166,7 @@ def common_ranks(field: PackedField, cuts: Ints, codes: Ints) -> tuple[Ints, int
     The code -1 gets the rank -1. Only the keys that occur are read, so nothing need be kept for a snapshot.
     """
     ranks, used = codes.copy(), np.empty(len(codes), np.int32)
-    runs, size = np.zeros(len(cuts), np.int64), 0
+    runs = np.zeros(len(cuts), np.int64)
     for at, column in enumerate(field.columns):
         own, order, offsets = ranks[cuts[at] : cuts[at + 1]], column.ranks, column.key_offsets
         for i in range(len(own) if len(order) else 0):
@@ -110,17 +177,9 @@ def common_ranks(field: PackedField, cuts: Ints, codes: Ints) -> tuple[Ints, int
         runs[at + 1] = runs[at] + len(distinct)
         for i in range(len(distinct)):
             used[runs[at] + i] = distinct[i]
-            size += offsets[distinct[i] + 1] - offsets[distinct[i]]
-    data, ends, size = np.empty(size, np.uint8), np.zeros(runs[-1] + 1, np.int32), 0
-    for at, column in enumerate(field.columns):
-        keys, offsets = column.keys, column.key_offsets
-        for i in range(runs[at], runs[at + 1]):
-            for byte in range(offsets[used[i]], offsets[used[i] + 1]):
-                data[np.uint64(size)] = keys[np.uint32(byte)]
-                size += 1
-            ends[i + 1] = size
-    merged = Table(np.empty(size, np.uint8), np.zeros(len(ends), np.int32))
-    count = merge_runs(Table(read_only(data), read_only(ends)), read_only(runs), merged, used[: runs[-1]])
+    count = _merge_numbers(field, runs, used) if len(runs) <= _MOST_SCANNED else -1
+    if count < 0:
+        count = _merge_keys(field, runs, used)
     for at in range(len(cuts) - 1):
         for i in range(cuts[at], cuts[at + 1]):
             if ranks[i] >= 0:

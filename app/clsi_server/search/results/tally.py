@@ -3,10 +3,10 @@
 import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
-from clsi_server.arrays import Bytes, Ints
+from clsi_server.arrays import Bytes, Doubles, Ints
 from clsi_server.index.column_kernels import Codes, PackedColumn, PackedField, widened
 from clsi_server.index.counting_sort import stable_order
-from clsi_server.search.results.ranks import common_ranks, entries_of, segment_cuts
+from clsi_server.search.results.ranks import common_ranks, entries_of, number_bits, segment_cuts
 
 # A tally has a line for each value, with these columns. The code is that of the first row that holds the value.
 SEGMENT, CODE, ROW, COUNT = range(4)
@@ -16,6 +16,7 @@ _OPEN, _CLOSE, _END, _COMMA, _ZERO = b"[]},0"
 _MOST_AROUND_A_LABEL = len(_OPENING) + len(_BETWEEN) + 12
 # Codes are counted in a table of them all, unless it has this many times more places than there are rows.
 _SPARSE = 4
+_SIGN = np.uint64(1 << 63)
 
 
 @inlined
@@ -119,6 +120,23 @@ def tally(
         for what in range(4):
             lines[i, what] = totals[rank, what]
     return lines, shown, count
+
+
+@kernel
+def as_numbers(field: PackedField, lines: Ints) -> Doubles:
+    """The value of each line of a tally, or nothing unless all are numbers below 2⁵³, where a double is exact."""
+    bits = np.empty(len(lines), np.uint64)
+    for segment, column in enumerate(field.columns):
+        keys, offsets = column.keys, column.key_offsets
+        for i in range(len(lines)):
+            if lines[i, SEGMENT] == segment:
+                own = number_bits(keys, offsets[lines[i, CODE]], offsets[lines[i, CODE] + 1])
+                bits[i] = own ^ _SIGN if own & _SIGN else ~own  # 0 becomes NaN
+    numbers = bits.view(np.float64)
+    for number in numbers:
+        if not abs(number) < 2.0**53:
+            return numbers[:0]
+    return numbers
 
 
 @inlined
