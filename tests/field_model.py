@@ -213,9 +213,11 @@ def collapsed(documents, name):
     return list(firsts.values())
 
 
-def check_facet(facet, documents, name, limit):
+def check_facet(facet, documents, name, limit, distinct=None):
     values = [scalars(document, name) for document in documents]
-    counts = Counter(value for held in values for value in set(map(standing, held)))
+    groups = [min(map(standing, scalars(each, distinct or "")), default=each["id"]) for each in documents]
+    pairs = {(standing(value), group) for held, group in zip(values, groups, strict=True) for value in held}
+    counts = Counter(value for value, _ in pairs)
     expected = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
     assert [(standing(item["value"]), item["count"]) for item in facet["values"]] == expected[:limit]
     assert {item["value"] for item in facet["values"]} <= {value for held in values for value in held}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clsi_server.arrays import Floats, Ints, frozen
+from clsi_server.arrays import Doubles, Floats, Ints, frozen
 from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput
 from clsi_server.index.snapshot import Snapshot
@@ -86,9 +86,14 @@ def _measures(snapshot: Snapshot, rows: Ints, scores: Floats, key: SortKey) -> N
         return np.where(is_pinned(scores), scores, np.float32(0))
     if key.origin is None:
         return scores if key.field == SCORE else None
+    return remoteness(snapshot, rows, key.origin)
+
+
+def remoteness(snapshot: Snapshot, rows: Ints, origin: geo.Point) -> Doubles:
+    """The squared chord from the origin to each of the ascending rows' points, on a unit sphere; NaN for no point."""
     spend(8 * len(rows))
     parts = [(geo.points_of(segment.batch.columns), local) for segment, local, _ in snapshot.by_segment(rows)]
-    return np.concatenate([points.remoteness(local, key.origin) for points, local in parts])
+    return np.concatenate([points.remoteness(local, origin) for points, local in parts])
 
 
 def standings(snapshot: Snapshot, rows: Ints, scores: Floats, key: SortKey) -> NDArray[np.number]:

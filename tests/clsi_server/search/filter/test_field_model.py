@@ -64,7 +64,7 @@ class History:
         rng = self.rng
         text, test = model.random_filter(rng) if rng.random() < 0.85 else ("", lambda _: True)
         request = {"q": query, "mode": rng.choice(["keyword", "hybrid", "semantic"]), "match": "any", "filter": text}
-        expected = self.matches(request, test)
+        matches = expected = self.matches(request, test)
         if rng.random() < 0.8:
             request["sort"] = model.random_sort(rng)
             expected = model.in_order(expected, request["sort"])
@@ -80,7 +80,7 @@ class History:
         assert [hit["id"] for hit in answer["hits"]] == [each["id"] for each in expected[offset:][:limit]], request
         assert len(answer["facets"]) == 2
         for name, facet in answer["facets"].items():
-            model.check_facet(facet, expected, name, facet_limit)
+            model.check_facet(facet, matches, name, facet_limit, request.get("distinct"))
 
 
 @pytest.mark.parametrize("seed", range(3))
