@@ -16,6 +16,14 @@ from typing import BinaryIO, cast
 from clsi_server.errors import InvalidInput, ServiceError
 from clsi_server.formats.upload import GZIP_MAGIC, gzip_errors
 
+# What the generators of manuals put beside the pages: assets, copies of the sources, and indexes.
+_GENERATED = (
+    *("_static", "_sources", "_modules", "_images", "_downloads", "node_modules", "_category_.json"),
+    *("search_index.json", "search.html", "genindex*.html", "py-modindex.html", "bookindex.html", "404.html"),
+)
+_WEB_PAGES = ("html", "htm")
+_OTHER_RENDERINGS = ("txt", "md", "rst", "pdf")
+
 
 class File:
     """A file that opens from its start at each call, gunzipped if need be, and knows how far it has been read."""
@@ -80,13 +88,32 @@ class Found:
         return Path(self.path.name.lower().removesuffix(".gz")).suffix.lstrip(".")
 
     @property
+    def stem(self) -> str:
+        """The name without its extension."""
+        return self.name.removesuffix(".gz").rpartition(".")[0]
+
+    @property
     def size(self) -> int:
         return self.path.stat().st_size if os.path.isfile(self.path) else 0  # noqa: PTH113 (never raises)
 
 
 def find_files(paths: Sequence[Path], exclude: Sequence[str] = (), *, sections: bool = False) -> list[Found]:
-    """The files to read. A glob in `exclude` leaves out what it matches in a folder."""
-    return [found for path in paths for found in _walk(path, exclude)]
+    """The files to read. In a folder, `exclude` leaves out what it matches, and `sections` what repeats a page."""
+    if not sections:
+        return [found for path in paths for found in _walk(path, exclude)]
+    return [found for path in paths for found in _one_rendering(list(_walk(path, [*exclude, *_GENERATED])))]
+
+
+def _one_rendering(files: list[Found]) -> list[Found]:
+    """Without the sources and printouts that lie beside a web page of the same name, or a second name for a file."""
+    pages = {found.stem for found in files if found.extension in _WEB_PAGES}
+    originals = {os.path.realpath(found.path) for found in files if not found.path.is_symlink()}
+    return [
+        found
+        for found in files
+        if not (found.extension in _OTHER_RENDERINGS and found.stem in pages)
+        and not (found.path.is_symlink() and os.path.realpath(found.path) in originals)
+    ]
 
 
 def _is_excluded(name: str, globs: Sequence[str]) -> bool:

@@ -24,7 +24,7 @@ from clsi_server.formats.workbook import read_workbook
 from clsi_server.grouping import grouped
 from clsi_server.limits import MEGABYTE, Limits
 
-Format = Literal["json", "ndjson", "csv", "tsv", "xlsx", "txt", "md", "html", "pdf", "docx"]
+Format = Literal["json", "ndjson", "csv", "tsv", "xlsx", "txt", "md", "mdx", "rst", "html", "pdf", "docx"]
 
 _PIECE_BYTES = 8 * MEGABYTE
 _PIECE_DOCUMENTS = 20_000

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from clsi_server.errors import InvalidInput
 from clsi_server.formats.decoding import Source, encoding_warnings, guess_warnings, read_lines
@@ -15,10 +15,17 @@ class Prose(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
+class Pdf(NamedTuple):
+    reader: Any
+    title: str
+    pages: list[str]
+    warnings: tuple[str, ...]
+
+
 _FRONT_MATTER = re.compile(r"---\n(.*?)\n---(?:\n|\Z)", re.DOTALL)
 _FRONT_TITLE = re.compile(r"^title: *(.+)", re.MULTILINE)
 _HEADING = re.compile(r"\s*(?:# +(.+)|(\S.*)\n=+ *(?:\n|\Z))")
-_UNSEEN = ["script", "style", "noscript", "template", "svg", "nav"]
+UNSEEN = ["script", "style", "noscript", "template", "svg", "nav"]
 _BLOCKS = (
     "address,article,aside,blockquote,br,caption,dd,div,dt,figcaption,footer,h1,h2,h3,h4,h5,h6,header,hr,li,main,"
     "option,p,pre,section,summary,td,th"
@@ -29,12 +36,12 @@ _PARAGRAPH = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}p"
 _WORD_PARTS = ("header", "footer", "footnotes", "endnotes")
 
 
-def _plain(source: Source, charset: str | None) -> Prose:
+def read_plain(source: Source, charset: str | None) -> Prose:
     return Prose("", "".join(read_lines(source, charset)), encoding_warnings(source, charset))
 
 
 def _markdown(source: Source, charset: str | None) -> Prose:
-    plain = _plain(source, charset)
+    plain = read_plain(source, charset)
     front = _FRONT_MATTER.match(plain.text)
     if front and (title := _FRONT_TITLE.search(front[1])):
         return plain._replace(title=title[1].strip().strip("\"'"))
@@ -42,10 +49,12 @@ def _markdown(source: Source, charset: str | None) -> Prose:
     return plain._replace(title=(heading[1] or heading[2]) if heading else "")
 
 
-def _markup(source: Source) -> Prose:
+def read_markup(source: Source, charset: str | None) -> Prose:
     """A page's source, decoded as a browser would."""
     from w3lib.encoding import html_body_declared_encoding, html_to_unicode
 
+    if charset:
+        return read_plain(source, charset)
     with source() as stream:
         data = stream.read()
     encoding, text = html_to_unicode(None, data, url=_WESTERN_SITE)
@@ -58,32 +67,49 @@ def _markup(source: Source) -> Prose:
 def _html(source: Source, charset: str | None) -> Prose:
     from selectolax.lexbor import LexborHTMLParser
 
-    markup = _plain(source, charset) if charset else _markup(source)
+    markup = read_markup(source, charset)
     page = LexborHTMLParser(markup.text)
-    page.strip_tags(_UNSEEN)
+    page.strip_tags(UNSEEN)
     heading = page.css_first("title") or page.css_first("h1")
     title = heading.text() if heading else ""
-    # Inline tags may stand inside a word; only blocks part words.
-    for block in page.css(_BLOCKS):
+    return Prose(title, as_lines(text_in_blocks(page.body)) if page.body else "", markup.warnings)
+
+
+def text_in_blocks(element: Any) -> str:
+    """An HTML element's text, for `as_lines`. Inline tags may stand inside a word; only blocks part words."""
+    for block in element.css(_BLOCKS):
         block.insert_before(_BREAK)
         block.insert_after(_BREAK)
-    blocks = page.body.text().split(_BREAK) if page.body else []
-    return Prose(title, "\n".join(filter(None, (" ".join(block.split()) for block in blocks))), markup.warnings)
+    return str(element.text())
+
+
+def as_lines(text: str) -> str:
+    return "\n".join(filter(None, (" ".join(block.split()) for block in text.split(_BREAK))))
 
 
 def _pdf(source: Source, _charset: str | None) -> Prose:
+    with source() as stream:
+        pdf = read_pdf(stream)
+    return Prose(pdf.title, "\n\n".join(pdf.pages), pdf.warnings)
+
+
+def read_pdf(stream: BinaryIO) -> Pdf:
     from pypdf import PdfReader
 
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it reports each flaw that it repairs
-    with source() as stream:
-        reader = PdfReader(stream)
-        title = reader.metadata.title if reader.metadata else None
-        pages = [page.extract_text() for page in reader.pages]
-        scans = [number for number, text in enumerate(pages, 1) if not text.strip() and reader.pages[number - 1].images]
+    reader = PdfReader(stream)
+    title = reader.metadata.title if reader.metadata else None
+    pages = [encodable(page.extract_text()) for page in reader.pages]
+    scans = [number for number, text in enumerate(pages, 1) if not text.strip() and reader.pages[number - 1].images]
     if not any(map(str.strip, pages)):
         raise InvalidInput("unreadable_file", "It has no text, as with a scan. Run it through OCR first.")
     warnings = (f"Pages with pictures but no text ({len(scans)}, first page {scans[0]}) need OCR.",) if scans else ()
-    return Prose(title if isinstance(title, str) else "", "\n\n".join(pages), warnings)
+    return Pdf(reader, encodable(title) if isinstance(title, str) else "", pages, warnings)
+
+
+def encodable(text: str) -> str:
+    """A PDF's font can map a glyph to half of a character."""
+    return text.encode(errors="replace").decode()
 
 
 def _word(source: Source, _charset: str | None) -> Prose:
@@ -100,19 +126,24 @@ def _word(source: Source, _charset: str | None) -> Prose:
 
 
 def _paragraphs(root: Any) -> list[str]:
+    return list(filter(None, map(paragraph_text, shown_paragraphs(root))))
+
+
+def shown_paragraphs(root: Any) -> list[Any]:
     # The library's own `paragraphs` leaves out tables, text boxes, content controls and tracked insertions.
-    shown = (each for each in root.iter(_PARAGRAPH) if next(each.iterancestors("{*}Fallback"), None) is None)
-    return list(filter(None, map(_paragraph_text, shown)))
+    return [each for each in root.iter(_PARAGRAPH) if next(each.iterancestors("{*}Fallback"), None) is None]
 
 
-def _paragraph_text(paragraph: Any) -> str:
+def paragraph_text(paragraph: Any) -> str:
     runs = paragraph.xpath("./w:r | ./*[not(self::w:r or self::w:del or self::w:moveFrom)]//w:r")
     return "".join(run.text for run in runs)
 
 
 READERS: dict[str, Callable[[Source, str | None], Prose]] = {
-    "txt": _plain,
+    "txt": read_plain,
     "md": _markdown,
+    "mdx": _markdown,
+    "rst": read_plain,
     "html": _html,
     "pdf": _pdf,
     "docx": _word,
@@ -121,6 +152,4 @@ READERS: dict[str, Callable[[Source, str | None], Prose]] = {
 
 def read_prose(source: Source, kind: str, charset: str | None) -> Prose:
     title, text, warnings = READERS[kind](source, charset)
-    # A PDF's font can map a glyph to half of a character.
-    title, text = (each.encode(errors="replace").decode() for each in (title, text))
     return Prose(" ".join(title.split()), text.strip(), warnings)
