@@ -33,7 +33,7 @@ def read_questions(manual: Path) -> dict[str, list[str]]:
 
 def load(engine: Clsi, manual: Path, *flags: str, **settings: object) -> None:
     engine.create("manual", **settings)
-    command = [PROGRAM, "import", manual, "--collection", engine.collection, "--url", engine.url, *flags]
+    command = [PROGRAM, "sync", manual, "--collection", engine.collection, "--url", engine.url, *flags]
     subprocess.run(command, env=engine.environment, stdout=subprocess.DEVNULL, check=True)
     while engine.stats().get("unembedded"):
         time.sleep(1)

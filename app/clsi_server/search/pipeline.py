@@ -19,6 +19,7 @@ from clsi_server.search.query.reader import Reading, read_query
 from clsi_server.search.query.similar import like_document, like_text
 from clsi_server.search.ranking.boosts import boosted, factors_of
 from clsi_server.search.ranking.match_set import Matches, Plan, find_matches
+from clsi_server.search.ranking.pages import find_sections, holds_sections
 from clsi_server.search.ranking.pins import pinned
 from clsi_server.search.request import Options, SearchRequest, SimilarRequest
 from clsi_server.search.rerank.constants import RECIPE, automatic_weight
@@ -146,7 +147,8 @@ def _read(snapshot: Snapshot, request: SearchRequest, plan: Plan, scope: Mask, v
 
 def _matches(query: Query, plan: Plan, request: Options) -> Matches:
     """`min_score` comes before the boosts, so that they add and drop no match."""
-    matches = find_matches(query, plan)
+    by_page = plan.mode == "hybrid" and isinstance(request, SearchRequest) and holds_sections(query.terms.snapshot)
+    matches = find_sections(query, plan) if by_page else find_matches(query, plan)
     if request.min_score:
         spend(10 * len(matches.rows))
         matches = _keep(matches, np.flatnonzero(matches.scores >= np.float32(request.min_score)))

@@ -4,10 +4,9 @@ from datetime import date, datetime
 
 import docx
 import openpyxl
-import pypdf
 import pytest
-from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
+from tests.pdfs import pdf_of
 from tests.proxies import faulty_proxy
 from tests.servers import ADMIN_KEY, free_port
 from tests.shared_data import shared
@@ -23,15 +22,7 @@ def write(path, content):
 
 
 def write_pdf(path, text):
-    writer = pypdf.PdfWriter()
-    page = writer.add_blank_page(200, 200)
-    font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
-    fonts = {NameObject("/F1"): DictionaryObject({NameObject(key): NameObject(name) for key, name in font.items()})}
-    page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): DictionaryObject(fonts)})
-    content = ContentStream(None, writer)
-    content.set_data(f"BT /F1 12 Tf 10 100 Td ({text}) Tj ET".encode())
-    page.replace_contents(content)
-    writer.write(path)
+    path.write_bytes(pdf_of([[text]]))
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,12 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from clsi_server.formats.decoding import Source
 from clsi_server.formats.prose import UNSEEN, as_lines, read_markup, text_in_blocks
-from clsi_server.formats.sections.navigation import content_of, is_index, link_lists, remove
+from clsi_server.formats.sections.navigation import content_of, link_lists, remove
 from clsi_server.formats.sections.outline import Block, Heading, Mark, Outline, definition
 
 # DocBook gives a note's label the tag of a heading.
-_HEADINGS = ":is(h1, h2, h3, h4, h5, h6):not(:is(.note, .tip, .warning, .caution, .important, .admonition) > *)"
+_NOTES = ":is(.note, .tip, .warning, .caution, .important, .admonition, .example)"
+_HEADINGS = f":is(h1, h2, h3, h4, h5, h6):not({_NOTES} > :not([id]))"
 _TERMS = "dl:not(.footnote, .citation) > dt, dl > div > dt"
 _TARGET = "a:is([id], [name]):not(.indexterm), span[id]:empty"
 _NEARBY = 6  # how many elements before a heading, and around it, may hold its anchor
@@ -63,8 +64,6 @@ def _blocks(root: LexborNode) -> list[Block]:
     for element, block in replaced:
         element.insert_before(numbered(block))
     remove([element for element, _ in replaced], root)
-    if is_index(root):
-        return []
     parts = text_in_blocks(root).split(_SEPARATOR)
     return [block for at, part in enumerate(parts) for block in (special[int(part)] if at % 2 else [as_lines(part)])]
 

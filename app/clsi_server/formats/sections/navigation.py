@@ -21,8 +21,8 @@ _NAMED = ", ".join(
 )
 _INNER_LINK = "a[href]:not([href*='//'], [href^='mailto:'])"
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
-_MOSTLY = 0.85
-_INDEX_LINKS, _INDEX_SHARE = 100, 0.55
+# The fewest links, and the least share of the letters that is in them.
+_LIST, _INDEX = (2, 0.85), (20, 0.55)
 
 
 def content_of(body: LexborNode) -> LexborNode:
@@ -49,16 +49,16 @@ def remove(elements: list[LexborNode], root: LexborNode) -> None:
             element.decompose(recursive=False)
 
 
-def is_index(root: LexborNode) -> bool:
-    """Whether the page is an index or a table of contents."""
-    links = root.css(_INNER_LINK)
-    return len(links) >= _INDEX_LINKS and _share(links, root) > _INDEX_SHARE
-
-
 def link_lists(root: LexborNode) -> list[LexborNode]:
-    """Lists and bars of nothing but links within the site."""
-    holders = root.css(":is(ul, ol):not(li *), div:has(> a + a):not(:has(> div, > p, > pre))")
-    return [each for each in holders if len(links := each.css(_INNER_LINK)) > 1 and _share(links, each) > _MOSTLY]
+    """Lists and bars of nothing but links within the site, and indexes, whose many links have a few words each."""
+    lists = root.css(":is(ul, ol):not(li *), div:has(> a + a):not(:has(> div, > p, > pre))")
+    indexes = root.css(":is(ul, ol, dl, table):not(li *, dd *, td *)")
+    return [
+        each
+        for holders, (fewest, share) in ((lists, _LIST), (indexes, _INDEX))
+        for each in holders
+        if len(links := each.css(_INNER_LINK)) >= fewest and _share(links, each) > share
+    ]
 
 
 def _share(links: list[LexborNode], whole: LexborNode) -> float:
