@@ -182,6 +182,7 @@ class Stats(Struct):
     documents: int
     terms: int
     revision: int
+    generation: str | None
     rank: int
     clusters: int
     energy: float

@@ -29,6 +29,7 @@ class Stats(msgspec.Struct):
     documents: int
     terms: int
     revision: int
+    generation: str | None
     rank: int
     clusters: int
     energy: float

@@ -70,6 +70,7 @@ def stats(state: State) -> Stats:
         documents=snapshot.documents,
         terms=len(model.space.terms),
         revision=snapshot.revision,
+        generation=state.source if state.collection.generation else None,
         rank=model.space.rank,
         clusters=model.clusters,
         energy=float(model.energies.max(initial=0)),

@@ -294,6 +294,7 @@ export interface Stats {
   documents: number;
   terms: number;
   revision: number;
+  generation: string | null;
   rank: number;
   clusters: number;
   energy: number;

@@ -1,6 +1,5 @@
 // The console's entry: it finds out whether a key is needed and which collection to open.
 
-import { Unauthenticated } from "./client.js";
 import { client, keyStore } from "./lib/api.js";
 import { html, render, useEffect } from "./lib/html.js";
 import { useLoad } from "./lib/load.js";
@@ -20,7 +19,7 @@ async function listCollections(signal) {
   }
 }
 
-function Session({ secret }) {
+function Session() {
   const named = useAddress().get("collection");
   const listing = useLoad(async (signal) => ({ collections: await listCollections(signal) }), [named]);
   const { collections } = listing.data ?? {};
@@ -30,14 +29,13 @@ function Session({ secret }) {
     if (ready && !named) change({ collection: name }, { replace: true });
   }, [ready, named]);
 
-  if (listing.error instanceof Unauthenticated) return html`<${KeyPrompt} error=${secret && listing.error} />`;
   if (listing.data && named) return html`<${Shell} name=${name} collections=${collections} />`;
   return html`<main class="centred"><${Loaded} load=${listing}>${() => null}<//></main>`;
 }
 
 function Console() {
-  const { secret, attempt } = useStore(keyStore);
-  return html`<${Session} key=${attempt} secret=${secret} />`;
+  const { secret, attempt, refusal } = useStore(keyStore);
+  return refusal ? html`<${KeyPrompt} error=${secret && refusal} />` : html`<${Session} key=${attempt} />`;
 }
 
 render(html`<${Console} />`, document.getElementById("console"));

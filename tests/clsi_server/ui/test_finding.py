@@ -120,7 +120,7 @@ def test_a_topic_is_split_and_opened(page, visit, demo):
     expect(page.locator(".hit h3")).to_have_text(titles(search(demo, topic=parts[0]["id"])))
 
 
-def test_a_topic_that_a_rebuild_has_ended_can_be_left(page, visit, client, collection, refusals):
+def test_a_topic_that_a_rebuild_has_ended_is_left_and_says_so(page, visit, client, collection, refusals):
     refusals.add(410)
     add_texts(client, a="cats nap and purr", b="cats purr", c="dogs bark and nap")
     reindex(client)
@@ -129,8 +129,8 @@ def test_a_topic_that_a_rebuild_has_ended_can_be_left(page, visit, client, colle
     reindex(client)
 
     visit(collection, topic=topic["id"])
-    page.get_by_role("link", name="Leave the topic").click()
 
+    expect(page.get_by_text("That topic ended with a rebuild")).to_be_visible()
     expect(page.locator(".hit")).to_have_count(4)
 
 

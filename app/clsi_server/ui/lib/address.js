@@ -1,12 +1,32 @@
 // The console's state lives in the page's query string, so that any view can be reloaded, shared and gone back to.
 
+import { arrive, currentPlace, stay } from "./arrival.js";
 import { html } from "./html.js";
 import { createStore, useStore } from "./store.js";
 
 const address = createStore(new URLSearchParams(location.search));
-addEventListener("popstate", () => address.set(new URLSearchParams(location.search)));
 
+/** What the last move has to say, such as that a document was deleted. It ends with the next move. */
+export const noticeStore = createStore();
+
+export const currentAddress = address.get;
 export const useAddress = () => useStore(address);
+
+// Each entry of the history has a number, under which the reader's place on it is kept.
+const places = new Map();
+let entry = history.state;
+
+function show(notice) {
+  entry = history.state;
+  noticeStore.set(notice);
+  address.set(new URLSearchParams(location.search));
+}
+
+addEventListener("popstate", () => {
+  places.set(entry, currentPlace());
+  show();
+  arrive(places.get(entry));
+});
 
 /** A value may be a list. An empty or missing one removes the parameter. */
 function withChanges(parameters, changes) {
@@ -25,10 +45,13 @@ export const here = (changes) => withChanges(address.get(), changes);
 export const there = (view, parameters = {}) =>
   withChanges("", { collection: address.get().get("collection"), view, ...parameters });
 
-export function go(href, { replace = false } = {}) {
+export function go(href, { replace = false, notice } = {}) {
   if (href === location.search) return;
-  history[replace ? "replaceState" : "pushState"](null, "", href);
-  address.set(new URLSearchParams(href));
+  stay();
+  places.set(entry, currentPlace());
+  if (replace) history.replaceState(entry, "", href);
+  else history.pushState(Math.random(), "", href);
+  show(notice);
 }
 
 export const change = (changes, options) => go(here(changes), options);
@@ -39,12 +62,14 @@ export function wholeNumber(parameters, name, fallback, least, most) {
   return Number.isNaN(number) ? fallback : Math.min(Math.max(number, least), most);
 }
 
-export function Link({ href, children, ...attributes }) {
+/** `focus` selects what gets the keyboard focus once the link has been followed. */
+export function Link({ href, focus, children, ...attributes }) {
   function follow(event) {
     if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
     go(href);
     scrollTo(0, 0);
+    if (focus) arrive({ focus });
   }
   return html`<a href=${href} onClick=${follow} ...${attributes}>${children}</a>`;
 }

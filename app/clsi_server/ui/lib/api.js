@@ -1,11 +1,11 @@
 // The console's client, which sends the user's key.
 
-import { Client } from "../client.js";
+import { Client, Unauthenticated } from "../client.js";
 import { createStore } from "./store.js";
 
 const KEY_ITEM = "clsi-key";
 
-/** The key is kept for this tab only. A new `attempt` starts the console afresh. */
+/** The key is kept for this tab only. A new `attempt` starts the console afresh, and a `refusal` asks for another. */
 export const keyStore = createStore({ secret: sessionStorage.getItem(KEY_ITEM) ?? "", attempt: 0 });
 
 export function setKey(secret) {
@@ -25,7 +25,20 @@ function exactIntegers(name, value, context) {
   return isLarge ? verbatim(name, value, context) : value;
 }
 
-export const client = new Client(".", { key: () => keyStore.get().secret, reviver: exactIntegers });
+class ConsoleClient extends Client {
+  /** A key may be revoked or expire at any time, so any call may be the one that finds out. */
+  async send(...call) {
+    const used = keyStore.get();
+    try {
+      return await super.send(...call);
+    } catch (error) {
+      if (error instanceof Unauthenticated && used === keyStore.get()) keyStore.set({ ...used, refusal: error });
+      throw error;
+    }
+  }
+}
+
+export const client = new ConsoleClient(".", { key: () => keyStore.get().secret, reviver: exactIntegers });
 
 /** Downloads go through the client, because a plain link cannot send the key. */
 export function download(blob, filename) {

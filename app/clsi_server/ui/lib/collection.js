@@ -1,14 +1,16 @@
 // The open collection, as every view gets it: its client (`api`), its stats, and how to show its documents.
 
-import { Unauthenticated } from "../client.js";
-import { client, keyStore, setKey, verbatim } from "./api.js";
-import { useEffect } from "./html.js";
+import { client, verbatim } from "./api.js";
+import { useState } from "./html.js";
+import { forgetKept } from "./kept.js";
 import { chooseLayout } from "./layout.js";
 import { useLoad } from "./load.js";
 
 const ABSENT = { documents: 0, rank: 0, pending: 0, terms: 0, revision: 0, energy_by_rank: [], searchable: {} };
 const NO_FIELDS = { fields: [], examined: 0 };
 const CONFINED = { confined: true };
+
+const revisions = new Map();
 
 async function readStats(name, signal) {
   try {
@@ -20,42 +22,50 @@ async function readStats(name, signal) {
   }
 }
 
+/** A revision that is back at 0 means that the collection was deleted, here or elsewhere. */
+async function watch(name, signal) {
+  const stats = await readStats(name, signal);
+  if (stats.revision === 0 && revisions.get(name) > 0) forgetKept(name);
+  revisions.set(name, stats.revision);
+  return { ...stats, name };
+}
+
 function pollDelay(stats) {
-  if (stats?.confined || stats?.absent) return 0;
+  if (stats?.confined) return 0;
   // Poll often while the first rebuild, which starts soon after the first upload, is still to come.
   return stats?.documents && stats.pending && !stats.rank ? 500 : 5000;
 }
 
-/** Loads the collection, in the form that `useLoad` gives. Its `version` changes when views should load again. */
+/**
+ * Loads the collection, in the form that `useLoad` gives. Its `version` changes with a write, a rebuild or `reload()`.
+ * A view that lists it among its load's inputs refreshes itself, and keeps its address and its place.
+ */
 export function useCollection(name) {
   const api = client.collection(name);
-  const statsLoad = useLoad(async (signal) => ({ ...(await readStats(name, signal)), name }), [name], pollDelay);
+  const [round, setRound] = useState(0);
+  const statsLoad = useLoad(async (signal) => ({ ...(await watch(name, signal)), round }), [name, round], pollDelay);
   // A load keeps its last data, which after a switch is another collection's.
   const stats = statsLoad.data?.name === name ? statsLoad.data : undefined;
-  const version = stats && [name, stats.documents > 0, stats.rank, stats.terms, stats.energy, stats.title].join();
+  // The fields are not read again at each write, so that the facets stay in place.
+  const shape = stats && [name, stats.round, stats.documents > 0, stats.generation, stats.title].join();
   const profiles = useLoad(
     async (signal) => {
       if (!stats) return undefined;
       const answer = stats.documents ? await api.fields({ signal }) : NO_FIELDS;
       return { name, layout: chooseLayout(answer) };
     },
-    [version],
+    [shape],
   );
 
-  const revoked = statsLoad.error instanceof Unauthenticated;
-  useEffect(() => {
-    if (revoked) setKey(keyStore.get().secret);
-  }, [revoked]);
-
   function reload() {
-    statsLoad.reload();
-    profiles.reload();
+    setRound((count) => count + 1);
+    if (profiles.error) profiles.reload();
   }
   const data = stats &&
     profiles.data?.name === name && {
       name,
       stats,
-      version,
+      version: [shape, stats.revision].join(),
       layout: profiles.data.layout,
       reload,
       api,

@@ -98,19 +98,16 @@ export function ActionButton({ act, icon, children }) {
     <${Problem} error=${action.error} />`;
 }
 
-/** A button that asks first. `act` gets the values of the dialog's form. */
-export function DialogButton({ label, title, verb, act, danger, children, ...attributes }) {
+function Dialog({ title, verb, act, danger, onClose, children }) {
   const dialog = useRef();
   const heading = useId();
   const action = useAction(async (values) => {
     await act(values);
     dialog.current?.close();
   });
+  useLayoutEffect(() => dialog.current.showModal(), []);
   return html`
-    <button type="button" class=${danger && "danger"} ...${attributes} onClick=${() => dialog.current.showModal()}>
-      ${label}
-    </button>
-    <dialog ref=${dialog} aria-labelledby=${heading}>
+    <dialog ref=${dialog} aria-labelledby=${heading} onClose=${onClose}>
       <form class="stack" onSubmit=${submitted(action.run)}>
         <h2 id=${heading}>${title}</h2>
         ${children}
@@ -121,6 +118,14 @@ export function DialogButton({ label, title, verb, act, danger, children, ...att
         </div>
       </form>
     </dialog>`;
+}
+
+/** A button that asks first. `act` gets the values of the dialog's form, which exists only while it is open. */
+export function DialogButton({ label, title, verb, act, danger, children, ...attributes }) {
+  const [open, setOpen] = useState(false);
+  return html`
+    <button type="button" class=${danger && "danger"} ...${attributes} onClick=${() => setOpen(true)}>${label}</button>
+    ${open && html`<${Dialog} ...${{ title, verb, act, danger, children }} onClose=${() => setOpen(false)} />`}`;
 }
 
 /** Text to be copied, such as a command or a key. */

@@ -1,6 +1,6 @@
 // One hit: its title, a snippet, and the values that the facets count.
 
-import { Link, there } from "../lib/address.js";
+import { Link, currentAddress, here } from "../lib/address.js";
 import { clipped } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { isForMachines, summarise } from "../lib/layout.js";
@@ -17,8 +17,14 @@ function marked(snippet) {
   });
 }
 
+/** The address keeps the view that led to the document, to return to after a delete. */
+export function documentHref(id) {
+  const address = currentAddress();
+  return here({ view: "document", id, from: address.get(address.get("view") === "document" ? "from" : "view") });
+}
+
 export const DocumentLink = ({ id, children, ...attributes }) =>
-  html`<${Link} href=${there("document", { id })} ...${attributes}>${children}<//>`;
+  html`<${Link} href=${documentHref(id)} ...${attributes}>${children}<//>`;
 
 function Tags({ values, fields }) {
   const tags = fields.flatMap((field) => (values.get(field) ?? []).slice(0, MOST_TAGS).map((value) => [field, value]));

@@ -1,9 +1,9 @@
 // What the exploring views share: the scope's controls, and a line on how much was looked at.
 
-import { Link, there, useAddress } from "../lib/address.js";
+import { Link, useAddress } from "../lib/address.js";
 import { counted } from "../lib/format.js";
 import { html } from "../lib/html.js";
-import { carried } from "../lib/scope.js";
+import { along } from "../lib/scope.js";
 import { Narrowings, QueryBox } from "./query-box.js";
 
 const SCOPED = [
@@ -23,7 +23,7 @@ export function OtherViews() {
   const others = SCOPED.filter(([view]) => view !== (address.get("view") ?? "search"));
   return html`
     <span class="row links">
-      ${others.map(([view, title]) => html`<${Link} href=${there(view, carried(address))}>${title}<//>`)}
+      ${others.map(([view, title]) => html`<${Link} href=${along(view)}>${title}<//>`)}
     </span>`;
 }
 

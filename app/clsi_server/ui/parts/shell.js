@@ -1,10 +1,12 @@
 // The frame around every view: the collection, the navigation, and the view that the address names.
 
-import { Link, there, useAddress } from "../lib/address.js";
+import { Link, noticeStore, there, useAddress } from "../lib/address.js";
 import { keyStore, setKey } from "../lib/api.js";
 import { useCollection } from "../lib/collection.js";
 import { counted } from "../lib/format.js";
 import { html, useEffect, useRef } from "../lib/html.js";
+import { along } from "../lib/scope.js";
+import { useStore } from "../lib/store.js";
 import { switchTheme } from "../lib/theme.js";
 import { VIEWS } from "../views/all.js";
 import { Welcome } from "../views/welcome.js";
@@ -13,15 +15,13 @@ import { Loaded, Nothing } from "./status.js";
 import { Switcher } from "./switcher.js";
 
 function Navigation({ current, admin, confined }) {
-  const q = useAddress().get("q");
   const nav = useRef();
   useEffect(() => {
     nav.current.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
   }, [current]);
   const allowed = VIEWS.filter((view) => view.group && (admin || !view.admin) && (!confined || view.group === "Find"));
   const link = (view) => html`
-    <${Link} href=${there(view.name, view.group === "Find" ? { q } : {})}
-      aria-current=${view === current ? "page" : null}>
+    <${Link} href=${along(view.name)} aria-current=${view === current ? "page" : null}>
       <${Icon} name=${view.name} />${view.title}
     <//>`;
   return html`
@@ -60,8 +60,11 @@ function Content({ view, collection }) {
 }
 
 export function Shell({ name, collections }) {
-  const wanted = useAddress().get("view");
-  const view = VIEWS.find((each) => each.name === wanted) ?? VIEWS[0];
+  const address = useAddress();
+  const notice = useStore(noticeStore);
+  const view = VIEWS.find((each) => each.name === address.get("view")) ?? VIEWS[0];
+  // A view's own state, such as an open dialog, ends with what it is about.
+  const subject = JSON.stringify([name, view.name, address.get("id")]);
   const load = useCollection(name);
   const stats = load.data?.stats;
   const main = useRef();
@@ -69,7 +72,7 @@ export function Shell({ name, collections }) {
     document.title = `${view.title} · ${name} · CLSI Search`;
     // The link that led here may be gone, and the keyboard focus with it.
     if (document.activeElement === document.body) main.current.focus({ preventScroll: true });
-  }, [view, name]);
+  }, [subject]);
 
   return html`
     <div class="shell">
@@ -85,8 +88,9 @@ export function Shell({ name, collections }) {
       </aside>
       <main ref=${main} tabindex="-1">
         ${load.data && load.error && html`<p class="notice" role="alert">${load.error.message}</p>`}
+        ${notice && html`<p class="notice" role="status">${notice}</p>`}
         <${Loaded} load=${load.data ? { data: load.data } : load}>
-          ${(collection) => html`<${Content} view=${view} collection=${collection} />`}
+          ${(collection) => html`<${Content} key=${subject} view=${view} collection=${collection} />`}
         <//>
       </main>
     </div>`;

@@ -1,25 +1,34 @@
 // What a view shows in place of its content: waiting, a refusal, or nothing found.
 
-import { Link, here } from "../lib/address.js";
-import { html } from "../lib/html.js";
+import { change } from "../lib/address.js";
+import { html, useEffect } from "../lib/html.js";
+import { NO_TOPIC } from "../lib/scope.js";
 import { Icon } from "./icon.js";
+
+const Waiting = () => html`<div class="waiting" role="status" aria-busy="true" aria-label="Loading" />`;
+
+/** A topic ends with the rebuild that it was found in. The rest of the search goes on. */
+function TopicEnded() {
+  const notice = "That topic ended with a rebuild, so this is the same search without it.";
+  useEffect(() => change(NO_TOPIC, { replace: true, notice }), []);
+  return html`<${Waiting} />`;
+}
 
 export function Problem({ error, retry }) {
   if (!error) return null;
-  const lostTopic = /topic/.test(error.code);
   return html`
     <div class="problem" role="alert">
       <${Icon} name="alert" />
       <p>${error.message}</p>
-      ${lostTopic && html`<${Link} class="button" href=${here({ topic: "", topic_label: "" })}>Leave the topic<//>`}
-      ${!lostTopic && retry && html`<button type="button" onClick=${retry}>Try again</button>`}
+      ${retry && html`<button type="button" onClick=${retry}>Try again</button>`}
     </div>`;
 }
 
 /** Its child is a function of the load's data. The answer's warnings stand above it. */
 export function Loaded({ load, children }) {
+  if (load.error?.code === "topic_expired") return html`<${load.loading ? Waiting : TopicEnded} />`;
   if (load.error) return html`<${Problem} error=${load.error} retry=${load.reload} />`;
-  if (!load.data) return html`<div class="waiting" role="status" aria-busy="true" aria-label="Loading" />`;
+  if (!load.data) return html`<${Waiting} />`;
   return html`
     <div class="loaded" aria-busy=${load.loading}>
       ${load.data.warnings?.map((warning) => html`<p class="notice" role="alert">${warning}</p>`)}

@@ -1,13 +1,14 @@
 // One query in the three modes, side by side.
 
-import { Link, there, useAddress } from "../lib/address.js";
+import { Link, useAddress } from "../lib/address.js";
 import { capitalised, counted, duration } from "../lib/format.js";
 import { html, useState } from "../lib/html.js";
 import { useLoad } from "../lib/load.js";
+import { along, scopeOf } from "../lib/scope.js";
 import { Heading } from "../parts/controls.js";
 import { Explanation } from "../parts/explanation.js";
 import { Hit } from "../parts/hit.js";
-import { QueryBox } from "../parts/query-box.js";
+import { Narrowings, QueryBox } from "../parts/query-box.js";
 import { Loaded, Nothing } from "../parts/status.js";
 
 const MODES = [
@@ -16,13 +17,13 @@ const MODES = [
   ["hybrid", "Words and meaning together"],
 ];
 
-function Column({ mode, about, answer, others, q, layout, pointed, point }) {
+function Column({ mode, about, answer, others, layout, pointed, point }) {
   const elsewhere = new Set(others.flatMap((other) => other.hits.map((hit) => hit.id)));
   return html`
     <section class="card" aria-label=${capitalised(mode)}>
       <header>
         <h2>${capitalised(mode)}</h2>
-        <${Link} href=${there("search", { q, mode })}>${counted(answer.total, "hit")}<//>
+        <${Link} href=${along("search", { mode })}>${counted(answer.total, "hit")}<//>
         <small>${answer.mode === mode ? about : "By keywords, until a rebuild"} · ${duration(answer.took_ms)}</small>
       </header>
       ${!answer.hits.length && html`<p class="none">Nothing matches in this mode.</p>`}
@@ -41,26 +42,27 @@ function Column({ mode, about, answer, others, q, layout, pointed, point }) {
 }
 
 export function Compare({ collection }) {
-  const q = useAddress().get("q") ?? "";
+  const scope = scopeOf(useAddress());
   const [pointed, point] = useState(null);
   const load = useLoad(
     async (signal) => {
-      const ask = ([mode]) => collection.search({ q, mode, highlight: true, explain: true }, signal);
-      return q.trim() ? Promise.all(MODES.map(ask)) : [];
+      const ask = ([mode]) => collection.search({ ...scope, mode, highlight: true, explain: true }, signal);
+      return scope.q ? Promise.all(MODES.map(ask)) : [];
     },
-    [q, collection.version],
+    [scope, collection.version],
   );
   const columns = (answers) => html`
     <div class="columns">
       ${MODES.map(
         ([mode, about], at) => html`
-        <${Column} ...${{ mode, about, q, pointed, point }} answer=${answers[at]} others=${answers.toSpliced(at, 1)}
+        <${Column} ...${{ mode, about, pointed, point }} answer=${answers[at]} others=${answers.toSpliced(at, 1)}
           layout=${collection.layout} />`,
       )}
     </div>`;
   return html`
     <${Heading} title="Compare" about="One query in the three modes, with why each hit ranked." />
     <div class="toolbar large"><${QueryBox} label="A query to compare" pause=${250} focused /></div>
+    <${Narrowings} />
     <${Loaded} load=${load}>
       ${(answers) =>
         answers.length

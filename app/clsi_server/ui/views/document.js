@@ -1,6 +1,6 @@
 // One document, beside those most like it.
 
-import { Link, go, there, useAddress } from "../lib/address.js";
+import { Link, change, currentAddress, there, useAddress } from "../lib/address.js";
 import { clipped } from "../lib/format.js";
 import { html, useState } from "../lib/html.js";
 import { summarise } from "../lib/layout.js";
@@ -29,7 +29,8 @@ function Stored({ collection, id, document }) {
   async function remove() {
     await collection.api.delete(id);
     collection.reload();
-    go(there("search"), { replace: true });
+    const back = { view: currentAddress().get("from") ?? "search", id: "", from: "" };
+    change(back, { replace: true, notice: `Deleted “${clipped(title, 200)}”.` });
   }
   return html`
     <${Heading} title=${clipped(title, 200)} about=${html`Id <code>${id}</code>`}>
@@ -84,6 +85,6 @@ function Similar({ collection, id }) {
 
 export function DocumentView({ collection }) {
   const id = useAddress().get("id") ?? "";
-  const load = useLoad(async (signal) => ({ id, document: await collection.read(id, signal) }), [id]);
-  return html`<${Loaded} load=${load}>${(stored) => html`<${Stored} collection=${collection} ...${stored} />`}<//>`;
+  const load = useLoad(async (signal) => ({ document: await collection.read(id, signal) }), [collection.version]);
+  return html`<${Loaded} load=${load}>${({ document }) => html`<${Stored} ...${{ collection, id, document }} />`}<//>`;
 }

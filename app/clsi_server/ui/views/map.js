@@ -1,10 +1,10 @@
 // The documents laid out in two dimensions, coloured by topic.
 
-import { Link, there, useAddress } from "../lib/address.js";
+import { Link, useAddress } from "../lib/address.js";
 import { colour, counted, number } from "../lib/format.js";
 import { html, useState } from "../lib/html.js";
 import { useLoad } from "../lib/load.js";
-import { inTopic, scopeOf } from "../lib/scope.js";
+import { along, inTopic, scopeOf } from "../lib/scope.js";
 import { Heading, Swatch } from "../parts/controls.js";
 import { Scatter } from "../parts/scatter.js";
 import { Coverage, ScopeBar } from "../parts/scope-bar.js";
@@ -22,7 +22,7 @@ function Chart({ answer }) {
         ${answer.topics.map(
           (topic, at) => html`
           <li onPointerEnter=${() => light(topic.id)} onFocusIn=${() => light(topic.id)}>
-            <${Link} href=${there("map", inTopic(topic))} title="Map this topic alone">
+            <${Link} href=${along("map", inTopic(topic))} title="Map this topic alone">
               <${Swatch} colour=${colour(at)} /><span>${topic.label}</span>
               <span class="figure">${number(topic.size)}</span>
             <//>

@@ -4,7 +4,7 @@ import { Link, change, here, useAddress, wholeNumber } from "../lib/address.js";
 import { counted, duration, number } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { useLoad } from "../lib/load.js";
-import { choicesOf, scopeOf } from "../lib/scope.js";
+import { scopeOf } from "../lib/scope.js";
 import { Segments, Select } from "../parts/controls.js";
 import { Facets, facetFields } from "../parts/facets.js";
 import { Hit } from "../parts/hit.js";
@@ -21,20 +21,10 @@ const MODES = [
 ];
 
 async function find(collection, address, page, signal) {
-  const common = { mode: address.get("mode") ?? undefined, prefix: true };
-  const sort = address.getAll("sort");
-  const facets = facetFields(address, collection.layout);
-  const paging = { limit: PAGE, offset: (page - 1) * PAGE };
-  // A narrowed field's values are counted without its own choices, so that more of them can be ticked.
-  const narrowed = [...new Set(choicesOf(address).map(({ field }) => field))];
-  const answers = await Promise.all([
-    collection.search({ ...scopeOf(address), ...common, ...paging, sort, facets, highlight: true }, signal),
-    ...narrowed.map((field) =>
-      collection.search({ ...scopeOf(address, field), ...common, limit: 0, facets: [field] }, signal),
-    ),
-  ]);
-  const facetsByField = new Map(answers.flatMap((answer) => Object.entries(answer.facets ?? {})));
-  return { ...answers[0], facets: facetsByField, ranked: Boolean(address.get("q")?.trim()) };
+  const scope = scopeOf(address);
+  const showing = { sort: address.getAll("sort"), facets: facetFields(address, collection.layout), highlight: true };
+  const answer = await collection.search({ ...scope, ...showing, limit: PAGE, offset: (page - 1) * PAGE }, signal);
+  return { ...answer, facets: new Map(Object.entries(answer.facets ?? {})), ranked: Boolean(scope.q) };
 }
 
 function Suggestions({ collection, q }) {

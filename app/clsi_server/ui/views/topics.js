@@ -1,11 +1,11 @@
 // The topics of the collection, or of any part of it.
 
-import { Link, change, there, useAddress, wholeNumber } from "../lib/address.js";
+import { Link, change, useAddress, wholeNumber } from "../lib/address.js";
 import { clipped, colour, counted, percent } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { summarise } from "../lib/layout.js";
 import { useLoad } from "../lib/load.js";
-import { inTopic, scopeOf } from "../lib/scope.js";
+import { along, inTopic, scopeOf } from "../lib/scope.js";
 import { Bar, Heading, Slider, Swatch } from "../parts/controls.js";
 import { DocumentLink } from "../parts/hit.js";
 import { Coverage, ScopeBar } from "../parts/scope-bar.js";
@@ -24,14 +24,14 @@ export const NoTopics = () =>
 
 function Topic({ topic, fill, answer, layout }) {
   const share = topic.size / answer.total;
-  const parts = there("topics", { ...inTopic(topic), count: 4 });
+  const parts = along("topics", { ...inTopic(topic), count: 4 });
   const label = (hit) => {
     const { titleField, title, text } = summarise(hit.id, hit.document, layout);
     return clipped(titleField || !text ? title : text, 120);
   };
   return html`
     <article class="card topic">
-      <h2><${Swatch} colour=${fill} /><${Link} href=${there("search", inTopic(topic))}>${topic.label}<//></h2>
+      <h2><${Swatch} colour=${fill} /><${Link} href=${along("search", inTopic(topic))}>${topic.label}<//></h2>
       <div class="share">
         <${Bar} share=${share} colour=${fill} />
         <small>${answer.sampled && "About "}${counted(topic.size, "document")} · ${percent(share)}</small>
@@ -41,7 +41,7 @@ function Topic({ topic, fill, answer, layout }) {
         ${topic.examples.map((hit) => html`<li><${DocumentLink} id=${hit.id}>${label(hit)}<//></li>`)}
       </ul>
       <div class="row">
-        <${Link} class="button" href=${there("search", inTopic(topic))}>Open<//>
+        <${Link} class="button" href=${along("search", inTopic(topic))}>Open<//>
         ${topic.size > 1 && html`<${Link} class="button" href=${parts}>Split<//>`}
       </div>
     </article>`;

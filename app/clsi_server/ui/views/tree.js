@@ -5,9 +5,10 @@ import { download } from "../lib/api.js";
 import { counted } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { useLoad } from "../lib/load.js";
-import { inTopic, scopeOf } from "../lib/scope.js";
+import { along, inTopic, scopeOf } from "../lib/scope.js";
 import { ActionButton, Heading, Segments, Select, Slider } from "../parts/controls.js";
 import { Dendrogram } from "../parts/dendrogram.js";
+import { documentHref } from "../parts/hit.js";
 import { Coverage, ScopeBar } from "../parts/scope-bar.js";
 import { Loaded, Nothing } from "../parts/status.js";
 
@@ -35,8 +36,8 @@ const EUCLIDEAN_LINKAGES = [
   ["median", "Median"],
 ];
 const HREFS = {
-  documents: ({ id }) => there("document", { id }),
-  topics: (leaf) => there("search", inTopic(leaf)),
+  documents: ({ id }) => documentHref(id),
+  topics: (leaf) => along("search", inTopic(leaf)),
   terms: ({ id }) => there("terms", { term: id }),
 };
 
