@@ -23,6 +23,7 @@ _REQUESTS = [
     SearchRequest(q="warmkernels kernals", facets=["n"], highlight=True),
     SearchRequest(q="warm"),
     SearchRequest(facet_filters={"tags": ["a"]}, facet_query={"tags": "a"}, facet_ranges={"n": [2]}, distinct="n"),
+    SearchRequest(facet_ranges={"n": [2]}),
     SearchRequest(q="warm", search_fields=["text"]),
     SearchRequest(filter="code > 1", facets=["place"], sort=["place:asc"]),
     SearchRequest(q="warm", mode="semantic", filter="n > 1"),

@@ -1,5 +1,6 @@
 """Several searches in one request. They share one budget, so together they may cost no more than one may."""
 
+import asyncio
 from typing import NamedTuple, Self
 
 import msgspec
@@ -67,6 +68,7 @@ async def multi_search(call: CurrentCall, body: MultiSearch) -> Response:
             searches.append(await _ready(call, _read(given, body)))
         except ServiceError as error:
             searches.append(_failure(error, number, body))
+        await asyncio.sleep(0)  # Validating them all at once could hold the event loop for too long.
     return await respond_soon(call, _answer, call, searches, body)
 
 

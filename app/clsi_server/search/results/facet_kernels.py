@@ -1,4 +1,4 @@
-"""The kernels that narrow a match set by a field's values, count groups, and search among a facet's values."""
+"""The kernels that narrow a match set, count a facet's ranges and groups, and search among its values."""
 
 import numpy as np
 
@@ -35,6 +35,27 @@ def holding(field: PackedField, keys: Bytes, key_offsets: Ints, rows: Ints) -> M
         for i in range(0 if column.by_row else len(codes)):
             own[np.uint32(owners[i])] |= wanted[i]
     return held
+
+
+@kernel
+def count_between(field: PackedField, keys: Bytes, key_offsets: Ints, rows: Ints) -> Ints:
+    """How many of the ascending rows have a value from each of the ascending keys up to, but without, the next.
+
+    There may be at most 255 keys.
+    """
+    # The first place is for the values before all the keys, and the last for those after them.
+    cuts, counts = segment_cuts(field, rows), np.zeros(len(key_offsets), np.int32)
+    for at, column in enumerate(field.columns):
+        edges = bounds(column.keys, column.key_offsets, keys, key_offsets, False)
+        codes, owners = entries_of(column, rows[cuts[at] : cuts[at + 1]], widened(field.starts[at]))
+        places, lasts = np.zeros(len(codes), np.uint8), np.full(len(counts), -1, np.int32)
+        for edge in edges:
+            for i in range(len(codes)):
+                places[i] += np.uint8(codes[i] >= edge)
+        for i in range(len(codes)):
+            counts[places[i]] += lasts[places[i]] != owners[i]
+            lasts[places[i]] = owners[i]
+    return counts[1:-1]
 
 
 @kernel

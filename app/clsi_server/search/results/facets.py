@@ -1,6 +1,7 @@
 """Counting the values of fields among a search's matches."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, cast
 
@@ -17,10 +18,11 @@ from clsi_server.search.facet_request import Edge
 from clsi_server.search.filter.fields import Field, cut_texts, field_of
 from clsi_server.search.request import Options
 from clsi_server.search.results.collation import collated
-from clsi_server.search.results.facet_kernels import beginning_with, count_groups
-from clsi_server.search.results.narrowing import Narrowing, holding_any
+from clsi_server.search.results.facet_kernels import beginning_with, count_between, count_groups
+from clsi_server.search.results.narrowing import Narrowing, holding_any, range_span
 from clsi_server.search.results.sorting import value_groups
 from clsi_server.search.results.tally import CODE, COUNT, ROW, SEGMENT, as_json, as_numbers, tally
+from clsi_server.strings import Strings
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _START_OF_NUMBER = re.compile(r"-?[\d.]*", re.ASCII)
@@ -94,14 +96,29 @@ def _beginning_with(snapshot: Snapshot, field: Field, name: str, lines: Ints, pr
 
 
 def _ranges(snapshot: Snapshot, rows: Ints, groups: Ints | None, name: str, edges: list[Edge]) -> list[FacetRange]:
-    ranges = []
-    for low, high in pairwise([None, *edges, None]):
-        held = holding_any(snapshot, rows, name, [{"min": low, "below": high}])
-        if groups is not None:
-            spend(20 * len(rows) + 3 * int(groups.max(initial=0)))
-            held = np.bincount(groups[held]) > 0
-        ranges.append(FacetRange(low, high, int(np.count_nonzero(held))))
-    return ranges
+    bounds, field = list(pairwise([None, *edges, None])), field_of(snapshot, name)
+    if field is not None and groups is None and not field.has_numeric_texts:
+        packed, keys = field.packed, _keys_around(tuple(bounds))
+        spend(field.reading_time(len(rows), 0) * (1 + len(bounds) // 32))
+        counts = count_between(packed, keys.data, keys.offsets, rows).tolist()
+    else:
+        counts = [_count(holding_any(snapshot, rows, name, [{"min": a, "below": b}]), groups) for a, b in bounds]
+    return [FacetRange(low, high, count) for (low, high), count in zip(bounds, counts, strict=True)]
+
+
+@lru_cache(maxsize=64)
+def _keys_around(ranges: tuple[tuple[Edge | None, Edge | None], ...]) -> Strings:
+    """Where each range starts, and where the last ends. A page asks for the same ranges with every search."""
+    spend(10_000 * len(ranges))
+    spans = [span for low, high in ranges if (span := range_span({"min": low, "below": high}))]
+    return Strings.of_bytes([*(start for start, _ in spans), spans[-1][1]])
+
+
+def _count(held: Mask, groups: Ints | None) -> int:
+    if groups is None:
+        return int(np.count_nonzero(held))
+    spend(20 * len(held) + 3 * int(groups.max(initial=0)))
+    return int(np.count_nonzero(np.bincount(groups[held])))
 
 
 def _values(snapshot: Snapshot, field: Field, name: str, lines: Ints) -> list[Any]:

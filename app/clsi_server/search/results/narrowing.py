@@ -46,12 +46,12 @@ def holding_any(snapshot: Snapshot, rows: Ints, name: str, choices: list[Choice]
     """Which of the ascending rows hold one of the values, or a value in one of the ranges."""
     if (field := field_of(snapshot, name)) is None:
         return np.zeros(len(rows), np.bool_)
-    spend(10_000 * len(choices))
     values = Values(name, [])
     for choice in choices:
+        spend(10_000)
         if not isinstance(choice, dict):
             values.spans += _value_spans(field, rows, choice)
-        elif span := _range_span(choice):
+        elif span := range_span(choice):
             values.spans.append(span)
             if span[0].startswith(sort_keys.NUMBER):
                 values.numeric.append(span)
@@ -87,7 +87,7 @@ def _value_spans(field: Field, rows: Ints, value: sort_keys.Scalar) -> Iterator[
         yield exactly(other)
 
 
-def _range_span(bounds: Range) -> Span | None:
+def range_span(bounds: Range) -> Span | None:
     """The keys within all of the bounds, read as a filter reads them. None if there are none."""
     spans = []
     for kind, bound in bounds.items():

@@ -17,6 +17,7 @@ from tests import field_model as model
 from tests.indexes import rewritten, snapshot_of
 
 EDGES = {"price": [0, 10.25, 99, 250], "n": [1, 4, 7], "mixed": [-1, 1.5, 9, 10, 2**53 + 1]}
+EDGES["a.b"] = [2]
 EDGES["when"] = ["2020-01-31", "2020-01-31T12:00:00.250Z", "2020-02-01"]
 SIGNS = {"min": ">=", "max": "<=", "below": "<"}
 
@@ -156,6 +157,27 @@ def test_facet_query_reaches_values_past_the_limit_and_leaves_the_hits_alone():
 
     assert listed(answer, "tag") == [("rare 299", 1), ("rare 2990", 1)]
     assert (answer["facets"]["tag"]["truncated"], answer["total"]) == (True, 3000)
+
+
+def test_a_document_counts_once_in_each_range_that_it_has_a_value_in():
+    snapshot = snapshot_of({"a": {"size": [1, 2, 7]}, "b": {"size": [5, "huge"]}}, {"c": {"size": 4.5}, "d": {}})
+
+    ranges = ask(snapshot, facet_ranges={"size": [0, 5]})["facets"]["size"]["ranges"]
+
+    assert [each["count"] for each in ranges] == [0, 2, 2]
+
+
+@pytest.mark.parametrize("spread", [1, 2**30, 2**60])
+def test_many_numbers_are_counted_across_segments(spread):
+    rng = random.Random(spread)
+    numbers = [rng.choice([1, 0.25]) * rng.randint(-spread * 900, spread * 900) for _ in range(3000)]
+    snapshot, documents = rewritten(
+        lambda: {"id": str(rng.random()), "v": rng.choice(numbers), "n": rng.randrange(3000)}, 4000
+    )
+
+    for below in 2, 100, 3000:
+        answer = ask(snapshot, filter=f"n < {below}", facets=["v"], facet_limit=50)
+        model.check_facet(answer["facets"]["v"], [each for each in documents.values() if each["n"] < below], "v", 50)
 
 
 def test_hits_sorted_by_distance_carry_it(catalogue):
