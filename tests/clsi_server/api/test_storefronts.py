@@ -57,6 +57,7 @@ def test_a_get_takes_the_objects_as_json(lamps, route):
     objects = {
         "facet_filters": {"brand": ["acme"], "price": {"min": 30, "max": 300}},
         "facet_query": {"brand": "z"},
+        "boost": [{"field": "price", "weight": 2}, {"filter": "brand = Zed"}],
         "facet_ranges": {"price": [25], "added": ["2024-01-01"]},
     }
     texts = {name: json.dumps(value) for name, value in objects.items()}

@@ -3,10 +3,11 @@
 These routes describe them in OpenAPI, and answer the rest, such as a HEAD or a percent-encoded path.
 """
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
-from pydantic import Field, WithJsonSchema
+from pydantic import AfterValidator, Field, TypeAdapter, WithJsonSchema
 
 from clsi_server.api.fast_path import run_search
 from clsi_server.api.routing import CollectionRoute, CurrentCall, InQuery, requires
@@ -18,6 +19,7 @@ from clsi_server.service import queries
 router = APIRouter(route_class=CollectionRoute, dependencies=[requires("confined")])
 
 _AS_JSON = WithJsonSchema({"type": "string", "contentMediaType": "application/json"})
+_read_boosts: Callable[[Any], Any] = TypeAdapter(Options.model_fields["boost"].annotation).validate_python
 
 
 def _same_as(name: str) -> Any:
@@ -31,6 +33,8 @@ class _InUrl(Options):
     facet_filters: Annotated[FacetFilters | None, _AS_JSON] = _same_as("facet_filters")
     facet_query: Annotated[FacetQuery | None, _AS_JSON] = _same_as("facet_query")
     facet_ranges: Annotated[FacetRanges | None, _AS_JSON] = _same_as("facet_ranges")
+    # FastAPI would gather a parameter that is declared as a list from repeats of its name.
+    boost: Annotated[Any, AfterValidator(_read_boosts), _AS_JSON] = _same_as("boost")
 
 
 class SearchQuery(_InUrl, SearchRequest):
