@@ -6,10 +6,10 @@ from typing import Literal
 
 from clsi_server.api.call import Call
 from clsi_server.errors import Forbidden, Unauthenticated
-from clsi_server.service.keys import Key
+from clsi_server.service.keys import Key, Token, confinement_of
 
 Role = Literal["anyone", "confined", "search", "write", "admin"]
-"""`confined` also lets in a search key that has a filter, so such a route must apply `call.confine`."""
+"""`confined` also lets in tokens, and keys with a filter or hidden fields. Such a route must apply `call.confine`."""
 
 _RANKS = {"confined": 1, "search": 2, "write": 3, "admin": 4}
 _OWN_MACHINE = re.compile(rb"(([a-z0-9-]+\.)*localhost\.?|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
@@ -62,12 +62,32 @@ def _secret(call: Call) -> str:
 
 
 def _authorise(call: Call, key: Key, role: Role) -> None:
-    call.key, call.confine = key, key.filter
-    if _RANKS["confined" if key.filter else key.role] < _RANKS[role]:
-        held = "is confined by a filter" if key.filter else f"has the role {key.role}"
-        raise Forbidden("role_too_low", f"This key {held}. This route needs a key with the role {role} and no filter.")
+    call.key, call.confine = key, confinement_of(key)
+    if _RANKS["confined" if call.confine else key.role] < _RANKS[role]:
+        needed = f"a key with the role {role}, no filter and no hidden fields"
+        raise Forbidden("role_too_low", f"{_described(key)}. This route needs {needed}.")
     if key.collections is not None and call.collection is not None:
         require_collection(call, call.collection)
+
+
+def _described(key: Key) -> str:
+    if isinstance(key, Token):
+        return "This is a token"
+    if key.filter or key.hidden_fields:
+        return "This key is confined by a filter" if key.filter else "This key has hidden fields"
+    return f"This key has the role {key.role}"
+
+
+def require_search_key(call: Call) -> tuple[Key, str]:
+    """The caller's key and its secret, if that may sign tokens."""
+    secret, key = _secret(call), call.key
+    assert key is not None  # A key that is sent has been checked.
+    if key.role != "search" or isinstance(key, Token):
+        raise Forbidden(
+            "search_key_required",
+            f"{_described(key)}. Only a key with the role search makes tokens; POST /admin/keys makes such a key.",
+        )
+    return key, secret
 
 
 def require_collection(call: Call, name: str) -> None:

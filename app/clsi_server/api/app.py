@@ -49,6 +49,7 @@ _ROUTERS = [
     ("Judging", jobs.judging),
     ("Collections", collections.router),
     ("Keys", keys.router),
+    ("Keys", keys.signing),
     ("Operation", operation.router),
     ("Pages", pages.router),
 ]

@@ -25,7 +25,7 @@ from clsi_server.budget import Budget
 from clsi_server.config import Config
 from clsi_server.errors import Busy, Conflict, InvalidInput
 from clsi_server.formats.records import body_too_large
-from clsi_server.search.filter.parser import Filter
+from clsi_server.search.filter.confinement import Confinement
 from clsi_server.service import Service, State, names
 from clsi_server.service.keys import Key
 
@@ -59,7 +59,7 @@ class Call:
     receive: Receive  # set by the middleware
     collection: str | None = None  # stays None for a route that acts on no one collection
     key: Key | None = None  # stays None for the owner of a keyless service
-    confine: Filter | None = None  # the key's filter
+    confine: Confinement = ()  # what the key or token may see
     route = OTHER_ROUTE
     changes = False  # whether the route is one that changes something
     held_bytes = 0

@@ -20,12 +20,12 @@ from clsi_server.api.encoding import encode, json_response
 from clsi_server.api.inputs import QueryReader, check_lengths, parse_body, read_body, refuse_body, require_json
 from clsi_server.budget import Budget, OverBudget
 from clsi_server.formats.options import UploadOptions
-from clsi_server.search.filter.parser import Filter
+from clsi_server.search.filter.confinement import Confinement
 from clsi_server.search.request import SearchRequest, SimilarRequest, SuggestRequest
 from clsi_server.service import State, names, queries, writes
 from clsi_server.validation import Parameters
 
-Find = Callable[[State, Any, Filter | None], object]
+Find = Callable[[State, Any, Confinement], object]
 
 _LOOP_NANOSECONDS = 15_000_000
 _PATH = re.compile(rb"(?:/collections/([\w-]+))?(/\w+)")

@@ -12,7 +12,8 @@ from xxhash import xxh3_64_hexdigest
 from clsi_server.budget import spend
 from clsi_server.formats.ids import with_id
 from clsi_server.grouping import grouped
-from clsi_server.search.filter.evaluate import passing_with_warnings, visible_rows
+from clsi_server.search.filter.confinement import Confinement, confined
+from clsi_server.search.filter.evaluate import passing_with_warnings
 from clsi_server.search.filter.parser import Filter
 from clsi_server.service import names
 from clsi_server.service.live.process import Service
@@ -41,10 +42,10 @@ class Export(NamedTuple):
     warnings: list[str]
 
 
-def get(state: State, id: str, confine: Filter | None = None) -> bytes:
-    """The body as it was sent. To a confined key, a document outside its filter does not exist."""
-    snapshot = state.snapshot
-    return bytes(snapshot.body(snapshot.require_row(id, visible_rows(snapshot, confine))))
+def get(state: State, id: str, confine: Confinement = ()) -> bytes:
+    """The body as it was sent, less hidden fields. To a confined key, a document outside its filter does not exist."""
+    snapshot, visible = confined(state.snapshot, state.settings, confine)
+    return bytes(snapshot.body(snapshot.require_row(id, visible)))
 
 
 def page(state: State, limit: int, after: str | None = None) -> Page:

@@ -1,11 +1,10 @@
-"""Searching a state. `confine` is the filter of a key that may see only some documents."""
+"""Searching a state. `confine` is what the caller's key or token may see."""
 
 import msgspec
 
 from clsi_server.search import pipeline
 from clsi_server.search.answer import Answer
-from clsi_server.search.filter.evaluate import visible_rows
-from clsi_server.search.filter.parser import Filter
+from clsi_server.search.filter.confinement import Confinement, confined
 from clsi_server.search.query import suggestions
 from clsi_server.search.request import SearchRequest, SimilarRequest, SuggestRequest
 from clsi_server.service.live.state import State
@@ -16,16 +15,18 @@ class Suggestions(msgspec.Struct):
     suggestions: list[suggestions.Suggestion]
 
 
-def search(state: State, request: SearchRequest, confine: Filter | None = None) -> Answer:
-    within, visible = in_topic(state, request.topic, confine), visible_rows(state.snapshot, confine)
-    return pipeline.search(state.snapshot, request, state.settings, visible=visible, within=within)
+def search(state: State, request: SearchRequest, confine: Confinement = ()) -> Answer:
+    snapshot, visible = confined(state.snapshot, state.settings, confine)
+    within = in_topic(state, request.topic, confine)
+    return pipeline.search(snapshot, request, state.settings, visible=visible, within=within)
 
 
-def similar(state: State, request: SimilarRequest, confine: Filter | None = None) -> Answer:
-    within, visible = in_topic(state, request.topic, confine), visible_rows(state.snapshot, confine)
-    return pipeline.similar(state.snapshot, request, state.settings, visible=visible, within=within)
+def similar(state: State, request: SimilarRequest, confine: Confinement = ()) -> Answer:
+    snapshot, visible = confined(state.snapshot, state.settings, confine)
+    within = in_topic(state, request.topic, confine)
+    return pipeline.similar(snapshot, request, state.settings, visible=visible, within=within)
 
 
-def suggest(state: State, request: SuggestRequest, confine: Filter | None = None) -> Suggestions:
-    visible = visible_rows(state.snapshot, confine)
-    return Suggestions(suggestions.suggest(state.snapshot, request.q, request.limit, visible))
+def suggest(state: State, request: SuggestRequest, confine: Confinement = ()) -> Suggestions:
+    snapshot, visible = confined(state.snapshot, state.settings, confine)
+    return Suggestions(suggestions.suggest(snapshot, request.q, request.limit, visible))

@@ -7,16 +7,19 @@ import msgspec
 import numpy as np
 
 from clsi_server.arrays import Floats, Ints, Mask
+from clsi_server.errors import InvalidInput
 from clsi_server.explore.divisions import keep_division, kept_division
 from clsi_server.explore.request import Scoped
 from clsi_server.explore.sampling import listed
 from clsi_server.explore.topic_ids import Narrowing, Query, Step, read_id
 from clsi_server.explore.topics import Division, divide
 from clsi_server.index import Snapshot
+from clsi_server.index.hiding import View
 from clsi_server.lazy import lazy
 from clsi_server.search import matching, semantic_weight
-from clsi_server.search.filter.evaluate import filter_warnings, passing, visible_rows
-from clsi_server.search.filter.parser import Filter, parse
+from clsi_server.search.filter.confinement import Confinement, confined
+from clsi_server.search.filter.evaluate import filter_warnings, passing
+from clsi_server.search.filter.parser import parse
 from clsi_server.search.request import SearchRequest
 from clsi_server.service.live.state import State
 
@@ -26,7 +29,7 @@ class Scope:
     state: State
     members: Mask  # of the snapshot: the live documents picked out
     find_teachers: Callable[[], Mask]  # called only to learn a division that is not kept
-    confine: Filter | None = None
+    confine: Confinement = ()
     steps: tuple[Step, ...] = ()  # that lead to the topic that it lies in
     narrowing: Narrowing | None = None  # within that topic
     hits: tuple[Ints, Floats] | None = None  # the rows and scores of the last query
@@ -50,13 +53,13 @@ class Scope:
         return keep_division(snapshot, self._key(count, learnt.seed), learnt)
 
     def _key(self, count: int, seed: int) -> bytes:
-        """All that a division depends on, besides the generation. Only a narrowing reads the confining filter."""
+        """All that a division depends on, besides the generation. Only a narrowing reads the confinement."""
         narrowed = self.narrowing is not None or any(step.narrowing is not None for step in self.steps)
         return msgspec.msgpack.encode([self.steps, self.narrowing, count, seed, self.confine if narrowed else None])
 
 
 def scope_of(state: State, request: Scoped) -> Scope:
-    scope, settings = _topic(state, request.topic, None), state.settings
+    scope, settings = _topic(state, request.topic, ()), state.settings
     if not (request.q.strip() or request.filter.strip()):
         return scope
     scope = replace(scope, warnings=filter_warnings(state.snapshot, parse(request.filter)))
@@ -71,12 +74,17 @@ def scope_of(state: State, request: Scoped) -> Scope:
     return narrowed
 
 
-def in_topic(state: State, topic: str | None, confine: Filter | None = None) -> Mask | None:
+def in_topic(state: State, topic: str | None, confine: Confinement = ()) -> Mask | None:
     """The live documents of the topic with this id, if there is one."""
-    return _topic(state, topic, confine).members if topic else None
+    if not topic:
+        return None
+    view, _ = confined(state.snapshot, state.settings, confine)
+    if isinstance(view, View) and view.lacks_vectors:
+        raise InvalidInput("invalid_topic", "Topics are learnt from vectors, which this key may not use. Omit `topic`.")
+    return _topic(state, topic, confine).members
 
 
-def _topic(state: State, topic: str | None, confine: Filter | None) -> Scope:
+def _topic(state: State, topic: str | None, confine: Confinement) -> Scope:
     snapshot = state.snapshot
     scope = Scope(state, snapshot.live, lambda: Snapshot.of(snapshot.generation, 0).live, confine)
     for step in read_id(snapshot.generation, topic) if topic else ():
@@ -99,9 +107,9 @@ def _narrowed(scope: Scope, narrowing: Narrowing) -> Scope:
 
 
 def _matching(
-    state: State, snapshot: Snapshot, among: Mask, narrowing: Narrowing, confine: Filter | None
+    state: State, snapshot: Snapshot, among: Mask, narrowing: Narrowing, confine: Confinement
 ) -> tuple[Mask, tuple[Ints, Floats] | None]:
-    visible = visible_rows(snapshot, confine)
+    snapshot, visible = confined(snapshot, state.settings, confine)
     among = among & passing(snapshot, narrowing.filter, visible)
     if narrowing.query is None:
         return among, None

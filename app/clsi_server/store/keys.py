@@ -42,6 +42,20 @@ def by_digest(connection: sa.Connection, digests: Sequence[str]) -> dict[str, Ke
     return {row.digest: _key(row) for row in connection.execute(sa.select(_keys).where(_keys.c.digest.in_(digests)))}
 
 
+def by_id(connection: sa.Connection, id: str) -> Stored | None:
+    row = connection.execute(sa.select(_keys).filter_by(id=id)).first() if is_id(id) else None
+    return None if row is None else _stored(row)
+
+
+def set_public_key(connection: sa.Connection, id: str, public_key: str) -> None:
+    connection.execute(sa.update(_keys).filter_by(id=id).values(public_key=public_key))
+
+
+def is_id(id: str) -> bool:
+    """Whether it could be one. Postgres fails on a NUL."""
+    return id.isascii() and id.isalnum()
+
+
 def listing(
     connection: sa.Connection, limit: int | None = None, after: tuple[float, str] | None = None
 ) -> list[Stored]:
@@ -49,16 +63,20 @@ def listing(
     query = sa.select(_keys).order_by(_keys.c.created_at, _keys.c.id).limit(limit)
     if after:
         query = query.where(sa.tuple_(_keys.c.created_at, _keys.c.id) > after)
-    return [Stored(row.digest, _key(row), row.public_key) for row in connection.execute(query)]
+    return list(map(_stored, connection.execute(query)))
 
 
 def remove(connection: sa.Connection, id: str) -> bool:
     """False if there was no such key."""
-    return id.isascii() and id.isalnum() and connection.execute(sa.delete(_keys).filter_by(id=id)).rowcount == 1
+    return is_id(id) and connection.execute(sa.delete(_keys).filter_by(id=id)).rowcount == 1
 
 
 def clear(connection: sa.Connection) -> None:
     connection.execute(sa.delete(_keys))
+
+
+def _stored(row: sa.Row[Any]) -> Stored:
+    return Stored(row.digest, _key(row), row.public_key)
 
 
 def _key(row: sa.Row[Any]) -> Key:

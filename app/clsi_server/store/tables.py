@@ -88,6 +88,6 @@ keys = sa.Table(
     sa.Column("created_at", sa.Double, nullable=False),
     sa.Column("name", sa.Text),
     sa.Column("hidden_fields", sa.JSON(none_as_null=True)),
-    sa.Column("public_key", sa.Text),  # checks the key's tokens; null until it makes one
+    sa.Column("public_key", sa.Text),  # checks the key's tokens; a key from before 0002 gets it with its first
     sa.Index("keys_by_age", "created_at", "id"),
 )

@@ -11,7 +11,7 @@ from tests.operations import operations
 from tests.servers import eventually
 
 OPEN = {"/health", "/ready", "/openapi.json", "/docs", "/docs/{file}", "/", "/console/{file}", "/client.js"}
-CONFINED = r"(GET|POST) /(search|similar|multi-search)|GET /suggest|GET /documents/.+"
+CONFINED = r"(GET|POST) /(search|similar|multi-search)|GET /suggest|GET /documents/.+|POST /tokens"
 SEARCH = CONFINED + r"|GET /(terms/.+|topics|dendrogram|duplicates|map|stats|fields)"
 WRITE = SEARCH + r"|\w+ /documents.*|GET /export"
 
@@ -45,8 +45,13 @@ def test_every_route_that_is_not_known_to_be_open_needs_a_key(keyed_server):
 
 @pytest.mark.parametrize(
     ("fields", "allowed"),
-    [({"role": "search", "filter": "team = a"}, CONFINED), ({"role": "search"}, SEARCH), ({"role": "write"}, WRITE)],
-    ids=["confined", "search", "write"],
+    [
+        ({"role": "search", "filter": "team = a"}, CONFINED),
+        ({"role": "search", "hidden_fields": ["cost"]}, CONFINED),
+        ({"role": "search"}, SEARCH),
+        ({"role": "write"}, WRITE),
+    ],
+    ids=["confined", "hiding", "search", "write"],
 )
 def test_a_role_reaches_its_routes_and_no_others(admin, fields, allowed):
     headers = bearer(make_key(admin, **fields))
@@ -62,6 +67,7 @@ def test_a_key_for_some_collections_reaches_nothing_of_the_others(admin, keyed_c
     own_job, other_job = reindex(keyed_client), reindex(admin)
     shared_routes = {"/health", "/ready", "/metrics", "/collections", "/admin/jobs", "/admin/jobs/absent"}
     shared_routes.add("/multi-search")  # which names its collections in the body
+    shared_routes.add("/tokens")
 
     for method, path, _ in operations(admin, collection="other"):
         if path not in shared_routes:
@@ -126,7 +132,7 @@ def test_a_key_that_would_not_do_what_it_says_is_refused(admin, fields):
     refused(admin.post("/admin/keys", json=fields), 400)
 
 
-@pytest.fixture(scope="module", params=["generation", "tail"])
+@pytest.fixture(scope="module", params=["generation", "tail", "token"])
 def tenant(request, keyed_server, admin):
     """A client confined to team a. Whatever holds `secret` belongs to team b alone."""
     name = f"tenants-{request.param}"
@@ -142,7 +148,11 @@ def tenant(request, keyed_server, admin):
         add(owner, others[6:])
         if request.param == "generation":
             reindex(owner)
-    with keyed_server.client(name, key=make_key(admin, role="search", filter="team = a")["key"]) as client:
+    secret = make_key(admin, role="search", filter="team = a")["key"]
+    if request.param == "token":
+        headers = bearer(make_key(admin, role="search"))
+        secret = ok(admin.post("/tokens", json={"filter": "team = a"}, headers=headers))["token"]
+    with keyed_server.client(name, key=secret) as client:
         yield client
 
 

@@ -81,12 +81,12 @@ def test_a_search_gets_the_same_answer_by_every_way_in(client, query):
 
 
 def test_a_slow_search_is_admitted_once_and_tried_once_on_the_event_loop(tmp_path, monkeypatch):
-    steps, visible_rows, current = [], queries.visible_rows, Keyring.current
+    steps, confined, current = [], queries.confined, Keyring.current
 
     def slow_step(*arguments):
         steps.append("loop" if threading.current_thread() is serving else "pool")
         spend(10**9)
-        return visible_rows(*arguments)
+        return confined(*arguments)
 
     config, stop = Config(data_dir=tmp_path, admin_key="a-key-for-this-test"), threading.Event()
     migrate(config)
@@ -98,7 +98,7 @@ def test_a_slow_search_is_admitted_once_and_tried_once_on_the_event_loop(tmp_pat
     try:
         with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
             ok(client.get("/search"))
-            monkeypatch.setattr(queries, "visible_rows", slow_step)
+            monkeypatch.setattr(queries, "confined", slow_step)
             monkeypatch.setattr(Keyring, "current", lambda *arguments: steps.append("key") or current(*arguments))
             ok(client.get("/search"))
     finally:

@@ -12,6 +12,7 @@ from clsi_server.explore import sampling, topics
 from clsi_server.explore.cells import UNKNOWN, UNPLACED, fill_cells, select_cell, unknown_cells
 from clsi_server.explore.request import TopicsRequest
 from clsi_server.index import build_segment
+from clsi_server.search.filter.confinement import Restriction
 from clsi_server.service import exploring, scopes
 from tests.indexes import batch_of, snapshot_of, topical_documents
 from tests.subjects import state_of
@@ -117,7 +118,7 @@ def test_a_narrowed_topic_is_learnt_apart_for_each_confining_filter(snapshot, wo
     for id, learnt in (whole, 0), (narrowed, 2):
         work.clear()
         for confine in "n < 100", ["n < 200"], "n < 100", None:
-            scopes.in_topic(state_of(snapshot), id, confine)
+            scopes.in_topic(state_of(snapshot), id, (Restriction(confine),) if confine else ())
         assert work.count("learn") == learnt
 
 

@@ -18,6 +18,7 @@ from clsi_server.explore.request import (
     TopicsRequest,
 )
 from clsi_server.index import build_segment
+from clsi_server.search.filter.confinement import Restriction
 from clsi_server.search.request import SearchRequest
 from clsi_server.service import exploring, queries
 from tests.calls import add, add_texts, exported, found, ok, refused, reindex, search
@@ -53,7 +54,8 @@ def written(snapshot, *writes):
     return snapshot.extended([build_segment(batch_of(write), snapshot.model) for write in writes], 2)
 
 
-def listed(state, topic, confine=None):
+def listed(state, topic, filter=None):
+    confine = (Restriction(filter),)
     return {hit.id for hit in queries.search(state, SearchRequest(topic=topic.id, limit=1000), confine).hits}
 
 

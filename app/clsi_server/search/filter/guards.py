@@ -7,6 +7,7 @@ out of `org = aB3`. The forgiving one ignores case, as a search does, and keeps 
 from dataclasses import dataclass
 from functools import lru_cache
 
+from clsi_server.arrays import Mask
 from clsi_server.errors import InvalidInput
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.search.filter import geo
@@ -40,11 +41,11 @@ def refuse_empty_items(source: Filter) -> None:
             )
 
 
-def void_negations(snapshot: Snapshot, guard: Guard) -> dict[str, str]:
+def void_negations(snapshot: Snapshot, guard: Guard, visible: Mask | None = None) -> dict[str, str]:
     """The negated fields that exclude nothing, since no document has them or a value in them. Each with its cause."""
     void = {}
     for name, compares in guard.negated.items():
-        if warnings := (valueless_fields if compares else unknown_fields)(snapshot, [name], None):
+        if warnings := (valueless_fields if compares else unknown_fields)(snapshot, [name], visible):
             void[name] = " ".join(warnings)
     return void
 

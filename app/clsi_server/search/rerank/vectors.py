@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from clsi.kernels.compiled import inlined, kernel, leaf
 from clsi.kernels.primitives import prefetch
 from clsi_server.arrays import Floats, Ints, Offsets
-from clsi_server.index.forward import unpack
 from clsi_server.index.packed import Packed, Part, cuts
 from clsi_server.search.rerank.features import BLOCK
+from clsi_server.search.retrieve.links import searched_words
 
 # Products of unit vectors on this grid are exact in float32, so equal documents tie in whatever order BLAS sums.
 _GRID = np.float32(2048)
@@ -29,7 +29,7 @@ def vectors_of(packed: Packed, rows: Ints, passage_ends: Offsets) -> Floats:
             _gather(part.exact, part.scales, part.slots, rows[low:high], first, vectors[low:])
         for i in range(low, high):
             if passage_ends[i]:
-                tokens = unpack(part.forward, np.full(1, rows[i] - first, np.int32)).tokens
+                tokens = searched_words(part, rows[i] - first)
                 _project(packed, part, tokens[max(passage_ends[i] - 2 * BLOCK, 0) : passage_ends[i]], vectors[i])
     return vectors
 
@@ -52,8 +52,8 @@ def _project(packed: Packed, part: Part, words: Ints, vector: Floats) -> None:
     basis, weights, basis_rows, word_terms = packed.basis, packed.global_weights, part.basis_rows, part.word_terms
     vector[:], squares = 0, 0.0
     for word in words:
-        row = basis_rows[word_terms[word]]
-        for j in range(len(vector) if row >= 0 and word >= part.joined else 0):
+        row = basis_rows[word_terms[word]] if word >= part.joined else -1
+        for j in range(len(vector) if row >= 0 else 0):
             vector[j] += weights[row] * basis[row, j]
     for value in vector:
         squares += value * value

@@ -5,7 +5,7 @@ import numpy as np
 from clsi.kernels.compiled import inlined, kernel
 from clsi_server.arrays import Ints, Mask
 from clsi_server.index.forward import unpack
-from clsi_server.index.packed import Packed, owner
+from clsi_server.index.packed import Packed, Part, owner
 
 # Only so many tokens of a document are read. Texts that long nearly always have a word in common.
 _READ = 1000
@@ -29,13 +29,25 @@ def has_any(packed: Packed, row: int, held: Mask) -> bool:
     return found
 
 
+@kernel
+def searched_words(part: Part, row: int) -> Ints:
+    """A row's tokens, with -1 for those of fields that are not searched, which may be hidden from the caller."""
+    _, fields, offsets, tokens = unpack(part.forward, np.full(1, row, np.int32))
+    words = np.empty(len(tokens), np.int32)
+    for text, field in enumerate(fields):
+        for at in range(offsets[text], offsets[text + 1]):
+            words[at] = tokens[at] if part.field_weights[field] else -1
+    return words
+
+
 @inlined
 def _basis_rows(packed: Packed, row: int) -> Ints:
     at = owner(packed.starts, row)
     part = packed.parts[at]
-    tokens = unpack(part.forward, np.full(1, row - packed.starts[at], np.int32)).tokens
+    words = searched_words(part, row - packed.starts[at])
     word_terms, basis_rows = part.word_terms, part.basis_rows
-    found = np.empty(min(len(tokens), _READ), np.int32)
-    for i in range(len(found)):
-        found[i] = basis_rows[word_terms[tokens[i]]]
-    return found
+    found, count = np.empty(min(len(words), _READ), np.int32), 0
+    for word in words:
+        if word >= 0 and count < len(found):
+            found[count], count = basis_rows[word_terms[word]], count + 1
+    return found[:count]

@@ -10,7 +10,7 @@ def test_a_revocation_reaches_this_host_at_once_and_another_by_its_poll(open_hos
     doomed, kept = keys.create(admin, "search", ["c"], "tenant = 1"), keys.create(admin, "write")
     for host in (neighbour, remote):
         assert host.keyring.current(doomed.key) is None
-        assert host.keyring.find(doomed.key) == host.keyring.current(doomed.key) == keys.listing(admin)[0]
+        assert host.keyring.find(doomed.key) == host.keyring.current(doomed.key) == keys.listing(admin).keys[0]
 
     keys.revoke(admin, doomed.id)
 
