@@ -34,6 +34,11 @@ def check_stored(server, answers):
         assert client.get("/documents/a/é").content == AWKWARD
     with server.client("notes", key=answers["secrets"]["confined"]) as client:
         assert search(client)["total"] == 19
+    with server.client(key=answers["secrets"]["confined"]) as root:
+        token = ok(root.post("/tokens", json={"hidden_fields": ["team"]}))["token"]
+    with server.client("notes", key=token) as client:
+        answer = search(client)
+        assert (answer["total"], list(answer["hits"][0]["document"])) == (19, ["id", "text"])
     with server.client("notes", key=answers["secrets"]["revoked"]) as client:
         refused(client.get("/search"), 401, "invalid_key")
 

@@ -134,6 +134,22 @@ def test_only_the_named_origins_get_cors_headers(capped):
         refused(client.options("/search", headers=asking | {"Origin": "https://example.org"}), 403, "foreign_origin")
 
 
+def test_a_page_can_make_and_use_a_token_and_read_why_one_is_refused(capped):
+    asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization,content-type"}
+    with capped.client() as client:
+
+        def from_page(path, secret):
+            return client.post(path, json={}, headers={"Origin": PAGE, "Authorization": f"Bearer {secret}"})
+
+        allowed = client.options("/tokens", headers=asking | {"Origin": PAGE})
+        made = from_page("/tokens", ok(client.post("/admin/keys", json={"role": "search"}))["key"])
+        answers = allowed, made, from_page("/search", ok(made)["token"]), from_page("/search", "a.b.c")
+
+        assert "authorization" in allowed.headers["Access-Control-Allow-Headers"]
+        assert [each.status_code for each in answers] == [200, 200, 200, 401]
+        assert {each.headers["Access-Control-Allow-Origin"] for each in answers} == {PAGE}
+
+
 def test_waiting_reindex_requests_merge_into_one_job_that_can_be_cancelled(capped):
     with capped.client() as client:
         (job,) = {ok(client.post("/admin/reindex"), 202)["id"] for _ in range(20)}

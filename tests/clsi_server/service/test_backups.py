@@ -21,7 +21,10 @@ def test_a_backup_goes_from_sqlite_to_postgres_and_back(open_host, postgres, tmp
     writes.upload(first, "c", AWKWARD, "application/json", None, UploadOptions())
     writes.upload(first, "table", b"id,zip\na,00123\n", "text/csv", None, UploadOptions())
     revision = writes.delete(first, "c", "n5").revision
-    key = keys.create(first, "search", ["c"], "tenant = 1", datetime(2100, 1, 1, tzinfo=UTC))
+    key = keys.create(
+        first, "search", ["c"], "tenant = 1", datetime(2100, 1, 1, tzinfo=UTC), name="shop", hidden_fields=["cost"]
+    )
+    token = keys.create_token(first, key, key.key, 600).token
     first.rebuild()
 
     source = first
@@ -35,6 +38,7 @@ def test_a_backup_goes_from_sqlite_to_postgres_and_back(open_host, postgres, tmp
         assert collections.settings(source, "c") == collections.settings(first, "c")
         assert source.stats("table")["column_types"] == first.stats("table")["column_types"] != {}
         assert source.keyring.find(key.key) == first.keyring.find(key.key)
+        assert source.keyring.find(token).hidden_fields == ["cost"]
         source.rebuild()
         assert source.ranking() == first.ranking()
     assert key.key.encode() not in gzip.decompress((tmp_path / "backup.gz").read_bytes())
