@@ -50,6 +50,11 @@ def make_token(admin, key, **fields):
     return ok(ask_token(admin, key["key"], **fields))["token"]
 
 
+def signer(secret):
+    """What anyone who has this secret can work out."""
+    return jwt.Key.load(tokens._private_key(secret), "EdDSA")
+
+
 def seen(shop, secret, **parameters):
     return ok(shop.post("/search", json=parameters, headers=bearer(secret)))
 
@@ -138,6 +143,16 @@ def test_the_filter_in_a_topics_id_cannot_read_a_hidden_field(admin, shop):
     assert seen(shop, make_key(admin, hidden_fields=["cost"])["key"], topic=topic)["total"] == 0
 
 
+def test_each_of_many_searches_is_confined(admin, shop):
+    token = make_token(admin, make_key(admin, hidden_fields=["cost"]), filter="team = a", hidden_fields=["memo"])
+    searches = [{"collection": "browser-keys", "q": q} for q in ("", "zebra", "9000")]
+
+    for merge in False, True:
+        answer = ok(admin.post("/multi-search", json={"searches": searches, "merge": merge}, headers=bearer(token)))
+        assert [each["total"] for each in answer.get("results", [answer])] == ([20] if merge else [20, 0, 0])
+        assert not any(f'"{word}"' in json.dumps(answer) for word in ("cost", "memo", "b"))
+
+
 def test_a_field_stays_hidden_in_later_writes(admin, keyed_client, collection):
     key = make_key(admin, collections=[collection], hidden_fields=["memo"])["key"]
     for n in range(7):
@@ -186,7 +201,7 @@ def test_a_token_cannot_filter_on_what_its_key_hides_even_if_its_holder_signs_it
         assert "hides" in refused(ask_token(admin, key["key"], filter=filter), 400, "invalid_filter")
 
     def signed(**claims):
-        return jwt.encode(claims, tokens._private_key(key["key"]), "EdDSA", headers={"kid": key["id"]})
+        return jwt.encode(claims, signer(key["key"]), headers={"kid": key["id"]})
 
     later = int(time.time()) + 60
     assert seen(shop, signed(exp=later, filter="cost > 9010"))["total"] == 0
@@ -252,8 +267,8 @@ def test_an_altered_token_is_refused_and_so_is_one_signed_with_what_the_database
         return base64.urlsafe_b64encode(text.encode()).decode().rstrip("=")
 
     bad = [f"{head}.{part(json.dumps(claims))}.{signature}", jwt.encode(claims, None, "none", headers), "a.b.c", ".."]
-    bad += [jwt.encode(claims, bytes.fromhex(each), "HS256", headers) for each in stored]
-    bad += [jwt.encode(claims, tokens._private_key(each), "EdDSA", headers) for each in (*stored, other["key"])]
+    bad += [jwt.encode(claims, jwt.Key.from_secret(bytes.fromhex(each)), headers=headers) for each in stored]
+    bad += [jwt.encode(claims, signer(each), headers=headers) for each in (*stored, other["key"])]
     bad += [f"{part(text)}.e30.{signature}" for text in ('{"kid": 7}', '{"kid": "\\u0000"}', "[]", "[" * 5000)]
 
     assert seen(shop, token)["total"] == 20

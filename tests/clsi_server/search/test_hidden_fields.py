@@ -35,7 +35,7 @@ def answer(snapshot, find, request, confine, **settings):
     except ServiceError as error:
         return error.code, error.message
     text = found if isinstance(found, bytes) else msgspec.json.encode(found)
-    return json.loads(text, parse_float=lambda number: pytest.approx(float(number), abs=1e-4)) | {"took_ms": 0}
+    return json.loads(text) | {"took_ms": 0}
 
 
 def twins(rng):
@@ -70,10 +70,15 @@ def request_of(rng):
         "facets": [[name, "n"]],
         "fields": [[name], ["*"], ["maker", "n"]],
         "search_fields": [[name], [f"{name}^9", "text"]],
+        "facet_filters": [{name: [3, "cat"]}, {name: {"min": 3}}],
+        "facet_query": [{name: "c"}],
+        "facet_ranges": [{name: [2, 5]}, {name: ["2019-01-01"]}],
         "distinct": [name],
         "boost": [[{"field": name}], [{"field": name, "half_life": "900d"}], [{"filter": f"{name} > 3"}]],
     }
-    options = {each: rng.choice(values) for each, values in choices.items() if rng.random() < 0.2}
+    options = {each: rng.choice(values) for each, values in choices.items() if rng.random() < 0.15}
+    if options.keys() & {"facet_query", "facet_ranges"}:
+        options["facets"] = [name]
     options |= {"highlight": True, "passages": 2, "explain": True}
     return rng.choice(
         [

@@ -45,7 +45,8 @@ def public_key_of(secret: str) -> str:
 
 
 def sign(claims: Claims, key: Key, secret: str) -> str:
-    return jwt.encode(msgspec.to_builtins(claims), _private_key(secret), _ALGORITHM, headers={"kid": key.id})
+    signer = jwt.Key.load(_private_key(secret), _ALGORITHM)
+    return jwt.encode(msgspec.to_builtins(claims), signer, headers={"kid": key.id})
 
 
 def signer_of(token: str) -> str:
@@ -58,9 +59,9 @@ def signer_of(token: str) -> str:
 
 def verified(token: str, key: Key, public_key: str) -> Token:
     """Its expiry is left to the caller, who checks that at each use."""
-    checker = Ed25519PublicKey.from_public_bytes(bytes.fromhex(public_key))
+    checker = jwt.Key.load(Ed25519PublicKey.from_public_bytes(bytes.fromhex(public_key)), _ALGORITHM)
     try:
-        payload = jwt.decode(token, checker, [_ALGORITHM], options={"verify_exp": False})
+        payload = jwt.decode(token, checker, options={"verify_exp": False})
         # By way of JSON text, which refuses the lone surrogates that `json` let through.
         claims = msgspec.json.decode(json.dumps(payload), type=Claims)
     except (jwt.InvalidTokenError, ValueError):
