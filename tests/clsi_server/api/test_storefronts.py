@@ -178,6 +178,7 @@ def test_a_merged_list_takes_weights_and_caps_and_has_each_document_once(admin):
         (BOTH, {"merge": True, "offset": 995}, "at most 1000"),
         ([BOTH[0], BOTH[1] | {"sort": ["id:asc"]}], {"merge": True}, "searches[1]: A merged list goes by score"),
         ([BOTH[0] | {"offset": 1}], {"merge": True}, "searches[0]: Give the parameter 'offset'"),
+        ([{"collection": ""}], {"merge": True}, "'collection'"),
         ([BOTH[0] | {"weight": 0}], {"merge": True}, "'weight'"),
     ],
 )

@@ -30,7 +30,7 @@ MERGED_WINDOW = 1000
 
 
 class OneSearch(SearchRequest):
-    collection: str = Field(names.DEFAULT, description="The collection to search.")
+    collection: str = Field(names.DEFAULT, min_length=1, description="The collection to search.")
     weight: float = Field(1, gt=0, le=100, description="In a merged list, multiplies this search's scores.")
 
 
