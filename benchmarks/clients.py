@@ -52,15 +52,25 @@ def run(engine: Clsi, *arguments: object, **expected: int) -> list[float]:
 def commands(engine: Clsi, source: Path, size: int, parts: Sequence[str]) -> dict[str, list[float]]:
     found = {}
     file, database = engine.folder / "documents.ndjson", engine.folder / "source.db"
-    if "files" in parts:
+    if {"files", "changed"} & set(parts):
         with source.open("rb") as whole, file.open("wb") as first:
             first.writelines(islice(whole, size))
+        engine.create("warm-up", auto_reindex=False)
+        engine.load(engine.uploads(list(documents(source, min(size, 5_000)))))
+        engine.drop()
+    if "files" in parts:
         engine.create("imported", auto_reindex=False)
         found["import"] = run(engine, "import", file, count=size)
         engine.drop()
         engine.create("synced", auto_reindex=False)
         found["sync, first"] = run(engine, "sync", file, written=size)
         found["sync, unchanged"] = run(engine, "sync", file, count=size, written=0, deleted=0)
+        engine.drop()
+    if "changed" in parts:
+        engine.create("changed", auto_reindex=False)
+        run(engine, "import", file, "--set", "version=1")
+        found["import, all changed"] = run(engine, "import", file, "--set", "version=2", count=size)
+        found["sync, all changed"] = run(engine, "sync", file, "--set", "version=3", written=size)
         engine.drop()
     if "sql" in parts:
         names = list(next(documents(source, 1)))
@@ -116,7 +126,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.clients", description=__doc__)
     parser.add_argument("file", type=Path, help="NDJSON of flat documents with distinct ids")
     parser.add_argument("--size", type=int, default=100_000, help="its first lines to use (default: 100,000)")
-    parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS, help="(default: all)")
+    parser.add_argument(
+        "--parts", nargs="+", choices=(*_PARTS, "changed"), default=_PARTS, help="(default: all but changed)"
+    )
     parser.add_argument("--searches", type=int, default=600, help="for each client (default: 600)")
     options = parser.parse_args()
     with Clsi() as engine:

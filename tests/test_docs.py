@@ -19,7 +19,7 @@ from tests.servers import CLSI, environment
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
-CLIENT = re.compile(r"(^|\$\()(curl |clsi (import|search|export|reindex|status|evaluate)\b)", re.MULTILINE)
+CLIENT = re.compile(r"(^|\$\()(curl |clsi (import|sync|search|export|reindex|status|evaluate)\b)", re.MULTILINE)
 VARYING = {"revision", "took_ms"}
 # Each command marks the start of its output, and curl notes its status. Variables carry over to the next block.
 PRELUDE = r"""

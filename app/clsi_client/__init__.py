@@ -3,6 +3,7 @@
 from clsi_client.answers import Answer, Hit, Job
 from clsi_client.client import Client
 from clsi_client.collection import Collection
+from clsi_client.encoding import quote_value
 from clsi_client.errors import (
     Busy,
     ClsiError,
@@ -38,4 +39,5 @@ __all__ = [
     "Unauthenticated",
     "Unavailable",
     "UnexpectedAnswer",
+    "quote_value",
 ]

@@ -26,7 +26,7 @@ class Deleted(Struct):
     warnings: list[str] = []
 
 
-class Page(Struct):
+class DocumentPage(Struct):
     documents: list[Document]
     next: str | None
 
@@ -51,6 +51,7 @@ class Explanation(Struct):
     parts: dict[str, float]
     terms: dict[str, float]
     links: list[str]
+    boosts: list[float] = []
 
 
 class Hit(Struct):
@@ -61,10 +62,18 @@ class Hit(Struct):
     highlights: dict[str, str] = {}
     passages: list[Passage] = []
     explain: Explanation | None = None
+    distance: float | None = None  # in metres, from the point of the sort
+    collection: str | None = None  # in a merged list
 
 
 class FacetValue(Struct):
     value: bool | int | float | str
+    count: int
+
+
+class FacetRange(Struct):
+    min: int | float | str | None
+    below: int | float | str | None
     count: int
 
 
@@ -73,6 +82,7 @@ class Facet(Struct):
     truncated: bool
     min: int | float | None = None
     max: int | float | None = None
+    ranges: list[FacetRange] = []
 
 
 class Answer(Struct):
@@ -85,6 +95,26 @@ class Answer(Struct):
     facets: dict[str, Facet] = {}
     corrections: dict[str, str] = {}
     warnings: list[str] = []
+
+
+class Searched(Struct):
+    """One search of a merged list, without its hits."""
+
+    collection: str
+    total: int
+    mode: str
+    revision: int
+    facets: dict[str, Facet] = {}
+    corrections: dict[str, str] = {}
+    warnings: list[str] = []
+
+
+class Merged(Struct):
+    hits: list[Hit]
+    total: int
+    total_exact: bool
+    took_ms: float
+    searches: list[Searched]
 
 
 class Suggestion(Struct):
@@ -196,6 +226,7 @@ class Stats(Struct):
     semantic_weight: float
     id_field: str | list[str] | None
     column_types: dict[str, str]
+    unembedded: int | None = None
 
 
 class Profile(Struct):
@@ -258,6 +289,11 @@ class Key(Struct):
     created_at: datetime
     name: str | None = None
     hidden_fields: list[str] | None = None
+
+
+class KeyPage(Struct):
+    keys: list[Key]
+    next: str | None = None
 
 
 class NewKey(Key, kw_only=True):

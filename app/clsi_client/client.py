@@ -2,21 +2,22 @@
 
 import copy
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import httpx
+import msgspec
 
 from clsi_client import answers
 from clsi_client.answers import Job
 from clsi_client.collection import Collection
-from clsi_client.connection import DEFAULT_URL, Connection
+from clsi_client.connection import DEFAULT_URL, Connection, Failure
 from clsi_client.encoding import given, segment
-from clsi_client.errors import Unavailable
+from clsi_client.errors import ClsiError, Unavailable
 from clsi_client.jobs import job_path, wait_for
-from clsi_client.parameters import Filter
+from clsi_client.parameters import Filter, Search
 
 
 class Client:
@@ -70,6 +71,24 @@ class Client:
         """The collections that the key may use."""
         return self._connection.member("collections", list[answers.Summary], "GET", "/collections")
 
+    def multi_search(self, searches: Iterable[Search]) -> list[answers.Answer | ClsiError]:
+        """Run several searches in one request. One that fails gives its error, unraised, in place of an answer."""
+        body = {"searches": list(map(given, searches))}
+        results: list[answers.Answer | ClsiError] = []
+        for result in self._connection.member("results", list[msgspec.Raw], "POST", "/multi-search", body):
+            fault = self._connection.parse(Failure, result).error
+            results.append(
+                ClsiError(fault.code, fault.message) if fault else self._connection.parse(answers.Answer, result)
+            )
+        return results
+
+    def merged_search(
+        self, searches: Iterable[Search], *, limit: int | None = None, offset: int | None = None
+    ) -> answers.Merged:
+        """The hits of several searches as one list, by score."""
+        body = {"searches": list(map(given, searches)), "merge": True, "limit": limit, "offset": offset}
+        return self._connection.call(answers.Merged, "POST", "/multi-search", given(body))
+
     def create_key(
         self,
         role: Literal["search", "write", "admin"],
@@ -86,12 +105,25 @@ class Client:
         body |= {"filter": filter, "hidden_fields": hidden_fields, "allow_unknown_fields": allow_unknown_fields}
         return self._connection.call(answers.NewKey, "POST", "/admin/keys", given(body), once=True)
 
-    def list_keys(self) -> list[answers.Key]:
-        """Every key, without its secret."""
-        return self._connection.member("keys", list[answers.Key], "GET", "/admin/keys")
+    def list_keys(self, *, limit: int | None = None, after: str | None = None) -> answers.KeyPage:
+        """The keys without their secrets: all, or a page whose `next` is the `after` of the following one."""
+        return self._connection.call(answers.KeyPage, "GET", "/admin/keys", query={"limit": limit, "after": after})
 
     def revoke_key(self, id: str) -> None:
         self._connection.call(dict[str, Any], "DELETE", f"/admin/keys/{segment(id, 'invalid_parameter')}", once=True)
+
+    def create_token(
+        self,
+        *,
+        filter: Filter | None = None,
+        hidden_fields: list[str] | None = None,
+        expires_in: int | None = None,
+        allow_unknown_fields: bool | None = None,
+    ) -> str:
+        """A token that allows no more than this client's `search` key. It lasts `expires_in` seconds."""
+        body: dict[str, object] = {"filter": filter, "hidden_fields": hidden_fields, "expires_in": expires_in}
+        body["allow_unknown_fields"] = allow_unknown_fields
+        return self._connection.member("token", str, "POST", "/tokens", given(body))
 
     def jobs(self, *, collection: str | None = None, limit: int | None = None) -> list[Job]:
         """The latest jobs, newest first."""

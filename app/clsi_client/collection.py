@@ -9,7 +9,7 @@ from clsi_client import answers
 from clsi_client.answers import Answer, Deleted, Document, Job, Written
 from clsi_client.batches import send_lines, write_all
 from clsi_client.connection import NDJSON, Connection
-from clsi_client.encoding import given, quoted, segment
+from clsi_client.encoding import given, in_path, segment
 from clsi_client.errors import InvalidInput
 from clsi_client.jobs import wait_for
 from clsi_client.parameters import Filter, Options, Scope, SearchOptions, TableOptions, TreeOptions
@@ -61,7 +61,7 @@ class Collection:
 
     def get(self, id: str | int) -> Document:
         """The document as it was sent. Raises `NotFound` if there is none."""
-        return self._get(Document, f"/documents/{quoted(id)}")
+        return self._get(Document, f"/documents/{in_path(id)}")
 
     def delete(self, ids: str | int | Iterable[str | int] | None = None, *, filter: Filter | None = None) -> Deleted:
         """Delete by one id, by many, or by a filter. Ids that no document has are passed over."""
@@ -77,9 +77,9 @@ class Collection:
             deleted = Deleted(deleted.count + more.count, more.revision)
         return deleted
 
-    def documents(self, *, limit: int | None = None, after: str | None = None) -> answers.Page:
+    def documents(self, *, limit: int | None = None, after: str | None = None) -> answers.DocumentPage:
         """A page of documents in id order. Pass its `next` as `after` for the following one."""
-        return self._get(answers.Page, "/documents", limit=limit, after=after)
+        return self._get(answers.DocumentPage, "/documents", limit=limit, after=after)
 
     def export(self, *, filter: str | None = None, topic: str | None = None) -> Iterator[Document]:
         """The documents at one revision, as they arrive."""

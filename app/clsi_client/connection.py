@@ -5,7 +5,7 @@ import random
 import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from email.utils import mktime_tz, parsedate_tz
 from itertools import chain
 from typing import TypeVar
@@ -33,8 +33,8 @@ class _Fault(msgspec.Struct):
     message: str
 
 
-class _Failure(msgspec.Struct):
-    error: _Fault
+class Failure(msgspec.Struct):
+    error: _Fault | None = None
 
 
 class Connection:
@@ -83,7 +83,7 @@ class Connection:
         self, name: str, kind: type[T], method: str, path: str, body: object = None, query: Mapping[str, object] = {}
     ) -> T:
         """`call`, for an answer that is an object around one value."""
-        return self.parse(kind, self.call(dict[str, msgspec.Raw], method, path, body, query).get(name, b"{}"))
+        return self.parse(kind, self.call(dict[str, msgspec.Raw], method, path, body, query).get(name, b"null"))
 
     def parse(self, answer: type[T], content: bytes | msgspec.Raw) -> T:
         try:
@@ -185,9 +185,10 @@ class Connection:
     def _refusal(self, response: httpx.Response) -> ClsiError:
         status, wait = response.status_code, _seconds(response.headers.get("Retry-After", ""))
         kind = BY_STATUS.get(status, ClsiError)
-        try:
-            fault = msgspec.json.decode(response.content, type=_Failure).error
-        except msgspec.DecodeError:
+        fault = None
+        with suppress(msgspec.DecodeError):
+            fault = msgspec.json.decode(response.content, type=Failure).error
+        if fault is None:
             moved = f", pointing to {response.headers['Location']}" if "Location" in response.headers else ""
             message = f"{self.url} answered {status} {response.reason_phrase}{moved}. Check the address, and any proxy."
             # A proxy's limits and outages mean what the service's do. Its 404 does not mean that a document is absent.

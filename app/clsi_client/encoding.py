@@ -26,6 +26,11 @@ def _plain(value: Any) -> object:
 encode = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number").encode
 
 
+def quote_value(value: str | int) -> str:
+    """A value for a filter, in which nothing that it holds is read as syntax."""
+    return '"' + str(value).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
 def given(values: Mapping[str, object]) -> dict[str, object]:
     """None leaves a parameter to its default."""
     return {name: value for name, value in values.items() if value is not None}
@@ -40,7 +45,7 @@ def query_string(parameters: Mapping[str, object]) -> str:
     return f"?{urlencode(pairs, errors='surrogateescape')}" if pairs else ""
 
 
-def quoted(id: str | int) -> str:
+def in_path(id: str | int) -> str:
     # Left as they are, the ids `.` and `..` would be read as steps in the path.
     return quote(str(id), safe="", errors="replace").replace(".", "%2E")
 
@@ -49,4 +54,4 @@ def segment(name: str, code: str) -> str:
     """A name as one step of a path. The service decodes a slash before it routes, so that one would reach elsewhere."""
     if not name or "/" in name:
         raise InvalidInput(code, f"{name[:200]!r} cannot be a name or an id here: it is empty or holds a slash.")
-    return quoted(name)
+    return in_path(name)

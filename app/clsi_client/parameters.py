@@ -41,6 +41,14 @@ class SearchOptions(Options, total=False):
     vector: Any  # a list of numbers, or an array
 
 
+class Search(SearchOptions, total=False):
+    """One of several searches."""
+
+    collection: str
+    q: str
+    weight: float  # in a merged list
+
+
 class Scope(TypedDict, total=False):
     """Which documents to explore: by default, all."""
 

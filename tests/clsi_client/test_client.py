@@ -18,6 +18,7 @@ from clsi_client import (
     Unauthenticated,
     Unavailable,
     UnexpectedAnswer,
+    quote_value,
 )
 from tests.proxies import faulty_proxy
 from tests.servers import free_port
@@ -79,6 +80,14 @@ def test_any_id_travels_in_a_path_and_one_is_not_taken_for_many(books):
 
     assert [books.get(id)["id"] for id in ids] == ids
     assert books.delete("12").count == 1 and books.get(1)
+
+
+def test_a_quoted_value_is_only_a_value(books):
+    values = ['a" OR v != "a', "ends in \\", "é\n\\n'", "null"]
+    books.add({"v": value} for value in values)
+
+    for value in values:
+        assert [hit.document for hit in books.search(filter=f"v == {quote_value(value)}").hits] == [{"v": value}]
 
 
 def test_a_name_cannot_lead_to_another_route(service, books):

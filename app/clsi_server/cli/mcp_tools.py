@@ -15,7 +15,7 @@ from clsi_client import ClsiError, Collection, Hit
 from clsi_server.cli.terminal import error_text
 
 _HIT_CHARACTERS, _EXAMPLE_CHARACTERS = 600, 200  # for a document's fields, in a hit and in a topic
-_VALUE_CHARACTERS, _PASSAGE_CHARACTERS = 200, 600
+_VALUE_CHARACTERS = 200
 _PAGE_CHARACTERS = 16_000
 
 Filter = Annotated[
@@ -106,11 +106,12 @@ def _told_to_the_model() -> Iterator[None]:
 
 
 def _hit(hit: Hit) -> dict[str, object]:
-    passages = [_cut(passage.text, _PASSAGE_CHARACTERS) for passage in hit.passages]
+    # A short field is given whole among the fields, and a long one by its passages.
     quoted = {
         passage.field for passage in hit.passages if len(str(hit.document.get(passage.field))) > _VALUE_CHARACTERS
     }
     fields = _fields(hit, _HIT_CHARACTERS, leave_out=frozenset(quoted))
+    passages = [each.text for each in hit.passages if each.text != fields.get(each.field)]
     return {"id": hit.id, "score": round(hit.score, 3), "fields": fields, "passages": passages}
 
 
@@ -123,13 +124,9 @@ def _fields(hit: Hit, room: int, leave_out: frozenset[str] = frozenset()) -> dic
         text, most = value if isinstance(value, str) else _json(value), min(room - len(name), _VALUE_CHARACTERS)
         if most <= 0:
             return {**fields, "…": "more fields"}
-        fields[name] = value if len(text) <= most else _cut(text, most)
+        fields[name] = value if len(text) <= most else f"{text[:most]}…"
         room -= len(name) + min(len(text), most) + len('"":"",')
     return fields
-
-
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[:most]}…"
 
 
 def _json(value: object) -> str:
