@@ -23,6 +23,7 @@ from clsi_server.cli.pieces import (
 from clsi_server.cli.terminal import Report, counted
 from clsi_server.cli.writing import Writer
 from clsi_server.errors import InvalidInput, ServiceError
+from clsi_server.formats.ids import id_names
 from clsi_server.formats.prose import READERS
 
 _FORMATS = {name: name for name in get_args(Format)} | {
@@ -46,7 +47,7 @@ class Reader:
         self._outcome = writer.outcome
         self._options = options
         self._report = report
-        self._id_field = options.upload.id_field and str(options.upload.id_field)
+        self._id_field = ",".join(id_names(options.upload.id_field)) or None
         self._total_bytes = 1
         self._done_bytes = 0
         self._adopt_collection()
