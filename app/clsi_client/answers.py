@@ -140,6 +140,7 @@ class Topic(Struct):
 class Topics(Explored):
     topics: list[Topic]
     unplaced: int
+    unplaced_id: str | None
 
 
 class Point(Struct):

@@ -12,7 +12,16 @@ from clsi_client.connection import NDJSON, Connection
 from clsi_client.encoding import given, in_path, segment
 from clsi_client.errors import InvalidInput
 from clsi_client.jobs import wait_for
-from clsi_client.parameters import Filter, Options, Scope, SearchOptions, TableOptions, TreeOptions
+from clsi_client.parameters import (
+    DuplicateOptions,
+    Filter,
+    Hits,
+    Options,
+    Scope,
+    SearchOptions,
+    TableOptions,
+    TreeOptions,
+)
 
 T = TypeVar("T")
 
@@ -81,13 +90,13 @@ class Collection:
         """A page of documents in id order. Pass its `next` as `after` for the following one."""
         return self._get(answers.DocumentPage, "/documents", limit=limit, after=after)
 
-    def export(self, *, filter: str | None = None, topic: str | None = None) -> Iterator[Document]:
-        """The documents at one revision, as they arrive."""
-        return self._connection.parse_lines(Document, self.export_lines(filter=filter, topic=topic))
+    def export(self, **search: Unpack[Hits]) -> Iterator[Document]:
+        """The documents at one revision, or the hits of a search, as they arrive."""
+        return self._connection.parse_lines(Document, self.export_lines(**search))
 
-    def export_lines(self, *, filter: str | None = None, topic: str | None = None) -> Iterator[bytes]:
+    def export_lines(self, **search: Unpack[Hits]) -> Iterator[bytes]:
         """The same as NDJSON, in runs of whole lines."""
-        return self._connection.lines(f"{self.path}/export", {"filter": filter, "topic": topic})
+        return self._connection.lines(f"{self.path}/export", search)
 
     def digests(self) -> Iterator[answers.Digest]:
         """Each document's id and a hash of it, at one revision, in no order."""
@@ -147,10 +156,8 @@ class Collection:
     def collocations(self, *, limit: int | None = None, **scope: Unpack[Scope]) -> answers.Collocations:
         return self._get(answers.Collocations, "/terms/collocations", limit=limit, **scope)
 
-    def duplicates(
-        self, *, threshold: float | None = None, limit: int | None = None, **scope: Unpack[Scope]
-    ) -> answers.Duplicates:
-        return self._get(answers.Duplicates, "/duplicates", threshold=threshold, limit=limit, **scope)
+    def duplicates(self, **options: Unpack[DuplicateOptions]) -> answers.Duplicates:
+        return self._get(answers.Duplicates, "/duplicates", **options)
 
     # Managing
 

@@ -6,39 +6,50 @@ from typing import Any, Literal, TypedDict
 Filter = str | Sequence[str | Sequence[str]]
 
 
-class Options(TypedDict, total=False):
-    """What `search` and `similar` share."""
+class Selection(TypedDict, total=False):
+    """What decides a match set, besides the query and the filter."""
 
     mode: Literal["hybrid", "semantic", "keyword"] | None
+    match: Literal["auto", "all", "any"] | None
+    facet_filters: Mapping[str, Any] | None
+    search_fields: list[str] | None
+    distinct: str | None
+    topic: str | None
+    min_score: float | None
+    semantic_weight: float | None
+    exact: bool | None
+
+
+class Options(Selection, total=False):
+    """What `search` and `similar` share."""
+
     limit: int | None
     offset: int | None
-    match: Literal["auto", "all", "any"] | None
     filter: Filter | None
     sort: list[str] | None
     boost: Sequence[Mapping[str, Any]] | None
     facets: list[str] | None
     facet_limit: int | None
-    facet_filters: Mapping[str, Any] | None
     facet_query: Mapping[str, str] | None
     facet_ranges: Mapping[str, Sequence[Any]] | None
     fields: list[str] | None
-    search_fields: list[str] | None
-    distinct: str | None
-    topic: str | None
     highlight: bool | None
     passages: int | None
-    min_score: float | None
-    semantic_weight: float | None
-    exact: bool | None
     explain: bool | None
     min_revision: int | None
 
 
-class SearchOptions(Options, total=False):
+class Reading(TypedDict, total=False):
+    """How a query is read."""
+
     prefix: bool | None
     operators: bool | None
     typos: bool | None
     vector: Any  # a list of numbers, or an array
+
+
+class SearchOptions(Options, Reading):
+    pass
 
 
 class Search(SearchOptions, total=False):
@@ -49,12 +60,14 @@ class Search(SearchOptions, total=False):
     weight: float  # in a merged list
 
 
-class Scope(TypedDict, total=False):
-    """Which documents to explore: by default, all."""
+class Hits(Selection, Reading, total=False):
+    """The hits to explore or export: by default, every document."""
 
     q: str | None
     filter: str | None
-    topic: str | None
+
+
+class Scope(Hits, total=False):
     min_revision: int | None
 
 
@@ -68,6 +81,15 @@ class TreeOptions(Scope, total=False):
     linkage: str | None
     cut: float | None
     label: str | None
+
+
+class DuplicateOptions(Scope, total=False):
+    threshold: float | None
+    limit: int | None
+    offset: int | None
+    id: str | None
+    member_limit: int | None
+    member_offset: int | None
 
 
 class TableOptions(TypedDict, total=False):

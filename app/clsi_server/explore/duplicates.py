@@ -5,20 +5,19 @@ two sets of words. Being close in the latent space would only show a common subj
 """
 
 import math
+from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from clsi.kernels.compiled import inlined, kernel
-from clsi_server.arrays import Floats, Ints, Offsets, frozen, offsets_of
+from clsi_server.arrays import Floats, Ints, Offsets, frozen, offsets_of, take_runs
 from clsi_server.budget import spend
 from clsi_server.explore.tokens import read_tokens
 from clsi_server.index import Snapshot
 
 DOCUMENTS_READ = 250_000
 WORDS_READ = 30_000_000
-IDS_LISTED = 100
 
 # One pass over the words takes this many hashes, which fill a few vector registers.
 _HASHES = 32
@@ -31,27 +30,35 @@ _COMPARISONS = 4
 Hashes = NDArray[np.uint32]
 
 
-class Group(msgspec.Struct):
-    """Each of the `size` documents is at least `similarity` alike to another of them."""
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Numbered from the largest down, and among equals from the most alike."""
 
-    ids: list[str]
-    size: int
-    similarity: float
+    members: Ints  # rows, one group after another
+    offsets: Offsets
+    similarities: Floats  # each document of a group is at least so alike to another of them
+    sampled: bool  # some rows went unread
+
+    def __len__(self) -> int:
+        return len(self.similarities)
+
+    def rows(self, group: int) -> Ints:
+        return self.members[self.offsets[group] : self.offsets[group + 1]]
+
+    def holding(self, row: int) -> list[int]:
+        """The group that the row is in, if any."""
+        return list(self.offsets.searchsorted(np.flatnonzero(self.members == row), "right") - 1)
 
 
-def find_duplicates(snapshot: Snapshot, rows: Ints, threshold: float, limit: int) -> tuple[list[Group], int, bool]:
-    """The `limit` largest groups among the rows, how many groups there are, and whether some rows went unread."""
+def find_duplicates(snapshot: Snapshot, rows: Ints, threshold: float) -> Groups:
     chosen = _within_budget(snapshot, rows)
     tokens = read_tokens(snapshot, chosen, WORDS_READ)
     roots, weakest = _join_alike(frozen(tokens.shared_words()), frozen(tokens.offsets), threshold)
     sizes = np.bincount(roots, minlength=len(roots))
     leaders = np.flatnonzero(sizes > 1)
-    members, starts = chosen[roots.argsort(kind="stable")], offsets_of(sizes)
-    groups = []
-    for leader in leaders[np.lexsort((-weakest[leaders], -sizes[leaders]))][:limit].tolist():
-        ids = map(snapshot.id, members[starts[leader] : starts[leader + 1]][:IDS_LISTED].tolist())
-        groups.append(Group(sorted(ids), int(sizes[leader]), round(float(weakest[leader]), 4)))
-    return groups, len(leaders), len(chosen) < len(rows)
+    leaders = leaders[np.lexsort((-weakest[leaders], -sizes[leaders]))]
+    members, offsets = take_runs(chosen[roots.argsort(kind="stable")], offsets_of(sizes), leaders)
+    return Groups(members, offsets, weakest[leaders], len(chosen) < len(rows))
 
 
 def _within_budget(snapshot: Snapshot, rows: Ints) -> Ints:

@@ -4,9 +4,11 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from clsi_server.explore.duplicates import DOCUMENTS_READ
 from clsi_server.explore.map_layout import MOST_POINTS
 from clsi_server.explore.topic_ids import MOST_TOPICS
 from clsi_server.explore.trees import MOST_LEAVES, Linkage, Metric
+from clsi_server.search.request import SearchInUrl
 from clsi_server.validation import Parameters
 
 _LONGEST_TERM = 200
@@ -16,12 +18,8 @@ class Request(Parameters):
     min_revision: int | None = Field(None, ge=0, lt=2**63, description="Wait until this revision is searchable.")
 
 
-class Scoped(Request):
-    """Which documents to look at: by default, all."""
-
-    q: str = Field("", description="Look only at the hits of this query.")
-    filter: str = Field("", description="Look only at the documents that pass it.")
-    topic: str | None = Field(None, description="Look only at one topic, by its id.")
+class Scoped(SearchInUrl, Request):
+    """Looks at the hits of a search: by default, at every document."""
 
 
 class TopicsRequest(Scoped):
@@ -55,8 +53,8 @@ class DendrogramRequest(Scoped):
         for name, named, kind in ("ids", self.ids, "documents"), ("terms", self.terms, "terms"):
             if named is not None and self.of != kind:
                 raise ValueError(f"{name} needs of={kind}")
-            if named is not None and (self.q or self.filter or self.topic):
-                raise ValueError(f"give either {name}, or q, filter and topic")
+            if named is not None and (self.narrows or self.topic):
+                raise ValueError(f"give either {name}, or a search")
         if self.of == "topics" and self.limit > MOST_TOPICS:
             raise ValueError(f"with of=topics, limit may be at most {MOST_TOPICS}")
         if any(len(term) > _LONGEST_TERM for term in self.terms or ()):
@@ -81,3 +79,7 @@ class CollocationsRequest(Scoped):
 class DuplicatesRequest(Scoped):
     threshold: float = Field(0.8, ge=0.5, le=1, description="The least share of two documents' words that both have.")
     limit: int = Field(100, ge=1, le=10_000, description="How many groups to return.")
+    offset: int = Field(0, ge=0, le=DOCUMENTS_READ, description="How many groups to skip.")
+    id: str | None = Field(None, description="Return only the group that holds this document.")
+    member_limit: int = Field(100, ge=1, le=10_000, description="How many ids to list for each group.")
+    member_offset: int = Field(0, ge=0, le=DOCUMENTS_READ, description="How many of each group's ids to skip.")

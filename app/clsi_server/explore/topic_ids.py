@@ -6,33 +6,38 @@ belongs to a topic, but never what its id means.
 
 import base64
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Self
 
 import msgspec
 from msgspec import Meta
+from pydantic import ValidationError
 
 from clsi_server.errors import Gone, InvalidInput, TooLarge
+from clsi_server.explore.cells import UNPLACED
 from clsi_server.explore.topics import STARTS
 from clsi_server.index import Generation
-from clsi_server.settings import Mode
+from clsi_server.search.request import Search
 
 MOST_TOPICS = 100
 DEEPEST = 8
 LONGEST_ID = 4000
 
 
-class Query(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
-    """A query, with the settings that decide its hits, since those can change without a rebuild."""
-
-    q: str
-    mode: Mode
-    semantic_weight: Annotated[float, Meta(ge=0, le=1)]
-
-
 class Narrowing(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
-    query: Query | None
-    filter: str
+    """A search, as the JSON of those parameters that matter to it."""
+
+    text: str
     in_tail: bool = False  # most matches are newer than the generation, so centres come from the whole topic
+
+    @classmethod
+    def of(cls, search: Search) -> Self:
+        return cls(search.model_dump_json(exclude_defaults=True))
+
+    def search(self) -> Search:
+        try:
+            return Search.model_validate_json(self.text)
+        except ValidationError:
+            raise _invalid("This") from None
 
 
 class Step(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
@@ -41,11 +46,11 @@ class Step(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=T
     narrowing: Narrowing | None
     count: Annotated[int, Meta(ge=1, le=MOST_TOPICS)]
     seed: Annotated[int, Meta(ge=0, lt=STARTS)]
-    cell: Annotated[int, Meta(ge=0, lt=MOST_TOPICS)]
+    cell: Annotated[int, Meta(ge=UNPLACED, lt=MOST_TOPICS)]
 
 
-_Id = tuple[str, Annotated[list[Step], Meta(min_length=1, max_length=DEEPEST)]]
-_decode = msgspec.msgpack.Decoder(_Id).decode
+_decode_id = msgspec.msgpack.Decoder(tuple[str, msgspec.Raw]).decode
+_decode_steps = msgspec.msgpack.Decoder(Annotated[list[Step], Meta(min_length=1, max_length=DEEPEST)]).decode
 
 
 def write_id(generation: Generation, steps: Sequence[Step]) -> str:
@@ -55,7 +60,7 @@ def write_id(generation: Generation, steps: Sequence[Step]) -> str:
         )
     id = base64.urlsafe_b64encode(msgspec.msgpack.encode([_tag(generation), steps])).rstrip(b"=").decode()
     if len(id) > LONGEST_ID:
-        raise TooLarge("topic_too_long", "A topic's id holds its q and filter. Shorten them to 2,500 bytes in all.")
+        raise TooLarge("topic_too_long", "A topic's id holds its search. Shorten q and the filters to 2,500 bytes.")
     return id
 
 
@@ -63,14 +68,16 @@ def read_id(generation: Generation, id: str) -> list[Step]:
     try:
         if len(id) > LONGEST_ID:
             raise ValueError(id)
-        tag, steps = _decode(base64.urlsafe_b64decode(id + "=="))
+        tag, steps = _decode_id(base64.urlsafe_b64decode(id + "=="))
+        if tag == _tag(generation):
+            return list(_decode_steps(steps))
     except (ValueError, msgspec.DecodeError):
-        raise InvalidInput("invalid_topic", f"{id[:80]!r} is not a topic's id. Pass one that /topics gave.") from None
-    if tag != _tag(generation):
-        raise Gone(
-            "topic_expired", "This topic is from before the last rebuild, or another collection. Ask /topics again."
-        )
-    return list(steps)
+        raise _invalid(repr(id[:80])) from None
+    raise Gone("topic_expired", "This topic is from before the last rebuild, or another collection. Ask /topics again.")
+
+
+def _invalid(what: str) -> InvalidInput:
+    return InvalidInput("invalid_topic", f"{what} is not a topic's id. Pass one that /topics gave.")
 
 
 def _tag(generation: Generation) -> str:

@@ -20,7 +20,7 @@ def warm_up() -> None:
     )
     snapshot = Snapshot.of(generation, 0)
     related_terms(snapshot, "warm", 1)
-    find_duplicates(snapshot, listed(snapshot, snapshot.live), 0.8, 1)
+    find_duplicates(snapshot, listed(snapshot, snapshot.live), 0.8)
     lay_out(np.eye(2, dtype=np.float32))
     _warm_cells()
 

@@ -21,7 +21,7 @@ from clsi_server.search.ranking.boosts import boosted, factors_of
 from clsi_server.search.ranking.match_set import Matches, Plan, find_matches
 from clsi_server.search.ranking.pages import find_sections, holds_sections
 from clsi_server.search.ranking.pins import pinned
-from clsi_server.search.request import Options, SearchRequest, SimilarRequest
+from clsi_server.search.request import Options, Search, SearchRequest, SimilarRequest
 from clsi_server.search.rerank.constants import RECIPE, automatic_weight
 from clsi_server.search.results.distances import add_distances
 from clsi_server.search.results.distinct import distinct_rows
@@ -41,10 +41,13 @@ def search(
     *,
     visible: Mask | None = None,
     within: Mask | None = None,
+    kept: Mask | None = None,
 ) -> Answer:
-    """`visible` is all that the caller may know of; `within` narrows like a filter."""
+    """`visible` is all that the caller may know of. `within` narrows like a filter, and `kept` narrows the matches."""
     started = perf_counter()
     snapshot, scope, plan = _plan(snapshot, request, settings, visible, within)
+    if kept is not None:
+        plan.kept, plan.depth = kept, None
     return _answer(_read(snapshot, request, plan, scope, visible), plan, request, visible, started)
 
 
@@ -74,16 +77,23 @@ def similar(
 
 def matching(
     snapshot: Snapshot,
-    request: SearchRequest,
+    search: Search,
     settings: Settings,
     *,
     visible: Mask | None = None,
     within: Mask | None = None,
+    kept: Mask | None = None,
 ) -> Matches:
-    """The whole match set of a search, with its scores."""
+    """Every hit of a search with no sort, with its score."""
+    request = SearchRequest.model_construct(**{name: getattr(search, name) for name in Search.model_fields})
     snapshot, scope, plan = _plan(snapshot, request, settings, visible, within)
-    plan.depth = None
-    return _matches(_read(snapshot, request, plan, scope, visible), plan, request)
+    plan.kept, plan.depth = kept, None
+    query = _read(snapshot, request, plan, scope, visible)
+    matches = _matches(query, plan, request)
+    narrowing = Narrowing(snapshot, matches.rows, request.facet_filters) if request.facet_filters else None
+    matches = _hits(snapshot, matches, narrowing, request.distinct, [])
+    matches.warnings = warnings_of(snapshot, request, visible, [*plan.warnings, *query.warnings], matches.total) or ()
+    return matches
 
 
 def leading_rows(snapshot: Snapshot, request: SearchRequest, settings: Settings) -> Ints:
@@ -157,7 +167,23 @@ def _matches(query: Query, plan: Plan, request: Options) -> Matches:
         if query.named >= 0 and plan.mode != "semantic":  # it still comes first, if it did
             scores[matches.scores == 1] = 1
         matches.scores = scores
-    return pinned(query.terms.snapshot, matches, plan.pin, query.scope) if plan.pin else matches
+    if plan.pin:
+        matches = pinned(query.terms.snapshot, matches, plan.pin, query.scope)
+    if plan.kept is not None:
+        spend(10 * len(matches.rows))
+        matches = _keep(matches, np.flatnonzero(plan.kept[matches.rows]))
+    return matches
+
+
+def _hits(
+    snapshot: Snapshot, matches: Matches, narrowing: Narrowing | None, distinct: str | None, sort: list[str]
+) -> Matches:
+    """The matches that `facet_filters` and `distinct` leave."""
+    if narrowing:
+        matches = _keep(matches, narrowing.without(None)[0])
+    if distinct:
+        matches = _keep(matches, distinct_rows(snapshot, matches.rows, matches.scores, distinct, sort))
+    return matches
 
 
 def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, started: float) -> Answer:
@@ -167,10 +193,7 @@ def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, st
     spend(10 * len(matches.rows) + 200 * (request.offset + request.limit) * len(snapshot.segments))
     narrowing = Narrowing(snapshot, matches.rows, request.facet_filters) if request.facet_filters else None
     facets = count_facets(snapshot, matches.rows, request, narrowing) if request.faceted else None
-    if narrowing:
-        matches = _keep(matches, narrowing.without(None)[0])
-    if request.distinct:
-        matches = _keep(matches, distinct_rows(snapshot, matches.rows, matches.scores, request.distinct, sort))
+    matches = _hits(snapshot, matches, narrowing, request.distinct, sort)
     rows, scores, end = matches.rows, matches.scores, request.offset + request.limit
     page: NDArray[np.integer]
     if request.sort:

@@ -13,12 +13,11 @@ from clsi_server.budget import spend
 from clsi_server.formats.ids import with_id
 from clsi_server.grouping import grouped
 from clsi_server.search.filter.confinement import Confinement, confined
-from clsi_server.search.filter.evaluate import passing_with_warnings
-from clsi_server.search.filter.parser import Filter
+from clsi_server.search.request import Search
 from clsi_server.service import names
 from clsi_server.service.live.process import Service
 from clsi_server.service.live.state import State
-from clsi_server.service.scopes import in_topic
+from clsi_server.service.scopes import hits_of
 from clsi_server.settings import Settings
 from clsi_server.store import collections
 from clsi_server.store.documents import changed, in_id_order
@@ -60,11 +59,10 @@ def page(state: State, limit: int, after: str | None = None) -> Page:
     return Page(documents, None)
 
 
-def export(state: State, filter: Filter | None = None, topic: str | None = None) -> Export:
-    """A bad filter or topic raises here, not at the first chunk."""
-    (chosen, warnings), within = passing_with_warnings(state.snapshot, filter or ""), in_topic(state, topic)
-    rows = state.snapshot.in_id_order(chosen if within is None else chosen & within)
-    return Export(_chunks(_body_with_id(state, row) for row in rows), warnings)
+def export(state: State, search: Search | None = None) -> Export:
+    """A bad search raises here, not at the first chunk."""
+    chosen, warnings = hits_of(state, search) if search else (state.snapshot.live, [])
+    return Export(_chunks(_body_with_id(state, row) for row in state.snapshot.in_id_order(chosen)), list(warnings))
 
 
 def export_all(service: Service, name: str) -> Export:

@@ -7,10 +7,11 @@ import numpy as np
 from msgspec import Meta
 
 from clsi_server.arrays import Floats, Ints
-from clsi_server.budget import add_to_answer
+from clsi_server.budget import add_to_answer, spend
 from clsi_server.errors import InvalidInput
+from clsi_server.explore.cells import UNPLACED
 from clsi_server.explore.collocations import Collocation, list_collocations
-from clsi_server.explore.duplicates import Group, find_duplicates
+from clsi_server.explore.duplicates import find_duplicates
 from clsi_server.explore.labels import labels_of
 from clsi_server.explore.map_layout import lay_out
 from clsi_server.explore.related import RelatedTerms, direction_of, related_terms
@@ -58,10 +59,11 @@ class Topic(msgspec.Struct):
 
 
 class Topics(Explored):
-    """`unplaced` documents have no term of the latent space, and so no topic."""
+    """`unplaced` documents have no term of the latent space, and so no topic. `unplaced_id` lists them as if one."""
 
     topics: list[Topic]
     unplaced: int
+    unplaced_id: str | None
 
 
 class Point(msgspec.Struct):
@@ -87,6 +89,14 @@ class Collocations(Explored):
     collocations: list[Collocation]
 
 
+class Group(msgspec.Struct):
+    """Each of the `size` documents is at least `similarity` alike to another of them. `ids` is a page of them."""
+
+    ids: list[str]
+    size: int
+    similarity: float
+
+
 class Duplicates(Explored):
     groups: list[Group]
     total_groups: int
@@ -94,15 +104,16 @@ class Duplicates(Explored):
 
 def topics(state: State, request: TopicsRequest) -> Topics:
     scope = scope_of(state, request)
-    _, found = _find_topics(scope, request.count, request.examples)
+    division, found = _find_topics(scope, request.count, request.examples)
     shown = [_shown(state.snapshot, id, topic, request.fields) for id, topic in found.items()]
-    unplaced = max(len(scope.rows) - sum(topic.size for topic in shown), 0)
+    unplaced = int(np.count_nonzero(division.in_cell(state.snapshot, scope.members, UNPLACED)))
     return Topics(
         len(scope.rows),
         len(scope.rows) > COUNTED,
         state.snapshot.revision,
         shown,
         unplaced,
+        _id_of(scope, division, request.count, UNPLACED) if unplaced else None,
         warnings=_warnings_of(scope),
     )
 
@@ -142,9 +153,19 @@ def collocations(state: State, request: CollocationsRequest) -> Collocations:
 
 
 def duplicates(state: State, request: DuplicatesRequest) -> Duplicates:
-    scope = scope_of(state, request)
-    groups, count, sampled = find_duplicates(state.snapshot, scope.rows, request.threshold, request.limit)
-    return Duplicates(len(scope.rows), sampled, state.snapshot.revision, groups, count, warnings=_warnings_of(scope))
+    snapshot, scope = state.snapshot, scope_of(state, request)
+    found = find_duplicates(snapshot, scope.rows, request.threshold)
+    chosen = range(len(found)) if request.id is None else found.holding(snapshot.require_row(request.id))
+    groups = []
+    for number in chosen[request.offset : request.offset + request.limit]:
+        spend()
+        rows, end = np.sort(found.rows(number)), request.member_offset + request.member_limit
+        page = rows[snapshot.best(rows, np.ones(len(rows), np.float32), end)][request.member_offset :]
+        similarity = float(found.similarities[number])
+        shown = min(round(similarity, 4), 0.9999) if similarity < 1 else 1.0
+        groups.append(Group(list(map(snapshot.id, page.tolist())), len(rows), shown))
+    warnings = _warnings_of(scope)
+    return Duplicates(len(scope.rows), found.sampled, snapshot.revision, groups, len(found), warnings=warnings)
 
 
 def _find_topics(scope: Scope, count: int, examples: int) -> tuple[Division, dict[str, TopicSummary]]:
@@ -153,9 +174,13 @@ def _find_topics(scope: Scope, count: int, examples: int) -> tuple[Division, dic
     division = scope.division(count)
     division.place(snapshot, scope.members)
     return division, {
-        write_id(snapshot.generation, [*scope.steps, Step(scope.narrowing, count, division.seed, topic.cell)]): topic
+        _id_of(scope, division, count, topic.cell): topic
         for topic in summarise_topics(snapshot, division, scope.rows, examples)
     }
+
+
+def _id_of(scope: Scope, division: Division, count: int, cell: int) -> str:
+    return write_id(scope.state.snapshot.generation, [*scope.steps, Step(scope.narrowing, count, division.seed, cell)])
 
 
 def _shown(snapshot: Snapshot, id: str, topic: TopicSummary, fields: list[str] | None) -> Topic:
@@ -208,7 +233,7 @@ def _document_leaves(scope: Scope, request: DendrogramRequest) -> tuple[list[Lea
     if request.ids is not None:
         chosen = np.array([_row_with_vector(snapshot, id) for id in dict.fromkeys(request.ids)], np.int32)
     elif scope.hits is not None:
-        chosen = scope.hits[0][snapshot.best(*scope.hits, request.limit)]
+        chosen = scope.hits.rows[snapshot.best(scope.hits.rows, scope.hits.scores, request.limit)]
     else:
         chosen = sample(scope.rows, request.limit)
     placed, vectors = with_vectors(snapshot, chosen)

@@ -8,7 +8,7 @@ from clsi_server.search.filter.confinement import Confinement, confined
 from clsi_server.search.query import suggestions
 from clsi_server.search.request import SearchRequest, SimilarRequest, SuggestRequest
 from clsi_server.service.live.state import State
-from clsi_server.service.scopes import in_topic
+from clsi_server.service.scopes import bounds_of, in_topic
 
 
 class Suggestions(msgspec.Struct):
@@ -17,8 +17,8 @@ class Suggestions(msgspec.Struct):
 
 def search(state: State, request: SearchRequest, confine: Confinement = ()) -> Answer:
     snapshot, visible = confined(state.snapshot, state.settings, confine)
-    within = in_topic(state, request.topic, confine)
-    return pipeline.search(snapshot, request, state.settings, visible=visible, within=within)
+    within, kept = bounds_of(state, request, confine)
+    return pipeline.search(snapshot, request, state.settings, visible=visible, within=within, kept=kept)
 
 
 def similar(state: State, request: SimilarRequest, confine: Confinement = ()) -> Answer:

@@ -1,4 +1,4 @@
-"""The documents that a request's `q`, `filter` and `topic` pick out. This is where searching and exploring meet."""
+"""The documents that a search and a topic pick out. This is where searching and exploring meet."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -6,22 +6,33 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
-from clsi_server.arrays import Floats, Ints, Mask
+from clsi_server.arrays import Ints, Mask
+from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput
 from clsi_server.explore.divisions import keep_division, kept_division
-from clsi_server.explore.request import Scoped
 from clsi_server.explore.sampling import listed
-from clsi_server.explore.topic_ids import Narrowing, Query, Step, read_id
+from clsi_server.explore.topic_ids import Narrowing, Step, read_id
 from clsi_server.explore.topics import Division, divide
 from clsi_server.index import Snapshot
 from clsi_server.index.hiding import View
 from clsi_server.lazy import lazy
-from clsi_server.search import matching, semantic_weight
+from clsi_server.search import matching
 from clsi_server.search.filter.confinement import Confinement, confined
-from clsi_server.search.filter.evaluate import filter_warnings, passing
-from clsi_server.search.filter.parser import parse
-from clsi_server.search.request import SearchRequest
+from clsi_server.search.ranking.match_set import Matches
+from clsi_server.search.request import Search
 from clsi_server.service.live.state import State
+from clsi_server.settings import Settings
+
+# These narrow a match set that the other parameters have decided.
+_AFTER_MATCHING = {"facet_filters", "distinct"}
+# With no query, the other parameters change nothing.
+_WITHOUT_QUERY = {"filter", *_AFTER_MATCHING}
+_DECIDING = Search.model_fields.keys() - _AFTER_MATCHING - {"topic"}
+_PLAIN = Settings()
+
+
+# How a topic limits a search: the pipeline's `within` and `kept`.
+Bounds = tuple[Mask, Mask | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +43,9 @@ class Scope:
     confine: Confinement = ()
     steps: tuple[Step, ...] = ()  # that lead to the topic that it lies in
     narrowing: Narrowing | None = None  # within that topic
-    hits: tuple[Ints, Floats] | None = None  # the rows and scores of the last query
-    warnings: Sequence[str] = ()  # about the request's filter
+    origin: tuple[Search, Mask] | None = None  # the last search that narrowed it, and the rows that it ran among
+    hits: Matches | None = None  # of that search, if it has a query and no topic was chosen since
+    warnings: Sequence[str] = ()  # about that search
 
     @lazy
     def rows(self) -> Ints:
@@ -43,6 +55,14 @@ class Scope:
     def teachers(self) -> Mask:
         """Of the generation: the documents that the members' topics are learnt from, since deleted or not."""
         return self.find_teachers()
+
+    def bounds(self, search: Search) -> Bounds:
+        """What matches depends on the documents searched. So the search that a topic came from is run as it was then,
+        and finds the whole topic.
+        """
+        if self.origin and all(getattr(search, name) == getattr(self.origin[0], name) for name in _DECIDING):
+            return self.origin[1], self.members
+        return self.members, None
 
     def division(self, count: int, seed: int | None = None) -> Division:
         """Into `count` topics, from the start that a seed names, or the best of several."""
@@ -58,13 +78,13 @@ class Scope:
         return msgspec.msgpack.encode([self.steps, self.narrowing, count, seed, self.confine if narrowed else None])
 
 
-def scope_of(state: State, request: Scoped) -> Scope:
-    scope, settings = _topic(state, request.topic, ()), state.settings
-    if not (request.q.strip() or request.filter.strip()):
+def scope_of(state: State, request: Search) -> Scope:
+    scope, search = _topic(state, request.topic, ()), _settled(request, state.settings)
+    if scope.origin and scope.origin[0] == search:
+        return replace(scope, hits=_matching(scope, search, state.settings) if search.has_query else None)
+    if not (search.narrows or state.settings.pin_for("")):
         return scope
-    scope = replace(scope, warnings=filter_warnings(state.snapshot, parse(request.filter)))
-    query = Query(request.q, settings.mode, semantic_weight(state.snapshot, settings)) if request.q.strip() else None
-    narrowing = Narrowing(query, request.filter)
+    narrowing = Narrowing.of(search)
     narrowed = _narrowed(scope, narrowing)
     if 2 * np.count_nonzero(narrowed.teachers) < min(
         np.count_nonzero(narrowed.members), np.count_nonzero(scope.teachers)
@@ -74,18 +94,41 @@ def scope_of(state: State, request: Scoped) -> Scope:
     return narrowed
 
 
+def hits_of(state: State, request: Search) -> tuple[Mask, Sequence[str]]:
+    """The documents that a search finds, and its warnings. A pin for the empty query keeps none out of an export."""
+    settings = state.settings if request.has_query else state.settings.model_copy(update={"pins": []})
+    matches = _matching(_topic(state, request.topic, ()), _settled(request, settings), settings)
+    return _mask(matches, state.snapshot), matches.warnings
+
+
 def in_topic(state: State, topic: str | None, confine: Confinement = ()) -> Mask | None:
     """The live documents of the topic with this id, if there is one."""
-    if not topic:
-        return None
-    view, _ = confined(state.snapshot, state.settings, confine)
-    if isinstance(view, View) and view.lacks_vectors:
-        raise InvalidInput("invalid_topic", "Topics are learnt from vectors, which this key may not use. Omit `topic`.")
-    return _topic(state, topic, confine).members
+    return _topic(state, topic, confine).members if topic else None
+
+
+def bounds_of(state: State, request: Search, confine: Confinement) -> Bounds | tuple[None, None]:
+    if not request.topic:
+        return None, None
+    scope = _topic(state, request.topic, confine)
+    return scope.bounds(_settled(request, state.settings)) if scope.origin else (scope.members, None)
+
+
+def _settled(request: Search, settings: Settings) -> Search:
+    """The parameters that matter, and the settings that they default to, since those can change without a rebuild."""
+    if not request.has_query:
+        return Search(**{name: getattr(request, name) or None for name in _WITHOUT_QUERY})
+    given = {name: getattr(request, name) for name in Search.model_fields if name != "topic"}
+    given |= {name: given[name] or None for name in (*_WITHOUT_QUERY, "search_fields", "min_score")}
+    if request.semantic_weight is None and settings.semantic_weight != "auto":
+        given["semantic_weight"] = settings.semantic_weight
+    return Search(**given | {"mode": request.mode or settings.mode})
 
 
 def _topic(state: State, topic: str | None, confine: Confinement) -> Scope:
     snapshot = state.snapshot
+    view, _ = confined(snapshot, state.settings, confine)
+    if isinstance(view, View) and view.lacks_vectors:
+        raise InvalidInput("invalid_topic", "Topics are learnt from vectors, which this key may not use. Omit `topic`.")
     scope = Scope(state, snapshot.live, lambda: Snapshot.of(snapshot.generation, 0).live, confine)
     for step in read_id(snapshot.generation, topic) if topic else ():
         if step.narrowing is not None:
@@ -96,28 +139,38 @@ def _topic(state: State, topic: str | None, confine: Confinement) -> Scope:
 
 def _narrowed(scope: Scope, narrowing: Narrowing) -> Scope:
     """Anyone can write an id. So what a confined key's narrowing finds must not depend on documents hidden from it."""
-    state, confine = scope.state, scope.confine
-    members, hits = _matching(state, state.snapshot, scope.members, narrowing, confine)
+    search = narrowing.search()
+    matches = _matching(scope, search, scope.state.settings)
+    among, _ = scope.bounds(search)
 
     def find_teachers() -> Mask:
-        taught = Narrowing(None, "") if narrowing.in_tail else narrowing
-        return _matching(state, Snapshot.of(state.snapshot.generation, 0), scope.teachers, taught, confine)[0]
+        state, taught = scope.state, Search() if narrowing.in_tail else search
+        snapshot, visible = confined(Snapshot.of(state.snapshot.generation, 0), state.settings, scope.confine)
+        # With no pins or boosts, which could change while the id lasts.
+        return _mask(matching(snapshot, taught, _PLAIN, visible=visible, within=scope.teachers), snapshot)
 
-    return replace(scope, members=members, find_teachers=find_teachers, narrowing=narrowing, hits=hits)
+    return replace(
+        scope,
+        members=_mask(matches, scope.state.snapshot),
+        find_teachers=find_teachers,
+        narrowing=narrowing,
+        origin=(search, among),
+        hits=matches if search.has_query else None,
+        warnings=matches.warnings,
+    )
 
 
-def _matching(
-    state: State, snapshot: Snapshot, among: Mask, narrowing: Narrowing, confine: Confinement
-) -> tuple[Mask, tuple[Ints, Floats] | None]:
-    snapshot, visible = confined(snapshot, state.settings, confine)
-    among = among & passing(snapshot, narrowing.filter, visible)
-    if narrowing.query is None:
-        return among, None
-    request = SearchRequest(**msgspec.structs.asdict(narrowing.query))
-    matches = matching(snapshot, request, state.settings, visible=visible, within=among)
+def _matching(scope: Scope, search: Search, settings: Settings) -> Matches:
+    snapshot, visible = confined(scope.state.snapshot, settings, scope.confine)
+    within, kept = scope.bounds(search)
+    return matching(snapshot, search, settings, visible=visible, within=within, kept=kept)
+
+
+def _mask(matches: Matches, snapshot: Snapshot) -> Mask:
+    spend(snapshot.size // 4 + 5 * len(matches.rows))
     matched = np.zeros(snapshot.size, np.bool_)
     matched[matches.rows] = True
-    return matched, (matches.rows, matches.scores)
+    return matched
 
 
 def _in_cell(scope: Scope, step: Step) -> Scope:
@@ -127,4 +180,4 @@ def _in_cell(scope: Scope, step: Step) -> Scope:
         return division.in_cell(snapshot, scope.teachers, step.cell)
 
     members = division.in_cell(snapshot, scope.members, step.cell)
-    return Scope(scope.state, members, find_teachers, scope.confine, (*scope.steps, step))
+    return Scope(scope.state, members, find_teachers, scope.confine, (*scope.steps, step), origin=scope.origin)

@@ -111,7 +111,7 @@ export class Collection<T = Fields> {
   /** Every document in id order, read `limit` at a time. */
   documents(options?: CallOptions & { limit?: number; after?: string }): AsyncGenerator<T, void>;
   /** The answer's body is a stream of NDJSON. */
-  export(options?: CallOptions & { filter?: string; topic?: string }): Promise<Response>;
+  export(options?: Search & CallOptions): Promise<Response>;
   stats(options?: CallOptions): Promise<Stats>;
   fields(options?: CallOptions): Promise<{ fields: Profile[]; examined: number; sampled: boolean; title: string | null }>;
   settings(options?: CallOptions): Promise<Settings>;
@@ -126,14 +126,22 @@ export class Collection<T = Fields> {
   drop(options?: CallOptions): Promise<{ dropped: string }>;
   topics(
     options?: Scope & { count?: number; examples?: number; fields?: string[] },
-  ): Promise<Explored & { topics: Topic<T>[]; unplaced: number }>;
+  ): Promise<Explored & { topics: Topic<T>[]; unplaced: number; unplaced_id: string | null }>;
   map(
     options?: Scope & { count?: number; limit?: number; label?: string },
   ): Promise<Explored & { points: (Leaf & { x: number; y: number; topic: number })[]; topics: Topic<T>[] }>;
   dendrogram(options?: DendrogramOptions): Promise<Dendrogram>;
   dendrogramSvg(options?: DendrogramOptions): Promise<string>;
   duplicates(
-    options?: Scope & { threshold?: number; limit?: number },
+    options?: Scope & {
+      threshold?: number;
+      limit?: number;
+      offset?: number;
+      /** Only the group that holds this document. */
+      id?: string;
+      member_limit?: number;
+      member_offset?: number;
+    },
   ): Promise<Explored & { groups: { ids: string[]; size: number; similarity: number }[]; total_groups: number }>;
   relatedTerms(
     term: string,
@@ -380,10 +388,15 @@ export interface Key {
 
 // Exploring
 
-export interface Scope extends CallOptions {
+/** All that decides which documents a search finds. */
+export interface Search
+  extends Pick<SearchParameters, "prefix" | "operators" | "typos" | "vector" | "mode" | "match" | "search_fields">,
+    Pick<SearchParameters, "facet_filters" | "distinct" | "topic" | "min_score" | "semantic_weight" | "exact"> {
   q?: string;
   filter?: string;
-  topic?: string;
+}
+
+export interface Scope extends Search, CallOptions {
   min_revision?: number;
 }
 

@@ -67,6 +67,28 @@ def test_a_crowd_of_copies_is_one_group_with_a_bounded_list():
     assert (group.size, len(group.ids), group.similarity) == (5000, 100, 1)
 
 
+def test_pages_reach_every_group_and_every_member():
+    sizes = {f"g{group:02}": 2 + group % 5 for group in range(30)}
+    documents = [(f"{name}-{n}", {"text": f"a{name} b{name}"}) for name, size in sizes.items() for n in range(size)]
+    snapshot = snapshot_of(dict(documents[::2]), dict(documents[1::2]))
+
+    pages = [duplicates(snapshot, limit=7, offset=offset, member_limit=1) for offset in range(0, 42, 7)]
+
+    groups = [group for page in pages for group in page.groups]
+    assert {group.ids[0]: group.size for group in groups} == {f"{name}-0": size for name, size in sizes.items()}
+    assert (len(groups), pages[-1].groups, pages[-1].total_groups) == (30, [], 30)
+    parts = [duplicates(snapshot, id="g04-3", member_limit=4, member_offset=at).groups for at in (0, 4)]
+    assert [id for (group,) in parts for id in group.ids] == [f"g04-{n}" for n in range(6)]
+
+
+def test_only_the_same_words_have_a_similarity_of_one():
+    text = " ".join(f"w{number}" for number in range(30_000))
+
+    (group,) = duplicates(snapshot_of({"a": {"text": text}, "b": {"text": f"{text} more"}})).groups
+
+    assert group.similarity == 0.9999
+
+
 @pytest.mark.parametrize(("bound", "value"), [("DOCUMENTS_READ", 4), ("WORDS_READ", 12)])
 def test_past_a_bound_part_is_read_and_the_answer_says_so(monkeypatch, bound, value):
     monkeypatch.setattr(f"clsi_server.explore.duplicates.{bound}", value)

@@ -211,6 +211,15 @@ def test_bad_topics_are_refused_with_a_way_out(subjects):
     assert "8 levels" in refused(subjects.get("/topics", params={"topic": topic}), 400, "invalid_topic")
 
 
+def test_an_id_with_a_bad_search_is_refused(subjects):
+    id = topics(subjects, q="bread")[0]["id"]
+    mark, (step,) = msgspec.msgpack.decode(base64.urlsafe_b64decode(id + "=="))
+
+    for text in "{", '{"limit": 5}', '{"mode": "other"}':
+        id = base64.urlsafe_b64encode(msgspec.msgpack.encode([mark, [[[text], *step[1:]]]])).decode()
+        refused(subjects.get("/search", params={"topic": id}), 400, "invalid_topic")
+
+
 def test_sizes_are_estimated_past_the_bound(monkeypatch):
     for module in "clsi_server.explore.topics", "clsi_server.service.exploring":
         monkeypatch.setattr(f"{module}.COUNTED", 60)
@@ -253,6 +262,7 @@ def test_every_route_answers_for_no_documents_for_one_and_for_wordless_ones(clie
     reindex(client)
     assert sizes() == [0] * 9
     assert ok(client.get("/topics"))["unplaced"] == 2
+    assert found(client, topic=ok(client.get("/topics", params={"filter": "n = 2"}))["unplaced_id"]) == ["b"]
 
     ok(client.post("/documents/delete", json={"ids": ["a", "b"]}))
     add_texts(client, only="Bread rises")

@@ -17,6 +17,7 @@ from clsi_server.formats.json_text import long_id_list
 from clsi_server.formats.options import DateOrder, DecimalMark, UploadOptions
 from clsi_server.formats.upload import MEDIA_TYPES
 from clsi_server.search.filter.parser import Filter
+from clsi_server.search.request import SearchInUrl
 from clsi_server.service import documents, writes
 from clsi_server.service.documents import Page
 from clsi_server.service.writes import Deleted, Written
@@ -71,11 +72,6 @@ class PageQuery(Parameters):
     after: str | None = Field(None, description="The `next` of the previous page.")
 
 
-class ExportQuery(Parameters):
-    filter: str | None = Field(None, description="Export only the documents that pass it.")
-    topic: str | None = Field(None, description="Export only one topic, by its id.")
-
-
 @router.post("/documents", dependencies=[requires("write")], response_model=Written, openapi_extra=_UPLOAD)
 async def add_documents(call: CurrentCall, query: InQuery[UploadQuery]) -> Response:
     """Add or replace documents, all or none. They are durable and searchable once this has answered."""
@@ -116,10 +112,10 @@ async def delete_document(call: CurrentCall, id: str) -> Response:
 
 
 @router.get("/export", dependencies=[requires("write")], response_class=StreamingResponse, responses=_LINES)
-async def export(call: CurrentCall, query: InQuery[ExportQuery]) -> Response:
-    """The documents at one revision, one a line, in id order."""
-    if query.filter or query.topic:
-        chunks, warnings = await call.run("slow", documents.export, await call.state(), query.filter, query.topic)
+async def export(call: CurrentCall, query: InQuery[SearchInUrl]) -> Response:
+    """The documents at one revision, or the hits of a search, one a line, in id order."""
+    if query.narrows or query.topic:
+        chunks, warnings = await call.run("slow", documents.export, await call.state(), query)
     else:
         chunks, warnings = await call.run("slow", documents.export_all, call.service, call.name)
     # NDJSON has no place for warnings. Escaped, one warning stays within what proxies allow a header.

@@ -7,18 +7,17 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
-from pydantic import AfterValidator, Field, TypeAdapter, WithJsonSchema
+from pydantic import AfterValidator, Field, TypeAdapter
 
 from clsi_server.api.fast_path import run_search
 from clsi_server.api.routing import CollectionRoute, CurrentCall, InQuery, requires
 from clsi_server.search.answer import Answer
-from clsi_server.search.facet_request import FacetFilters, FacetQuery, FacetRanges
-from clsi_server.search.request import Options, SearchRequest, SimilarRequest, SuggestRequest
+from clsi_server.search.facet_request import FacetQuery, FacetRanges
+from clsi_server.search.request import AS_JSON, Options, SearchRequest, SelectionInUrl, SimilarRequest, SuggestRequest
 from clsi_server.service import queries
 
 router = APIRouter(route_class=CollectionRoute, dependencies=[requires("confined")])
 
-_AS_JSON = WithJsonSchema({"type": "string", "contentMediaType": "application/json"})
 _read_boosts: Callable[[Any], Any] = TypeAdapter(Options.model_fields["boost"].annotation).validate_python
 
 
@@ -26,15 +25,11 @@ def _same_as(name: str) -> Any:
     return Field(None, description=Options.model_fields[name].description)
 
 
-class _InUrl(Options):
-    """A URL cannot hold the array form of a filter, and holds an object as JSON."""
-
-    filter: str | None = _same_as("filter")
-    facet_filters: Annotated[FacetFilters | None, _AS_JSON] = _same_as("facet_filters")
-    facet_query: Annotated[FacetQuery | None, _AS_JSON] = _same_as("facet_query")
-    facet_ranges: Annotated[FacetRanges | None, _AS_JSON] = _same_as("facet_ranges")
+class _InUrl(SelectionInUrl, Options):
+    facet_query: Annotated[FacetQuery | None, AS_JSON] = _same_as("facet_query")
+    facet_ranges: Annotated[FacetRanges | None, AS_JSON] = _same_as("facet_ranges")
     # FastAPI would gather a parameter that is declared as a list from repeats of its name.
-    boost: Annotated[Any, AfterValidator(_read_boosts), _AS_JSON] = _same_as("boost")
+    boost: Annotated[Any, AfterValidator(_read_boosts), AS_JSON] = _same_as("boost")
 
 
 class SearchQuery(_InUrl, SearchRequest):

@@ -53,6 +53,7 @@ class Plan:
     warnings: Sequence[str] = ()  # about the filter and the fields
     factors: Sequence[Factor] = ()  # of the boosts
     pin: Pin | None = None
+    kept: Mask | None = None  # narrows the match set after it is decided
 
 
 @dataclass(slots=True)
@@ -62,6 +63,7 @@ class Matches:
     total: int
     exact: bool = True
     pool: Ints | None = None  # the rows that hybrid ranked in full
+    warnings: Sequence[str] = ()  # given by `pipeline.matching`
 
 
 def find_matches(query: Query, plan: Plan) -> Matches:
