@@ -10,6 +10,7 @@ from numba.core.dispatcher import Dispatcher
 
 from clsi_server.explore import request as asks
 from clsi_server.index import Generation, Segment, Snapshot, build_segment, files
+from clsi_server.index.hiding import without
 from clsi_server.index.rebuild import learning
 from clsi_server.search import search, similar, suggest
 from clsi_server.search.request import SearchRequest, SimilarRequest
@@ -116,6 +117,8 @@ def has_fields(snapshot):
 
 def ask_everything(snapshot, rng):
     """One request, with every way of presenting its hits."""
+    if rng.random() < 0.15:
+        snapshot = without(snapshot, rng.choice([("n", "_geo"), ("title",), ("tag", "text", "title")]))
     answer, request, visible = request_of(rng, snapshot)
     extras = [{"limit": 0}, {"explain": True}, {"highlight": True, "passages": 2}, {"min_score": 0.3, "offset": 3}]
     if has_fields(snapshot):

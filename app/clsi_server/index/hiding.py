@@ -23,6 +23,7 @@ from clsi_server.index.bodies import Bodies
 from clsi_server.index.column import Column
 from clsi_server.index.columns import Columns
 from clsi_server.index.flatten import flatten
+from clsi_server.index.generation import Generation
 from clsi_server.index.model import Model
 from clsi_server.index.originals import NS_A_PARSED_BYTE
 from clsi_server.index.rebuild.in_memory import empty_generation
@@ -34,7 +35,7 @@ from clsi_server.settings import Settings
 from clsi_server.strings import Strings
 
 # The views of this many sets of fields are kept.
-_KEPT = 32
+_KEPT = 16
 _SAMPLED = 32  # documents of a batch, to tell where its ids came from
 # Only the objects on the way to a hidden field are parsed, and values stay as the bytes that were sent.
 _members = msgspec.json.Decoder(dict[str, Raw]).decode
@@ -152,7 +153,8 @@ class _Survey(NamedTuple):
 
 
 _VIEWS: WeakKeyDictionary[Snapshot, dict[tuple[str, ...], View]] = WeakKeyDictionary()
-# Kept for each segment, because many snapshots in turn share it.
+# Many snapshots in turn share these, and so share all that searches derive from them.
+_GENERATIONS: WeakKeyDictionary[Generation, dict[object, Generation]] = WeakKeyDictionary()
 _SEGMENTS: WeakKeyDictionary[Segment, dict[object, Segment]] = WeakKeyDictionary()
 _SURVEYS: WeakKeyDictionary[Batch, dict[tuple[str, ...], _Survey]] = WeakKeyDictionary()
 _HAVE_STRINGS: WeakKeyDictionary[Batch, Mask] = WeakKeyDictionary()
@@ -170,12 +172,19 @@ def _view(snapshot: Snapshot, hidden: HiddenFields) -> View:
     if lacks_vectors := any(learnt.weight(field) for survey in surveys for field in survey.worded):
         # What was learnt of each term goes too, so that no score rests on the hidden words.
         model = replace(_unlearnt(), id=model.id, lexicon=model.lexicon, documents=model.documents)
-    segments = tuple(_segment(segment, hidden, model if lacks_vectors else None) for segment in snapshot.segments)
+    unlearnt = model if lacks_vectors else None
+
+    def make_generation() -> Generation:
+        own = tuple(_segment(segment, hidden, unlearnt) for segment in snapshot.generation.segments)
+        return replace(snapshot.generation, model=model, segments=own)
+
+    kept = _GENERATIONS.setdefault(snapshot.generation, {})
+    generation = remembered(kept, (hidden.paths, lacks_vectors), make_generation, _KEPT)
+    segments = tuple(_segment(segment, hidden, unlearnt) for segment in snapshot.segments)
     length = 0.0
     for at, segment in enumerate(segments):
         dead = np.flatnonzero(~snapshot.live_in(at)) if snapshot.deletions[at].count else np.empty(0)
         length += segment.total_length - float(segment.lengths(dead.astype(np.int32)).sum(dtype=np.float64))
-    generation = replace(snapshot.generation, model=model, segments=segments[: snapshot.tail.start])
     changed = {"generation": generation, "segments": segments, "total_length": length}
     is_in_ids = any(survey.is_in_ids for survey in surveys)
     return View(**_values(snapshot) | changed, hidden=hidden, lacks_vectors=lacks_vectors, is_in_ids=is_in_ids)
