@@ -185,7 +185,7 @@ def _view(snapshot: Snapshot, hidden: HiddenFields) -> View:
     for at, segment in enumerate(segments):
         dead = np.flatnonzero(~snapshot.live_in(at)) if snapshot.deletions[at].count else np.empty(0)
         length += segment.total_length - float(segment.lengths(dead.astype(np.int32)).sum(dtype=np.float64))
-    changed = {"generation": generation, "segments": segments, "total_length": length}
+    changed: dict[str, Any] = {"generation": generation, "segments": segments, "total_length": length}
     is_in_ids = any(survey.is_in_ids for survey in surveys)
     return View(**_values(snapshot) | changed, hidden=hidden, lacks_vectors=lacks_vectors, is_in_ids=is_in_ids)
 
@@ -220,7 +220,7 @@ def _segment(segment: Segment, hidden: HiddenFields, unlearnt: Model | None) -> 
     def make() -> Segment:
         batch, shown = segment.batch, frozen(~hidden.among(segment.batch.fields))
         bodies = _Bodies(**_values(batch.bodies), whole=batch.bodies, hidden=hidden)
-        changed: dict[str, object] = {
+        changed: dict[str, Any] = {
             "batch": replace(batch, bodies=bodies, columns=_columns(batch.columns, hidden)),
             "field_weights": frozen(segment.field_weights * shown),
             "title_fields": frozen(segment.title_fields & shown),
@@ -238,7 +238,7 @@ def _columns(columns: Columns, hidden: HiddenFields) -> Columns:
         return columns
     spend(10 * len(columns.rows))
     counts = np.diff(columns.offsets)
-    changed = {
+    changed: dict[str, Any] = {
         "names": columns.names.take(np.flatnonzero(shown)),
         "offsets": narrowed(offsets_of(counts[shown])),
         "rows": frozen(columns.rows[shown.repeat(counts)]),

@@ -71,7 +71,7 @@ class Keyring:
             stored = keys.by_id(connection, id)
         if not (stored and stored.public_key):
             raise tokens.invalid_token()
-        digest, key, public_key = stored
+        digest, key, public_key = stored.digest, stored.key, stored.public_key
         _, token = remembered(
             self._tokens, digest_of(secret), lambda: (digest, tokens.verified(secret, key, public_key)), _REMEMBERED
         )

@@ -66,7 +66,7 @@ def verified(token: str, key: Key, public_key: str) -> Token:
         claims = msgspec.json.decode(json.dumps(payload), type=Claims)
     except (jwt.InvalidTokenError, ValueError):
         raise invalid_token() from None
-    fields = msgspec.structs.asdict(key) | {"expires_at": expiry_of(claims, key)}
+    fields = msgspec.structs.asdict(msgspec.structs.replace(key, expires_at=expiry_of(claims, key)))
     return Token(**fields, restriction=Restriction(claims.filter, claims.hidden_fields))
 
 
