@@ -13,7 +13,7 @@ from tests.servers import eventually
 OPEN = {"/health", "/ready", "/openapi.json", "/docs", "/docs/{file}", "/", "/console/{file}", "/client.js"}
 CONFINED = r"(GET|POST) /(search|similar|multi-search)|GET /suggest|GET /documents/.+|POST /tokens"
 SEARCH = CONFINED + r"|GET /(terms/.+|topics|dendrogram|duplicates|map|stats|fields)"
-WRITE = SEARCH + r"|\w+ /documents.*|GET /export"
+WRITE = SEARCH + r"|\w+ /documents.*|GET /(export|digests)"
 
 
 @pytest.fixture(scope="module")
