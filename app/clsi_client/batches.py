@@ -21,23 +21,20 @@ def send_lines(send: Send, lines: Sequence[bytes], place: Callable[[int], str]) 
 
     An error names a document as `place(index)`, where the service would count the lines of a request.
     """
-
-    def send_part(start: int, end: int) -> Iterator[tuple[slice, Written]]:
+    parts = [(0, len(lines))]
+    while parts:
+        start, end = parts.pop()
         try:
             written = send(b"\n".join(lines[start:end]) or b"[]")
         except ClsiError as error:
-            if not isinstance(error, TooLarge) or error.code == "document_too_large" or end - start <= 1:
-                error.message = _LINE.sub(
-                    lambda line: place(min(start + int(line[1]), end) - 1), error.message, count=1
-                )
-                raise
-        else:
-            yield slice(start, end), written
-            return
-        yield from send_part(start, middle := (start + end) // 2)
-        yield from send_part(middle, end)
-
-    return send_part(0, len(lines))
+            if isinstance(error, TooLarge) and error.code != "document_too_large" and end - start > 1:
+                middle = (start + end) // 2
+                parts += (middle, end), (start, middle)
+                continue
+            if (line := _LINE.search(error.message)) and (index := start + int(line[1]) - 1) < end:
+                error.message = error.message.replace(line[0], place(index), 1)
+            raise
+        yield slice(start, end), written
 
 
 def write_all(send: Send, documents: Iterable[object], batch_size: int) -> Written:

@@ -156,9 +156,13 @@ class Connection:
         stream: bool = False,
     ) -> httpx.Response:
         headers = {"Content-Type": kind, **self._authorization}
+        if body is not None:
+            headers["Content-Length"] = str(len(body))
+        # httpx's responses are freed only by the cycle collector. Given bytes, they would keep many batches until then.
+        content = None if body is None else iter([body])
         with self._network_errors():
             request = self._http.build_request(
-                method, self.url + path + query_string(query), content=body, headers=headers
+                method, self.url + path + query_string(query), content=content, headers=headers
             )
             response = self._http.send(request, stream=stream)
             self.has_answered = True
