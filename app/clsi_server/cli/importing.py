@@ -8,7 +8,7 @@ import typer
 
 from clsi_server.cli import read_options as how
 from clsi_server.cli.files import find_files
-from clsi_server.cli.ledger import Ledger
+from clsi_server.cli.ledger import Ledger, scratch_errors
 from clsi_server.cli.options import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Collection, Key, Url, connect
 from clsi_server.cli.outcome import Outcome
 from clsi_server.cli.reading import Reader
@@ -42,7 +42,7 @@ def import_files(
     options = how.read_options(upload, encoding, sheet, added, sections)
     files = find_files(paths, exclude or [], sections=sections)
     outcome = Outcome()
-    with progress() as report, closing(Ledger()) as ledger:
+    with progress() as report, scratch_errors(), closing(Ledger()) as ledger:
         writer = Writer(connect(url, key).collection(collection), ledger, outcome)
         try:
             Reader(writer, options, report).read_files(files, kind)

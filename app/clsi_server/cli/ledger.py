@@ -2,12 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
 import msgspec
 
 from clsi_client.answers import Digest
+from clsi_server.errors import Unavailable
 
 _BATCH = 20_000
 _SCHEMA = """
@@ -17,6 +19,15 @@ CREATE TABLE seen (id TEXT PRIMARY KEY, piece INTEGER) WITHOUT ROWID;
 CREATE TABLE held (id TEXT PRIMARY KEY, digest TEXT) WITHOUT ROWID;
 """
 _GONE = "FROM held WHERE id NOT IN (SELECT id FROM seen)"
+
+
+@contextmanager
+def scratch_errors() -> Iterator[None]:
+    """A full temporary folder ends the run, and is not the fault of the file that is being read."""
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        raise Unavailable("no_scratch_space", f"Cannot use the temporary folder (TMPDIR): {error}.") from None
 
 
 class Ledger:

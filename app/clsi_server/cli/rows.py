@@ -56,7 +56,7 @@ def _address(url: str) -> sa.URL:
     except (sa.exc.ArgumentError, ValueError):
         address = None
     # After a stray @, the rest of a password would pass for the host, which errors quote.
-    if address is None or (address.host and "@" in f"{address.host}{address.database}"):
+    if address is None or (url.count("@") > 1 and address.get_backend_name() != "sqlite"):
         raise InvalidInput("invalid_url", f"The database's URL cannot be read. {_FORMS}")
     if address.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
         return address.set(

@@ -1,7 +1,6 @@
 """`clsi sync`: making a collection equal to a source."""
 
 import re
-import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -15,14 +14,14 @@ import typer
 import clsi_client
 from clsi_server.cli import read_options as how
 from clsi_server.cli.files import find_files
-from clsi_server.cli.ledger import Ledger
+from clsi_server.cli.ledger import Ledger, scratch_errors
 from clsi_server.cli.options import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Collection, Key, Url, connect
 from clsi_server.cli.outcome import Outcome
 from clsi_server.cli.pieces import ReadOptions
 from clsi_server.cli.reading import Reader
 from clsi_server.cli.terminal import Report, counted, error_text, one_line, print_json, progress, remark
 from clsi_server.cli.writing import Comparer, Writer
-from clsi_server.errors import Conflict, InvalidInput, ServiceError, Unavailable
+from clsi_server.errors import Conflict, InvalidInput, ServiceError
 from clsi_server.formats.options import UploadOptions
 
 _INTERVAL = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(ms|s|m|h|d|)")
@@ -48,13 +47,11 @@ class Sync:
     def run(self) -> Synced:
         outcome = Synced()
         try:
-            with progress() as report, closing(Ledger()) as ledger:
+            with progress() as report, scratch_errors(), closing(Ledger()) as ledger:
                 report("Reading the collection", None)
                 with suppress(clsi_client.NotFound):
                     ledger.hold(self.collection.digests())
                 (self._update if ledger.held else self._fill)(ledger, outcome, report)
-        except (OSError, sqlite3.OperationalError) as error:
-            raise Unavailable("no_scratch_space", f"Cannot use the temporary folder (TMPDIR): {error}.") from None
         except BaseException:
             outcome.print_remarks()
             raise
@@ -80,8 +77,7 @@ class Sync:
                     f"This would delete {gone:,} of the {counted(ledger.held, 'document')} in "
                     f"{self.collection.name!r}, so nothing was changed. If the source is right, add --force.",
                 )
-            for _ in comparer.send_differences():
-                report(f"{comparer.written:,} written", comparer.written / max(comparer.differing, 1))
+            comparer.send_differences(report)
         outcome.written = comparer.written
         if gone and not outcome.failed:
             report(f"Deleting {counted(gone, 'document')}", None)
@@ -169,8 +165,9 @@ def _print(outcome: Synced, collection: str, as_json: bool) -> None:
     if as_json:
         print_json(outcome)
         return
-    summary = f"Synced {counted(outcome.count, 'document')} to {collection!r}: {outcome.written:,} written"
-    deletions = (
-        "; nothing was deleted, because of what failed." if outcome.failed else f", {outcome.deleted:,} deleted."
-    )
-    print(one_line(summary + deletions), flush=True)
+    if outcome.failed:
+        summary = f"The sync of {collection!r} is incomplete: {outcome.written:,} written, and nothing deleted."
+    else:
+        changes = f"{outcome.written:,} written, {outcome.deleted:,} deleted"
+        summary = f"Synced {counted(outcome.count, 'document')} to {collection!r}: {changes}."
+    print(one_line(summary), flush=True)

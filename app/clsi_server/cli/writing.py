@@ -8,9 +8,10 @@ from typing import IO
 from xxhash import xxh3_64_hexdigest
 
 from clsi_client import Collection
-from clsi_server.cli.ledger import Ledger
+from clsi_server.cli.ledger import Ledger, scratch_errors
 from clsi_server.cli.outcome import BAD_INPUT, Outcome
 from clsi_server.cli.pieces import Piece
+from clsi_server.cli.terminal import Report
 from clsi_server.formats.ids import unlabel
 from clsi_server.formats.records import parse_body
 
@@ -60,7 +61,7 @@ class Comparer(Writer):
 
     def __init__(self, collection: Collection, ledger: Ledger, outcome: Outcome, spool: IO[bytes]) -> None:
         super().__init__(collection, ledger, outcome)
-        self.differing = 0
+        self._differing = 0
         self._spool = spool
 
     def take(self, piece: Piece) -> None:
@@ -68,17 +69,17 @@ class Comparer(Writer):
         digests = dict(zip(piece.ids, map(_digest, piece.ids, piece.bodies), strict=True))
         if (differing := self.ledger.differing(digests)) or piece.types:
             last = {id: index for index, id in enumerate(piece.ids)}
-            pickle.dump((number, piece.only([last[id] for id in differing])), self._spool)
-            self.differing += len(differing)
+            with scratch_errors():
+                pickle.dump((number, piece.only([last[id] for id in differing])), self._spool)
+            self._differing += len(differing)
 
-    def send_differences(self) -> Iterator[None]:
-        """Yields before each piece."""
+    def send_differences(self, report: Report) -> None:
         refused = set()
         for piece in self._spooled():
-            yield
+            report(f"{self.written:,} written", self.written / max(self._differing, 1))
             try:
                 if (piece.ids or piece.types) and piece.path not in refused:
-                    self._send(piece, len)
+                    self._send(piece, lambda _: None)
             except BAD_INPUT as error:
                 refused.add(piece.path)
                 self.outcome.fail(piece.path, error)

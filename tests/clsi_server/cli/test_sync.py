@@ -162,10 +162,11 @@ def test_an_unfit_query_is_refused(clsi, tmp_path, query, cause):
     assert cause in clsi("sync", "sqlite:///app.db", "--query", query, status=1).stderr
 
 
-@pytest.mark.parametrize("rest", ["hunter2@127.0.0.1:{}/app", "p@hunter2@127.0.0.1:{}/app", "hunter2/app"])
+@pytest.mark.parametrize("rest", ["hunter2@127.0.0.1:{}/app", "p@127.0.0.1:{}/hunter2@127.0.0.1/app", "hunter2/app"])
 def test_no_message_holds_the_password(clsi, rest):
     done = clsi("sync", f"postgresql://ann:{rest.format(free_port())}", "--query", "SELECT 1 id", "--json", status=1)
 
+    assert ("URL cannot be read" in done.stderr) == (rest.count("@") != 1)
     assert "Failed" in done.stderr and "hunter2" not in done.stdout + done.stderr
 
 
