@@ -15,7 +15,7 @@ from clsi_server.service import documents, queries
 from clsi_server.settings import Settings
 from tests.clsi_server.search.test_visible import CASES, OWN
 from tests.indexes import batch_of, snapshot_of
-from tests.odd_searches import WORDS, query_of, text_of
+from tests.odd_searches import PROSE, WORDS, query_of, text_of
 
 HIDDEN = (Restriction(None, ("secret", "cost", "since", "maker.name", "_geo")),)
 NAMES = ["secret", "Secret", "secret.title", "secrt", "cost", "COST", "since", "maker.name", "maker", "_geo", "n"]
@@ -80,10 +80,12 @@ def request_of(rng):
     if options.keys() & {"facet_query", "facet_ranges"}:
         options["facets"] = [name]
     options |= {"highlight": True, "passages": 2, "explain": True}
+    run_together = "".join(rng.choices(PROSE.split(), k=2))[: rng.randrange(6, 12)]
     return rng.choice(
         [
             *[(queries.search, SearchRequest(q=query_of(rng)[:200], prefix=rng.random() < 0.4, **options))] * 5,
             (queries.search, SearchRequest(**options)),
+            (queries.search, SearchRequest(q=run_together, prefix=True, **options)),
             (queries.similar, SimilarRequest(id=f"d{rng.randrange(170)}", **options)),
             (queries.similar, SimilarRequest(text=text_of(rng, 5), **options)),
             (queries.suggest, SuggestRequest(q=query_of(rng)[:200] + rng.choice(["", " "]))),
@@ -119,6 +121,21 @@ def test_a_hidden_field_changes_nothing_in_how_a_query_is_read(case):
 
     for find, asked in (queries.search, SearchRequest(**request)), (queries.suggest, SuggestRequest(q=request["q"])):
         assert answer(whole, find, asked, HIDDEN) == answer(twin, find, asked, everything)
+
+
+@pytest.mark.parametrize("hidden", ["field", "document"])
+@pytest.mark.parametrize(
+    ("q", "secret"), [("soapsdis", "soaps"), ("soapsdish", "soaps"), ("baby co", "babycot"), ("cream", "suncream")]
+)
+def test_a_hidden_word_is_no_part_of_a_split_a_join_or_a_compound(hidden, q, secret):
+    own = OWN | {"dish": {"title": "Soap dish", "text": "baby cotton, for a cold"}}
+    more = {"dish": own["dish"] | {"secret": secret}} if hidden == "field" else {"other": {"text": secret}}
+    control = {} if hidden == "field" else {"other": {"text": "zzz"}}
+    confine, request = (Restriction("title EXISTS", ("secret",)),), SearchRequest(q=q, prefix=True, explain=True)
+
+    whole, twin = (unbuilt(each, **ENGLISH) for each in (own | more, own | control))
+
+    assert answer(whole, queries.search, request, confine) == answer(twin, queries.search, request, confine)
 
 
 def test_a_long_document_is_not_placed_by_hidden_words_beside_its_best_passage():

@@ -5,7 +5,6 @@ from itertools import combinations, compress, pairwise
 
 import numpy as np
 
-from clsi_server.index import Snapshot
 from clsi_server.index.saturation import COUNT_UNIT
 from clsi_server.search.query.graph import FEW, Query
 from clsi_server.search.query.spans import Run, Span
@@ -83,7 +82,7 @@ def add_joins(query: Query, runs: list[Run], *, unfinished: bool) -> None:
     left, right = pairs[-1]
     if unfinished and left.counts and right is query.spans[-1] and len(right.word) > 1:
         start = left.word + right.word
-        if len(words_starting_with(query.terms.snapshot.packed, start.encode())):
+        if _is_begun(query, start):
             _add(query, (left, right), [Alternative.prefix(start, _COMPLETION)])
 
 
@@ -97,6 +96,18 @@ def _known(query: Query, texts: list[str]) -> list[int]:
     terms = query.terms
     known: list[int] = Terms.look_up(terms.snapshot, texts, visible=terms.visible).frequencies.tolist()
     return known
+
+
+def _known_words(query: Query, words: list[str]) -> list[str]:
+    return known_words(query.terms.snapshot, words, query.terms.visible)
+
+
+def _is_begun(query: Query, start: str) -> bool:
+    """Whether a word that the caller may see begins so."""
+    snapshot, visible = query.terms.snapshot, query.terms.visible
+    if visible is None:
+        return len(words_starting_with(snapshot.packed, start.encode())) > 0
+    return bool(completions(snapshot, start, visible, 1))
 
 
 def add_completions(query: Query, span: Span) -> None:
@@ -139,7 +150,7 @@ def add_splits(query: Query, spans: list[Span], most: int = 2) -> None:
     for span in spans:
         if span.parts or not (_SHORTEST_SPLIT <= len(span.word) <= _LONGEST_SPLIT and span.word.isalpha()):
             continue
-        for words in _splits(snapshot, span.word, most):
+        for words in _splits(query, span.word, most):
             terms = snapshot.model.lexicon.analyser.terms(words)
             # Of a real word, both halves must mean something: `therapist` is not `the rapist`.
             if not query.held[span.column] or (min(map(len, words)) > 2 and all(term[0] != STOP for term in terms)):
@@ -154,7 +165,7 @@ def add_unfinished_splits(query: Query, span: Span) -> None:
     # One letter begins too many words to count, and `star` is not on its way to `sta r…`.
     longest = len(word) - (2 if query.held[span.column] else 1)
     heads = [word[:cut] for cut in range(longest, _SHORTEST_HEAD - 1, -1)]
-    for head in known_words(snapshot, heads)[:2]:
+    for head in _known_words(query, heads)[:2]:
         term = snapshot.model.lexicon.analyser.terms([head])[0]
         if term[0] != STOP:
             among = mask_of(Terms.look_up(snapshot, [term]).rows_with_all([0], query.scope), snapshot.size)
@@ -170,7 +181,7 @@ def add_last_resorts(query: Query, span: Span) -> None:
     if len(span.parts) == 2 and span.parts[0].text[1:].isdigit() and len(query.required) > 1:
         query.add(span.column, [Alternative.term(analyser.terms([span.parts[0].text])[0], _IN_A_LONGER_WORD)])
     if analyser.language in COMPOUNDING and len(span.word) <= _LONGEST_SPLIT:
-        for words in _splits(snapshot, span.word, 2):
+        for words in _splits(query, span.word, 2):
             if min(map(len, words)) >= _SHORTEST_IN_COMPOUND:
                 rows = Terms.look_up(snapshot, analyser.terms(words)).rows_with_all([0, 1], query.scope)
                 query.add(span.column, runs=Runs(rows, np.full(len(rows), COUNT_UNIT, np.uint16)))
@@ -200,14 +211,14 @@ def _require_code(query: Query, column: int, spans: list[Span]) -> None:
         query.required.append(column)
 
 
-def _splits(snapshot: Snapshot, word: str, most: int) -> list[list[str]]:
+def _splits(query: Query, word: str, most: int) -> list[list[str]]:
     """Ways to cut a word into two or more that the collection has: the fewest pieces first, then the most even."""
     if most == 2:
-        tails = known_words(snapshot, [word[cut:] for cut in range(1, len(word))])
-        heads = known_words(snapshot, [word[: -len(tail)] for tail in tails])
+        tails = _known_words(query, [word[cut:] for cut in range(1, len(word))])
+        heads = _known_words(query, [word[: -len(tail)] for tail in tails])
         return [[head, word[len(head) :]] for head in heads]
     ends = range(len(word) + 1)
-    known = set(known_words(snapshot, [word[a:b] for a, b in combinations(ends, 2) if b - a < len(word)]))
+    known = set(_known_words(query, [word[a:b] for a, b in combinations(ends, 2) if b - a < len(word)]))
     found: list[list[str]] = []
     begun: list[tuple[int, list[str]]] = [(0, [])]
     for _ in range(most):
@@ -236,5 +247,8 @@ def _add_split(query: Query, column: int, texts: list[str]) -> bool:
 def add_compounds(query: Query, span: Span) -> None:
     """`Kinderfahrrad` is a kind of `Fahrrad`."""
     could = span.loose and span.counts and len(span.word) >= _SHORTEST_IN_COMPOUND and span.word.isalpha()
-    if could and (longer := terms_ending_with(query.terms.snapshot, span.term)):
+    longer = terms_ending_with(query.terms.snapshot, span.term) if could else []
+    if longer and query.terms.visible is not None:
+        longer = list(compress(longer, _known(query, longer)))
+    if longer:
         query.add(span.column, [Alternative.term(term, _IN_A_LONGER_WORD) for term in longer])

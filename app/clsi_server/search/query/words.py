@@ -29,10 +29,11 @@ _MOST_COMPOUNDS = 200
 _BY_ENDING: WeakKeyDictionary[Segment, tuple[Ints, Offsets]] = WeakKeyDictionary()
 
 
-def known_words(snapshot: Snapshot, words: list[str]) -> list[str]:
-    """Those that any segment has, even if only in documents that are gone."""
+def known_words(snapshot: Snapshot, words: list[str], visible: Mask | None) -> list[str]:
+    """Those that any segment has, even if only in documents that are gone. With a mask, those that it may search."""
     spend(1000 * len(words) * len(snapshot.segments))
-    return [words[at] for at in _known(snapshot.packed, pack_strings(words), len(words))] if words else []
+    known = [words[at] for at in _known(snapshot.packed, pack_strings(words), len(words))] if words else []
+    return known if visible is None else [word for word in known if _first_use(snapshot, word, visible)]
 
 
 @kernel
@@ -139,6 +140,15 @@ def _by_ending(segment: Segment) -> tuple[Ints, Offsets]:
 
 def as_written(snapshot: Snapshot, word: str, allowed: Mask) -> str | None:
     """The word as an allowed document has it in a searched field, before folding; None if none has it."""
+    if (use := _first_use(snapshot, word, allowed)) is None:
+        return None
+    segment, row, text, token = use
+    return Original(segment, row).written(text, token, token)
+
+
+def _first_use(snapshot: Snapshot, word: str, allowed: Mask) -> tuple[Segment, int, int, int] | None:
+    """The segment, row, text and token where an allowed document has the word in a searched field."""
+    spend(20_000 * len(snapshot.segments))
     allowed = frozen(allowed)
     for segment, start in zip(snapshot.segments, snapshot.starts, strict=True):
         if (id := segment.batch.words.index(word)) >= 0:
@@ -146,7 +156,7 @@ def as_written(snapshot: Snapshot, word: str, allowed: Mask) -> str | None:
             if token < 0:
                 raise OverBudget
             if row >= 0:
-                return Original(segment, row).written(text, token, token)
+                return segment, row, text, token
     return None
 
 

@@ -90,4 +90,4 @@ def test_known_words_are_those_of_any_segment(collection):
     held = {word for segment in snapshot.segments for word in segment.batch.words.tolist()}
     tried = [text for word in sorted(held) for text in (word, word[:-1], word + "s")]
 
-    assert known_words(snapshot, tried) == [word for word in tried if word in held]
+    assert known_words(snapshot, tried, None) == [word for word in tried if word in held]
