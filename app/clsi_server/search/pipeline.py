@@ -17,7 +17,7 @@ from clsi_server.search.query.fields import read_weights, within_fields
 from clsi_server.search.query.graph import Query
 from clsi_server.search.query.reader import Reading, read_query
 from clsi_server.search.query.similar import like_document, like_text
-from clsi_server.search.ranking.boosts import boosted, factors_of
+from clsi_server.search.ranking.boosts import Factor, boosted, factors_of
 from clsi_server.search.ranking.match_set import Matches, Plan, find_matches
 from clsi_server.search.ranking.pages import find_sections, holds_sections
 from clsi_server.search.ranking.pins import pinned
@@ -126,7 +126,8 @@ def _plan(
     if not snapshot.model.space.rank and mode != "keyword":
         # With no basis yet, the reranker still has all that the words give.
         mode, weight = "hybrid", 0.0
-    factors, pin = [], settings.pin_for(request.q) if settings.pins and isinstance(request, SearchRequest) else None
+    factors: list[Factor] = []
+    pin = settings.pin_for(request.q) if settings.pins and isinstance(request, SearchRequest) else None
     if boosts := settings.boost if request.boost is None else request.boost:
         factors, doubts = factors_of(snapshot, boosts, visible)
         # A confined key is not told what the setting names.
@@ -149,7 +150,7 @@ def _read(snapshot: Snapshot, request: SearchRequest, plan: Plan, scope: Mask, v
     could_name = plan.by_id and text and (" " not in text or snapshot.has_spaced_id)
     named = snapshot.row_of(text, text.lower(), text.upper()) if could_name else -1
     named = named if named >= 0 and scope[named] else -1
-    how = Reading(scope, visible, request.operators, request.typos and named < 0, request.prefix, plan.mode)
+    how = Reading(scope, visible, request.operators, request.typos and named < 0, request.prefix, plan.mode, plan.match)
     query = read_query(snapshot, request.q, how)
     query.named = named
     return query

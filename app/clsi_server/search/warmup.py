@@ -12,6 +12,7 @@ from clsi_server.index.compressed_column import CompressedColumn
 from clsi_server.search.filter.evaluate import visible_rows
 from clsi_server.search.pipeline import search, similar
 from clsi_server.search.query.suggestions import suggest
+from clsi_server.search.query.terms import Alternative, Terms
 from clsi_server.search.request import SearchRequest, SimilarRequest
 from clsi_server.settings import Settings
 from clsi_server.strings import Strings
@@ -47,6 +48,7 @@ def warm_up() -> None:
         for request in _REQUESTS:
             search(each, request, settings)
         search(each, SearchRequest(q="kernals war", prefix=True), settings, visible=each.live.copy())
+        Terms.look_up(each, ["warm"]).completed(0, [Alternative.prefix("k", 1)], np.zeros(1, np.int32), stop_words=True)
         visible_rows(each, "tags STARTS WITH a")
         similar(each, SimilarRequest(id="1"), settings)
         suggest(each, "warm k", 1)

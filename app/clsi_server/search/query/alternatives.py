@@ -6,7 +6,7 @@ from itertools import combinations, compress, pairwise
 import numpy as np
 
 from clsi_server.index.saturation import COUNT_UNIT
-from clsi_server.search.query.graph import FEW, Query
+from clsi_server.search.query.graph import FEW, SHORT, Query
 from clsi_server.search.query.spans import Run, Span
 from clsi_server.search.query.terms import Alternative, Runs, Terms
 from clsi_server.search.query.words import completions, known_words, terms_ending_with, words_starting_with
@@ -20,7 +20,6 @@ _COMPLETION = 80
 _IN_A_LONGER_WORD = 60
 _JSON_NUMBER = 60
 
-_SHORT = 3  # words in a query
 _SLIPS = 1000  # uses of two stop words for each use of them joined
 _SHORTEST_SPLIT, _LONGEST_SPLIT = 4, 32
 _MOST_BEGUN, _MOST_SPLITS = 200, 6
@@ -68,7 +67,7 @@ def add_joins(query: Query, runs: list[Run], *, unfinished: bool) -> None:
         if left.loose and run.piece.text[left.end : right.start] == " "
         # Two numbers side by side are not one, and a stop word is part of another word only as in `t shirt`.
         if not (left.word[-1].isdigit() and right.word[0].isdigit())
-        and ((left.counts and right.counts) or len(query.spans) <= _SHORT)
+        and ((left.counts and right.counts) or len(query.spans) <= SHORT)
     ]
     if not pairs:
         return

@@ -3,6 +3,7 @@
 Matching, scoring, highlighting and suggesting all read this one structure.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -23,6 +24,12 @@ from clsi_server.text import CONCEPT, JOINED
 MOST_WORDS = 64
 # Fewer documents than this that hold every word are few.
 FEW = 25
+# A query of up to this many words that few documents answer is read in other ways too.
+SHORT = 3
+# The start of a word is common if so many documents, and this share of them, have a word that begins so.
+COMMON_START, _COMMON_SHARE = 5000, 0.03
+# Reading a document costs as much as merging the postings of this many.
+_READING_COST = 25
 
 NO_VECTOR = np.empty(0, np.float32)
 NO_ROWS = np.empty(0, np.int32)
@@ -69,6 +76,7 @@ class Query:
     held: list[int] = field(init=False)  # of each column, 0 if no document in scope holds it
     full: Ints = field(init=False)  # the rows in scope that hold every required column that any of them holds
     corrections: dict[str, str] = field(default_factory=dict)
+    may_narrow: bool = False  # a common start may be completed only in the documents that hold the other words
     settled: bool = False
     doubtful: bool = False  # a word that the collection has was read as another too
     warnings: Sequence[str] = ()
@@ -98,7 +106,10 @@ class Query:
         terms, scope = self.terms, self.scope
         if self.columns:
             # The unfinished word comes last, since what completes it depends on the others.
-            for column, own in sorted(self.columns.items(), key=lambda item: item[1].is_unfinished()):
+            last = self.spans[-1].column if self.spans else -1
+            for column, own in sorted(
+                self.columns.items(), key=lambda item: (item[1].is_unfinished(), item[0] == last)
+            ):
                 if own.resolved is None:
                     self._merge(column, own)
         unfiltered = scope is terms.snapshot.live and (not self.columns or terms.snapshot.is_whole)
@@ -129,15 +140,37 @@ class Query:
         if word := next((span.word for span in self.spans if span.column == column), None):
             typed += Alternative.word(word, FULL), Alternative.word(JOINED + word, FULL)
         before, typed = int(terms.frequencies[column]), [] if own.optional else typed
-        context = NO_ROWS
-        if word and own.is_unfinished() and not own.optional and self._may_become_stop_word(word):
-            context = self._holding_others(column)
-        own.resolved = terms.merge(column, typed + own.alternatives, own.runs, context)[:, len(typed) :]
+        if not (self.may_narrow and self._merge_common_start(column, own, typed)):
+            context = NO_ROWS
+            if word and own.is_unfinished() and not own.optional and self._may_become_stop_word(word):
+                context = self._holding_others(column)
+            own.resolved = terms.merge(column, typed + own.alternatives, own.runs, context)[:, len(typed) :]
         if own.optional:
             terms.lists.table[:, column, FORMS] = 0
         # A word is as rare as it is, whatever may stand for it. An unfinished one is as common as its completions.
         if not own.unknown and not own.is_unfinished():
             terms.frequencies[column] = before
+
+    def _merge_common_start(self, column: int, own: Column, typed: list[Alternative]) -> bool:
+        """A start that very many documents have says little, and has thousands of lists. So it is completed only in
+        the documents that hold all the other words, if those are few and answer the query. Says whether it was."""
+        terms, span = self.terms, self.spans[-1]
+        others = [each for each in self.required if each != column]
+        if column != span.column or not others or len(own.runs.rows) or not own.is_unfinished():
+            return False
+        if not (frequency := _common_start(terms.snapshot, span.word)):
+            return False
+        context = terms.rows_with_all(others, self.scope)
+        if not 0 < _READING_COST * len(context) < frequency:
+            return False
+        table, runs = terms.completed(column, own.alternatives, context, stop_words=not own.optional)
+        if len(context if own.optional else runs.rows) < (FEW if len(self.spans) <= SHORT else 1):
+            return False
+        terms.merge(column, typed + [each for each in own.alternatives if each.kind != A_PREFIX], runs)
+        if terms.frequencies[column]:
+            terms.frequencies[column] = max(terms.frequencies[column], min(frequency, terms.snapshot.documents))
+        own.resolved = table
+        return True
 
     def project(self, further: dict[str, float] | None = None) -> None:
         """Find Q_Uᵀq. `further` has the counts of more terms, such as those that an unfinished word may become."""
@@ -170,6 +203,16 @@ class Query:
             NO_VECTOR if self.vector is None else self.vector,
             *self.titles,
         )
+
+
+def _common_start(snapshot: Snapshot, start: str) -> int:
+    """About how many documents had a word that begins so at the last rebuild, or 0 if that is not common."""
+    model = snapshot.model
+    if model.documents < COMMON_START or snapshot.is_narrowed:
+        return 0
+    terms = model.space.terms.starting_with(start)
+    share = -math.expm1(-int(model.frequencies[terms.start : terms.stop].sum()) / model.documents)
+    return int(share * model.documents) if share >= max(_COMMON_SHARE, COMMON_START / model.documents) else 0
 
 
 def build(snapshot: Snapshot, runs: list[Run], scope: Mask, visible: Mask | None) -> Query:

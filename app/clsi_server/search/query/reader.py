@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from clsi_server.arrays import Mask, frozen
 from clsi_server.index import Snapshot
 from clsi_server.search.query import alternatives, typos
-from clsi_server.search.query.graph import FEW, MOST_WORDS, Query, build
+from clsi_server.search.query.graph import FEW, MOST_WORDS, SHORT, Query, build
 from clsi_server.search.query.operators import spelled_minuses
 from clsi_server.search.query.spans import Run, Span, analyse
 from clsi_server.search.query.syntax import Piece, read_pieces
@@ -14,8 +14,6 @@ from clsi_server.search.query.titles import match_titles
 from clsi_server.search.query.words import completions
 from clsi_server.text import PART, STOP, Word
 
-# A word that documents do hold is split in two only in a query this short, which few documents answer.
-_SHORT = 3
 # In a longer query than this, neighbouring words are tried as one only if no document holds them all.
 _ALWAYS_JOINED = 4
 _MOST_PIECES = 4
@@ -33,6 +31,7 @@ class Reading:
     typos: bool = False
     prefix: bool = False
     mode: str = "hybrid"
+    match: str = "any"
 
 
 def read_query(snapshot: Snapshot, text: str, how: Reading) -> Query:
@@ -60,6 +59,7 @@ def _graph(snapshot: Snapshot, runs: list[Run], how: Reading, unfinished: bool) 
             alternatives.add_joins(query, runs, unfinished=unfinished)
     if unfinished:
         alternatives.add_completions(query, query.spans[-1])
+        query.may_narrow = how.mode == "hybrid" and how.match != "any"
     query.settle()
     return query
 
@@ -67,15 +67,15 @@ def _graph(snapshot: Snapshot, runs: list[Run], how: Reading, unfinished: bool) 
 def _look_further(query: Query, runs: list[Run], how: Reading, unfinished: bool) -> tuple[Query, bool]:
     """The graph with corrections and further alternatives, and whether the query as typed looks like a slip."""
     unknown, found = _unknown(query), len(query.full)
-    if not unknown and (found >= FEW or (found and len(query.spans) > _SHORT)):
+    if not unknown and (found >= FEW or (found and len(query.spans) > SHORT)):
         return query, False
     if (unknown or not found) and _is_held_outside_filter(query):
         return query, False
     loose = [span for span in query.spans if span.loose and span.counts and not span.syllable]
-    alternatives.add_splits(query, loose if found < FEW and len(query.spans) <= _SHORT else unknown)
+    alternatives.add_splits(query, loose if found < FEW and len(query.spans) <= SHORT else unknown)
     if len(query.spans) > _ALWAYS_JOINED:
         alternatives.add_joins(query, runs, unfinished=unfinished)
-    if unfinished and (len(query.spans) <= _SHORT or query.spans[-1] in unknown):
+    if unfinished and (len(query.spans) <= SHORT or query.spans[-1] in unknown):
         alternatives.add_unfinished_splits(query, query.spans[-1])
     for span in unknown if how.prefix else ():
         if span is not query.spans[-1] and len(span.word) > 1 and not span.syllable:
@@ -112,7 +112,7 @@ def _is_held_outside_filter(query: Query) -> bool:
     """Several words that a document has together are spelled right, even if the filter leaves that document out."""
     terms = query.terms
     known = terms.snapshot.live if terms.visible is None else frozen(terms.visible)
-    if len(query.spans) < _SHORT or query.scope is terms.snapshot.live or not query.required:
+    if len(query.spans) < SHORT or query.scope is terms.snapshot.live or not query.required:
         return False
     return len(terms.rows_with_all(query.required, known)) > 0
 

@@ -13,6 +13,7 @@ from clsi_server.index import Snapshot
 from clsi_server.index.packed import TYPED
 from clsi_server.index.postings import BLOCK, WORD, Counts
 from clsi_server.search.retrieve import merging
+from clsi_server.search.retrieve.completing import completed
 from clsi_server.search.retrieve.lists import ANY_FORM, END, FORMS, MERGED, START, TERM, Lists, look_up, pack_strings
 from clsi_server.search.retrieve.merging import A_PREFIX, A_TERM, A_WORD
 from clsi_server.search.retrieve.phrases import with_phrase
@@ -123,10 +124,7 @@ class Terms:
         Only the rows of `context` are completed by stop words.
         """
         packed, lists = self.snapshot.packed, self.lists
-        spend(4000 * len(alternatives) * len(self.snapshot.segments))
-        bounds = pack_strings([text for each in alternatives for text in (each.low, each.high)])
-        given = np.array([(column, each.kind, each.weight) for each in alternatives], np.int64).reshape(-1, 3)
-        table, postings = merging.resolve(packed, bounds, given)
+        table, postings = self._resolve(column, alternatives, sized=True)
         spend(8 * (postings + len(runs.rows) + 8 * len(context)) + self.snapshot.size // 8)
         merged = merging.merge(packed, table, postings, *runs, context, steps_left(1))
         if merged.frequency < 0:
@@ -139,6 +137,20 @@ class Terms:
         seen = self.visible is None or self.count(self.visible, 1)[column]
         self.frequencies[column] = max(merged.frequency, 1) if seen and size else 0
         return table
+
+    def completed(
+        self, column: int, alternatives: Sequence[Alternative], rows: Ints, *, stop_words: bool
+    ) -> tuple[Offsets, Runs]:
+        """`resolve`'s table, and those of the rows that have a word of the prefixes among the alternatives."""
+        packed, (table, _) = self.snapshot.packed, self._resolve(column, alternatives, sized=False)
+        spend(tokens_in(packed, rows) * (4 + len(alternatives)))
+        return table, Runs(*completed(packed, table, rows, stop_words))
+
+    def _resolve(self, column: int, alternatives: Sequence[Alternative], *, sized: bool) -> tuple[Offsets, int]:
+        spend(4000 * len(alternatives) * len(self.snapshot.segments))
+        bounds = pack_strings([text for each in alternatives for text in (each.low, each.high)])
+        given = np.array([(column, each.kind, each.weight) for each in alternatives], np.int64).reshape(-1, 3)
+        return merging.resolve(self.snapshot.packed, bounds, given, sized)
 
 
 def _appended(lists: Lists, merged: merging.Merged) -> tuple[Offsets, Ints]:

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from xxhash import xxh3_128_digest
 
-from clsi_server.arrays import Doubles, Floats, Ints, Mask
+from clsi_server.arrays import Doubles, Floats, Ints, Mask, Offsets
 from clsi_server.budget import spend
 from clsi_server.index import Generation, Snapshot, sort_keys
 from clsi_server.index.column import NO_COLUMN, Column
@@ -89,8 +89,8 @@ class Quantity:
         # Where each of the tail's values would go among the generation's, before and after its equal.
         left, right = old.searchsorted(new), old.searchsorted(new, "right")
 
-        def among_old(places: Ints) -> Ints:
-            return np.bincount(places, new_counts, len(old) + 1)[:-1].cumsum()
+        def among_old(places: Offsets) -> Doubles:
+            return np.bincount(places, new_counts, len(old) + 1)[:-1].cumsum(dtype=np.float64)
 
         lower = np.concatenate([old_before[:-1] + among_old(right), new_before[:-1] + old_before[left]])
         no_higher = np.concatenate([old_before[1:] + among_old(left), new_before[1:] + old_before[right]])

@@ -39,8 +39,8 @@ class Merged(NamedTuple):
 
 
 @kernel
-def resolve(packed: Packed, strings: bytes, given: Offsets) -> tuple[Offsets, int]:
-    """(segments, alternatives, 5), and a bound on the postings that merging them reads through.
+def resolve(packed: Packed, strings: bytes, given: Offsets, sized: bool) -> tuple[Offsets, int]:
+    """(segments, alternatives, 5), and if `sized` a bound on the postings that merging them reads through.
 
     `given` has each alternative's column, kind and weight. `strings` has its least text, and the first past it.
     """
@@ -56,7 +56,7 @@ def resolve(packed: Packed, strings: bytes, given: Offsets) -> tuple[Offsets, in
             for side in (LOW, HIGH):
                 start, end = offsets[2 * i + side], offsets[2 * i + side + 1]
                 found = entry[side] = prefix_bound(texts, bounds, found, len(bounds) - 1, 0, data, start, end, False)
-            for id in range(entry[LOW], entry[HIGH]):
+            for id in range(entry[LOW], entry[HIGH] if sized else 0):
                 term = id if of_terms else word_terms[id]
                 size = offsets_of_terms[term + 1] - offsets_of_terms[term]
                 if size > BLOCK and given[i, 1] == A_PREFIX:
