@@ -227,7 +227,6 @@ class Stats(Struct):
     semantic_weight: float
     id_field: str | list[str] | None
     column_types: dict[str, str]
-    unembedded: int | None = None
 
 
 class Profile(Struct):

@@ -45,7 +45,6 @@ class Reading(TypedDict, total=False):
     prefix: bool | None
     operators: bool | None
     typos: bool | None
-    vector: Any  # a list of numbers, or an array
 
 
 class SearchOptions(Options, Reading):
