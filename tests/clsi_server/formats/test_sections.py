@@ -179,6 +179,11 @@ def test_front_matter_that_cannot_be_read_is_kept_as_text(front):
     assert documents[0]["text"].startswith(front[:8])
 
 
+@pytest.mark.parametrize("kind", ["html", "md", "rst", "txt"])
+def test_an_empty_file_is_reported(kind):
+    assert read(kind, "") == ([], ("It holds no text.",))
+
+
 def test_an_id_outlasts_edits_elsewhere_and_fits_the_limit():
     before, after = (
         read("html", f"<h1>T</h1>{more}<h2>Fees</h2><h2 id={'x' * 600}>X</h2>")[0] for more in ("", "<h2>A</h2>")
@@ -239,8 +244,9 @@ def test_a_pdf_is_cut_at_its_bookmarks_or_else_its_pages():
     pages = [["Cover", "Leave . . . . . . 2"], ["1 Leave", "Ask.", "1.1 Sick", "Rest."], ["Sleep.", "Pay", "Monthly."]]
     plain = pdf_of([[*lines, f"Acme, page {number}"] for number, lines in enumerate(pages, 1)])
     writer, marked = pypdf.PdfWriter(io.BytesIO(plain)), io.BytesIO()
-    writer.add_outline_item("Sick", 1, writer.add_outline_item("Leave", 1))
-    writer.add_outline_item("Pay", 2)
+    leave = writer.add_outline_item(title="Leave", page_number=1)
+    writer.add_outline_item(title="Sick", page_number=1, parent=leave)
+    writer.add_outline_item(title="Pay", page_number=2)
     writer.write(marked)
 
     assert sections("pdf", marked.getvalue()) == [

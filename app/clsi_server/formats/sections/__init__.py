@@ -23,4 +23,4 @@ def read_sections(
     """The documents, and any warnings."""
     module, function = _READERS[kind]
     outline: Outline = getattr(import_module(f"{__name__}.{module}"), function)(source, charset)
-    return cut(outline, page), outline.warnings
+    return cut(outline, page), outline.warnings if any(outline.blocks) else (*outline.warnings, "It holds no text.")

@@ -25,7 +25,7 @@ def read_html(source: Source, charset: str | None) -> Outline:
     markup = read_markup(source, charset)
     page = _parse(markup.text)
     title = page.css_first("title")
-    blocks = []
+    blocks: list[Block] = [Mark.LINKS]  # all that a redirect holds
     if page.body and not page.css_first("meta[http-equiv=refresh i][content*='url' i]"):
         blocks = _blocks(content_of(page.body))
     return Outline(blocks, _SITE_NAME.sub("", title.text()) if title else "", warnings=markup.warnings)

@@ -29,7 +29,7 @@ _MODULE = r"(?:import|export) (?:.|\n(?!\n))*+"
 
 def read_markdown(source: Source, charset: str | None, *, mdx: bool = False) -> Outline:
     plain = read_plain(source, charset)
-    fields, text, warnings = split_front_matter(plain.text)
+    fields, text, warnings = split_front_matter(plain.text.replace("\0", ""))
     parser, anchors = _parser(mdx), Names()
     tokens = parser.parse(text)
     for at, token in enumerate(tokens):
@@ -64,13 +64,13 @@ def _give_anchor(heading: Token, inline: Token, anchors: Names) -> None:
 @cache
 def _parser(mdx: bool) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"]).use(admon_plugin)
-    unseen = re.compile(
-        rf"(?:{_INSTRUCTION}|(?<![^\n]){_MODULE}|{_JSX.pattern}) *+$" if mdx else rf"(?:{_INSTRUCTION}) *+$", re.M
-    )
+    within = rf"(?:{_INSTRUCTION}|{_JSX.pattern}) *+$" if mdx else rf"(?:{_INSTRUCTION}) *+$"
+    # An import does not interrupt a paragraph.
+    in_paragraph, anywhere = re.compile(within, re.M), re.compile(f"{within}|^{_MODULE}" if mdx else within, re.M)
 
     def skip_lines(state: StateBlock, line: int, _end: int, silent: bool) -> bool:
-        found = unseen.match(state.src, state.bMarks[line] + state.tShift[line])
-        if not found or state.is_code_block(line) or (silent and found[0].startswith(("import", "export"))):
+        found = (in_paragraph if silent else anywhere).match(state.src, state.bMarks[line] + state.tShift[line])
+        if not found or state.is_code_block(line):
             return False
         if not silent:
             state.line = line + 1 + found[0].count("\n")

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from clsi_server.formats.decoding import Source
@@ -11,7 +12,8 @@ from clsi_server.formats.sections.outline import Block, Heading, Mark, Outline
 
 _NUMBERING = re.compile(r"^\s*(?:(?:chapter|appendix|part) \w+|[\d.]+)[.:]?\s", re.IGNORECASE)
 _CONTENTS_LINE = re.compile(r"(?:\. ?){5}\s*\d+\s*$")
-_DIGITS = re.compile(r"\d+")
+_DIGITS = re.compile(r"\d{1,6}")
+_UNNUMBERED = 50  # pages that may come before page 1
 _FEWEST_RUNNING = 3  # pages with the same first or last line, for it to be a header or footer
 
 
@@ -39,15 +41,21 @@ def _bookmarks(reader: Any, entries: list[Any], level: int) -> Iterator[tuple[in
 
 
 def _without_running_lines(pages: list[str]) -> list[list[str]]:
-    """Each page's lines, less a first or last one that most pages have, but for its numbers."""
+    """Each page's lines, less the first and last ones that several pages share."""
     lines = [[line for line in page.splitlines() if line.strip()] for page in pages]
-    for edge in (0, -1, -1):
-        shapes = [_DIGITS.sub("0", page[edge]) if len(page) > 1 else "" for page in lines]
-        counts = Counter(filter(None, shapes))
-        for page, shape in zip(lines, shapes, strict=True):
-            if counts[shape] >= max(_FEWEST_RUNNING, len(pages) / 2):
+    for edge in (0, 0, -1, -1):
+        shapes = [_shapes(page[edge], number) if len(page) > 1 else set() for number, page in enumerate(lines, 1)]
+        counts = Counter(shape for each in shapes for shape in each)
+        for page, each in zip(lines, shapes, strict=True):
+            if any(counts[shape] >= _FEWEST_RUNNING for shape in each):
                 del page[edge]
     return lines
+
+
+def _shapes(line: str, page: int) -> set[tuple[str, int, str]]:
+    """The line as it is, and with each number that may be the page's as its distance from that."""
+    numbers = [each for each in islice(_DIGITS.finditer(line), 10) if abs(int(each[0]) - page) <= _UNNUMBERED]
+    return {(line, 0, ""), *((line[: each.start()], int(each[0]) - page, line[each.end() :]) for each in numbers)}
 
 
 def _page_blocks(lines: list[str], headings: list[Heading]) -> Iterator[Block]:
