@@ -18,7 +18,7 @@ from tests.calls import NDJSON, ok, reindex
 from tests.servers import CLSI, environment
 
 ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
 CLIENT = re.compile(r"(^|\$\()(curl |clsi (import|sync|search|export|reindex|status|evaluate)\b)", re.MULTILINE)
 VARYING = {"revision", "took_ms"}
 # Each command marks the start of its output, and curl notes its status. Variables carry over to the next block.
@@ -63,6 +63,7 @@ def test_the_examples_run_and_answer_as_shown(page, request, tmp_path):
         ok(demo.post("/documents", content=(ROOT / "examples/demo.ndjson").read_bytes(), headers=NDJSON))
         reindex(demo)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "docs").symlink_to(ROOT / "docs")
     path = f"{Path(CLSI).parent}:{os.environ['PATH']}"
     variables = environment(CLSI_URL=server.url, CLSI_ADMIN_KEY=server.key, CLSI_KEY=server.key, PATH=path)
 

@@ -59,7 +59,7 @@ def read_markup(source: Source, charset: str | None) -> Prose:
         data = stream.read()
     encoding, text = html_to_unicode(None, data, url=_WESTERN_SITE)
     warnings = () if html_body_declared_encoding(data) else guess_warnings(encoding)
-    if "\ufffd" in text:
+    if text.count("\ufffd") > data.count("\ufffd".encode()):
         warnings += (f"Some of it is not valid {encoding}, and was stored as \ufffd. Name another with --encoding.",)
     return Prose("", text, warnings)
 

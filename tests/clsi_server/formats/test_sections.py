@@ -184,6 +184,12 @@ def test_an_empty_file_is_reported(kind):
     assert read(kind, "") == ([], ("It holds no text.",))
 
 
+def test_a_heading_that_starts_like_the_title_is_not_the_title():
+    page = "---\ntitle: Install guide\n---\n## Install\n## Remove\n"
+
+    assert [trail for _, trail, _ in sections("md", page)] == ["Install guide > Install", "Install guide > Remove"]
+
+
 def test_an_id_outlasts_edits_elsewhere_and_fits_the_limit():
     before, after = (
         read("html", f"<h1>T</h1>{more}<h2>Fees</h2><h2 id={'x' * 600}>X</h2>")[0] for more in ("", "<h2>A</h2>")

@@ -97,7 +97,8 @@ def _name(target: LexborNode | None) -> str:
 
 def _anchors_around(heading: LexborNode, root: LexborNode) -> Iterator[str]:
     """Of the elements that the heading opens, and then of the empty targets just before it."""
-    element, targets = heading, []
+    element = heading
+    targets: list[str] = []
     for _ in range(_NEARBY):
         for before in islice(_siblings(element, "prev"), _NEARBY):
             if _has_text(before):

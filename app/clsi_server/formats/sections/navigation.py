@@ -37,7 +37,7 @@ def content_of(body: LexborNode) -> LexborNode:
     remove([each for each in root.css(_NAMED) if not (each.css_first("h1") and 2 * len(each.text()) > size)], root)
     if root.tag == "body":
         # The site's banner and name, unless they hold the only title.
-        banners = root.css("body > header, h1:has(> a[href]:not([href^='#']))")
+        banners = root.css("header:not(article *, section *), h1:has(> a[href]:not([href^='#']))")
         titles = len(root.css("h1"))
         remove([each for each in banners if not titles or len(each.css("h1")) < titles], root)
     return root

@@ -142,9 +142,9 @@ def _page_title(outline: Outline) -> tuple[str, Heading | None]:
         return outline.title, None
     first, *others = headings
     stated, written = _shown(outline.title).casefold(), _shown(first.title).casefold()
-    repeated = stated and (stated.startswith(written) or written.startswith(stated))
-    highest = first.level <= 1 and all(other.level > first.level for other in others)
-    return (first.title, first) if repeated or highest else (outline.title, None)
+    # A web page's title often goes on with the site's name.
+    leads = stated.startswith(f"{written} - ") or all(other.level > first.level for other in others)
+    return (first.title, first) if stated == written or (first.level <= 1 and leads) else (outline.title, None)
 
 
 def _shown(title: str) -> str:
