@@ -6,11 +6,15 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 KERNEL_TESTS := $(addprefix tests/clsi/test_,$(addsuffix .py,basis clustering neighbours products weighting)) \
 	$(addprefix tests/clsi_server/,test_strings.py text index search explore)
 
-.PHONY: run test test-bounds check format install constraints
+.PHONY: run shop test test-bounds check format install constraints
 
 # Serve on SQLite, with the demo collection loaded.
 run: .venv/installed
 	@$(BIN)/python examples/serve_demo.py $(PORT)
+
+# Serve the example storefront. Needs npm.
+shop: .venv/installed
+	@$(BIN)/python -m examples.shop.serve --port $(PORT)
 
 # For a part of the suite: make test ARGS="tests/clsi -k weighting"
 test: install

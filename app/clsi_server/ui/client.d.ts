@@ -112,8 +112,12 @@ export class Collection<T = Fields> {
   documents(options?: CallOptions & { limit?: number; after?: string }): AsyncGenerator<T, void>;
   /** The answer's body is a stream of NDJSON. */
   export(options?: Search & CallOptions): Promise<Response>;
+  /** Likewise, with an `id` and a `digest` for each document. */
+  digests(options?: CallOptions): Promise<Response>;
   stats(options?: CallOptions): Promise<Stats>;
-  fields(options?: CallOptions): Promise<{ fields: Profile[]; examined: number; sampled: boolean; title: string | null }>;
+  fields(
+    options?: CallOptions,
+  ): Promise<{ fields: Profile[]; examined: number; sampled: boolean; title: string | null }>;
   settings(options?: CallOptions): Promise<Settings>;
   /** Null restores a default. */
   configure(settings: { [Name in keyof Settings]?: Settings[Name] | null }, options?: CallOptions): Promise<Settings>;
@@ -443,10 +447,7 @@ export interface Dendrogram extends Explored {
 // InstantSearch
 
 /** The parameters that no widget sets. */
-export type IndexParameters = Omit<
-  SearchParameters,
-  "limit" | "offset" | "facets" | "facet_filters" | "facet_query"
->;
+export type IndexParameters = Omit<SearchParameters, "limit" | "offset" | "facets" | "facet_filters" | "facet_query">;
 
 export interface InstantSearchOptions extends IndexParameters {
   /** Index names of your own, each with its collection and parameters. */
@@ -456,7 +457,7 @@ export interface InstantSearchOptions extends IndexParameters {
 /** Results are loosely typed, because InstantSearch takes their types from whichever Algolia package is installed. */
 export interface InstantSearchClient {
   search(requests: readonly { indexName: string; params?: object }[]): Promise<{ results: any[] }>;
-  searchForFacetValues(requests: any): Promise<any[]>;
+  searchForFacetValues(requests: any): Promise<any>;
 }
 
 /** A `searchClient` for InstantSearch. An index is a collection, with an optional sort: `products:price:asc`. */

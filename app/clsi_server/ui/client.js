@@ -212,7 +212,7 @@ export class Client {
       await this.call("GET", path, options);
       return true;
     } catch (error) {
-      if (error instanceof Unavailable) return false;
+      if (error instanceof Unavailable || error.status >= 500) return false;
       throw error;
     }
   }
@@ -304,6 +304,10 @@ export class Collection {
 
   export(options) {
     return this.#client.send("GET", `${this.path}/export`, inQuery(options));
+  }
+
+  digests(options) {
+    return this.#client.send("GET", `${this.path}/digests`, options);
   }
 
   stats(options) {
@@ -470,7 +474,10 @@ function unreadableRefinement(text) {
 function refinementsOf({ facetFilters = [], numericFilters = [] }) {
   const [chosen, filter] = [new Map(), []];
   const written = ({ field, operator, value }) => `${quoted(field)} ${operator} ${quoted(value)}`;
-  for (const [filters, read] of [[facetFilters, facetCondition], [numericFilters, numericCondition]]) {
+  for (const [filters, read] of [
+    [facetFilters, facetCondition],
+    [numericFilters, numericCondition],
+  ]) {
     for (const group of [filters].flat().filter((each) => each.length)) {
       const conditions = [group].flat().map(read);
       const [{ field }] = conditions;

@@ -69,3 +69,8 @@ def demo(server):
         yield client
     with server.client() as root:
         ok(root.delete("/collections/console-demo"))
+
+
+@pytest.fixture(scope="session")
+def npm():
+    return shutil.which("npm") or pytest.skip("needs Node and npm on PATH: apt-get install npm")
