@@ -30,6 +30,10 @@ touch .variables; . ./.variables; trap 'export -p > .variables' EXIT; set -a
 """
 
 
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
 def examples(page):
     """(line number, script, expected answer or None) for each block to run."""
     tokens = MarkdownIt().parse(page.read_text())
@@ -54,7 +58,7 @@ def fits(shown, real):
     return isinstance(shown, float) or (isinstance(shown, str) and "…" in shown) or shown == real
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=name_of)
 def test_the_examples_run_and_answer_as_shown(page, request, tmp_path):
     keyed = any("$CLSI_ADMIN_KEY" in script for _, script, _ in examples(page))
     server = request.getfixturevalue("keyed_server" if keyed else "server")
@@ -73,21 +77,21 @@ def test_the_examples_run_and_answer_as_shown(page, request, tmp_path):
         statuses = re.findall(r"status=(\d+)", done.stderr)
         if isinstance(expected, dict) and list(expected) == ["error"]:
             statuses.pop()
-        place = f"{page.name}, line {line}:\n{done.stdout[-2000:]}{done.stderr}"
+        place = f"{name_of(page)}, line {line}:\n{done.stdout[-2000:]}{done.stderr}"
 
         assert done.returncode == 0, place
         assert all(status.startswith("2") for status in statuses), place
         assert expected is None or fits(expected, json.loads(done.stdout.rpartition("\036")[2])), place
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_to_files_that_exist(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text())
 
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_to_headings_that_exist(page):
     def anchors(target):
         headings = re.findall(r"^#+ (.+)", target.read_text(), re.MULTILINE)
@@ -98,7 +102,8 @@ def test_links_lead_to_headings_that_exist(page):
     assert [(name, anchor) for name, anchor in links if anchor not in anchors(page.parent / (name or page.name))] == []
 
 
-def test_the_readme_lists_every_page():
-    table = (ROOT / "README.md").read_text().partition("## Documentation")[2]
+def test_the_manuals_table_lists_every_page():
+    table = (ROOT / "docs/README.md").read_text()
+    pages = {page.relative_to(ROOT / "docs").as_posix() for page in ROOT.glob("docs/**/*.md")} - {"README.md"}
 
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in table] == []
+    assert [page for page in pages if f"({page})" not in table] == []
