@@ -34,11 +34,36 @@ def hits(url, **parameters):
     return {hit["id"]: hit["document"] for hit in answer["hits"]}
 
 
-def test_the_suggested_search_finds_the_named_note_first_and_its_synonym_too(suggested_url):
-    found = list(hits(suggested_url))
+def test_the_suggested_search_finds_the_named_note_then_its_synonym_and_nothing_else_but_health(suggested_url):
+    found = hits(suggested_url, limit=100)
 
-    assert found[0] == "heart-attack"
-    assert "myocardial-infarction" in found
+    assert list(found)[:2] == ["heart-attack", "myocardial-infarction"]
+    assert {note["subject"] for note in found.values()} == {"health"}
+
+
+@pytest.mark.parametrize(
+    ("query", "first", "also"),
+    [
+        ("high blood pressure", "high-blood-pressure", "hypertension"),
+        ("hypertension", "hypertension", "high-blood-pressure"),
+        ("sore throat", "colds", "the-flu"),
+        ("flat tire", "changing-a-wheel", "worn-brakes"),
+        ("automobile", "automobile-maintenance", "servicing-a-car"),
+        ("electric car range", "electric-cars", "charging-on-a-journey"),
+        ("how do I bake bread", "baking-bread", "a-sourdough-loaf"),
+        ("soup", "lentil-soup", "vegetable-broth"),
+        ("black hole", "black-holes", "the-event-horizon"),
+        ("retirement", "saving-for-retirement", "pensions"),
+        ("when to prune roses", "pruning-roses", "trimming-shrubs"),
+        ("compost", "making-compost", "humus-and-manure"),
+    ],
+)
+def test_a_natural_query_finds_its_note_and_others_of_that_subject_alone(suggested_url, query, first, also):
+    found = hits(suggested_url, q=query, limit=100)
+
+    assert next(iter(found)) == first
+    assert also in found
+    assert {note["subject"] for note in found.values()} == {found[first]["subject"]}
 
 
 @pytest.mark.parametrize(
@@ -46,7 +71,7 @@ def test_the_suggested_search_finds_the_named_note_first_and_its_synonym_too(sug
     [("heart attack", "myocardial-infarction"), ("flu", "influenza"), ("mortgage", "borrowing-to-buy-a-home")],
 )
 def test_a_relevant_note_is_found_that_shares_no_word_with_the_query(suggested_url, query, relevant):
-    found = hits(suggested_url, q=query, mode="semantic")
+    found = hits(suggested_url, q=query)
 
     assert not set(query.split()) & set(re.findall(r"\w+", json.dumps(found[relevant]).lower()))
     assert relevant not in hits(suggested_url, q=query, mode="keyword")

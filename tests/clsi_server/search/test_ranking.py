@@ -72,7 +72,7 @@ def test_unrelated_documents_are_not_close_neighbours():
 
 
 def test_the_best_score_is_low_when_even_the_best_hit_fits_badly(demo):
-    good, bad = (ask(demo, q, typos=False).hits[0].score for q in ("heart attack", "heart zebra violin glacier"))
+    good, bad = (ask(demo, q, typos=False).hits[0].score for q in ("heart attack", "clot zebra violin glacier"))
 
     assert bad < 0.4 < 0.8 < good <= 1
 
