@@ -52,8 +52,8 @@ def related_terms(snapshot: Snapshot, text: str, limit: int) -> RelatedTerms:
     scales = singular_values(model).astype(np.float32)
     cosines = _cosines(frozen(model.space.basis), candidates, direction * scales, scales**2)
     cosines[np.isin(candidates, own)] = 0
-    # Some will be numbers, or left only in deleted documents.
-    best = top(candidates, cosines, 2 * limit + 5)
+    # Some will be numbers or boilerplate, or left only in deleted documents.
+    best = top(candidates, cosines, 4 * limit)
     best = best[cosines[best] > _ROUNDING]
     nearest = candidates[best]
     rows = _rows_containing(snapshot, model.space.terms.take(nearest), _DOCUMENTS_READ)

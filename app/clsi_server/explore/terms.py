@@ -11,6 +11,7 @@ from clsi import spherical_kmeans, term_vectors
 from clsi.arrays import unit_rows
 from clsi_server.arrays import Doubles, Floats, Ints, offsets_of
 from clsi_server.explore.sampling import sample
+from clsi_server.explore.syllables import repeats
 from clsi_server.explore.tokens import Tokens, read_tokens_within
 from clsi_server.index import Snapshot
 from clsi_server.index.model import Model
@@ -26,6 +27,8 @@ _LABEL_TERMS = 8
 _PRIOR_DOCUMENTS = 20
 # This much of a term's document frequency is moved from the group to the others: one occurrence may be chance.
 _CHANCE = 0.8
+# A term's weight is its frequency times log(_ALL / its share of the collection). Above 1, so that it is never 0.
+_ALL = 1.1
 
 
 class TermCluster(msgspec.Struct):
@@ -34,11 +37,11 @@ class TermCluster(msgspec.Struct):
 
 
 class Occurrences:
-    """The positions at which some tokens have each term of the latent space."""
+    """The positions at which some tokens have each term of the latent space that can name a subject."""
 
     def __init__(self, tokens: Tokens) -> None:
         self.tokens = tokens
-        terms = tokens.basis_rows()
+        terms = tokens.subject_terms()
         keys = np.sort((terms.astype(np.int64) << 32 | np.arange(len(terms)))[terms >= 0])
         self._terms, self._positions = keys >> 32, keys & 0xFFFFFFFF
 
@@ -58,13 +61,13 @@ class Occurrences:
         return self.tokens.spell(positions, positions) if len(positions) else None
 
     def spell_first(self, terms: NDArray[np.integer], count: int, documents: range | None = None) -> dict[int, str]:
-        """The first `count` of the terms that are fit to show: in use, and not a mere number or character."""
+        """The first `count` of the terms that are fit to show: in use, new, and not a mere number or character."""
         shown: dict[int, str] = {}
-        for term in terms[: 4 * count].tolist():
+        for term in terms[: 12 * count].tolist():
             if len(shown) == count:
                 break
             word = self.spell(term, documents)
-            if word and len(word) > 1 and any(map(str.isalpha, word)):
+            if word and len(word) > 1 and any(map(str.isalpha, word)) and not repeats(word, shown.values()):
                 shown[term] = word
         return shown
 
@@ -110,7 +113,7 @@ def leading_terms(snapshot: Snapshot, rows: Ints) -> tuple[Occurrences, Ints, Do
     occurrences = Occurrences(read_tokens_within(snapshot, rows, WORDS_READ))
     frequencies = occurrences.document_frequencies(np.zeros(len(rows), np.int32), 1)
     terms = frequencies.indices
-    weights = frequencies.data * np.log1p(1 / _collection_shares(snapshot)[terms]) * _topicality(snapshot, terms)
+    weights = frequencies.data * np.log(_ALL / _collection_shares(snapshot)[terms]) * _topicality(snapshot, terms)
     order = np.argsort(-weights, kind="stable")
     return occurrences, terms[order], weights[order].astype(np.float64)
 
@@ -132,7 +135,8 @@ def cluster_terms(snapshot: Snapshot, rows: Ints, count: int, limit: int) -> tup
 
 
 def _collection_shares(snapshot: Snapshot) -> Doubles:
-    return snapshot.model.frequencies / max(snapshot.model.documents, 1)
+    model = snapshot.model
+    return np.asarray(model.frequencies * model.topicality.substance / max(model.documents, 1), np.float64)
 
 
 def _topicality(snapshot: Snapshot, terms: Ints) -> Floats:

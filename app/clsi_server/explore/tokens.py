@@ -1,6 +1,6 @@
 """The searched words of some documents, as one sequence of tokens."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from clsi_server.arrays import Ints, Mask, Offsets, copy_runs, joined, offsets_of, take_runs
 from clsi_server.budget import spend
+from clsi_server.explore.boilerplate import boilerplate_of
+from clsi_server.explore.syllables import REACH, is_unspaced, whole_word
 from clsi_server.index import Segment, Snapshot
 from clsi_server.index.originals import Original
 from clsi_server.index.tables import merge_sorted
@@ -48,9 +50,17 @@ class Tokens:
         """For each position, what its segment's table has for the word."""
         return joined([table(segment) for segment in self.snapshot.segments]).take(self.words)
 
-    def basis_rows(self) -> Ints:
-        """For each position, its term in the space, or -1."""
-        return self._looked_up(lambda segment: segment.basis_rows.take(segment.word_terms))
+    def subject_terms(self) -> Ints:
+        """For each position, its term in the space. It is -1 for none, for boilerplate, and for a part of a word."""
+        boilerplate = boilerplate_of(self.snapshot).terms
+
+        def of_words(segment: Segment) -> Ints:
+            terms, parts = segment.basis_rows.take(segment.word_terms), segment.batch.words.starting_with(PART)
+            terms[parts.start : parts.stop] = -1
+            return terms
+
+        terms = self._looked_up(of_words)
+        return np.where(np.isin(terms, boilerplate), -1, terms)
 
     def plain(self) -> Mask:
         """Which positions hold a plain word, and not an extra one."""
@@ -75,23 +85,34 @@ class Tokens:
         return terms, joined(tables).take(self.words)
 
     def spell(self, firsts: Offsets, lasts: Offsets) -> str:
-        """How people write what stands from each first position to its last: the commonest form, in its usual case."""
+        """How people write what stands from each first position to its last: the commonest form, in its usual case.
+
+        Syllables give their whole word, or nothing.
+        """
         spread = slice(None, None, -(-len(firsts) // _USES_COMPARED))
         uses = list(zip(firsts[spread].tolist(), lasts[spread].tolist(), strict=True))
         forms = [" ".join(map(self._folded, dict.fromkeys(use))) for use in uses]
         commonest = max(forms, key=forms.count)
-        spellings, spent = [], 0
-        for first, last in [use for use, form in zip(uses, forms, strict=True) if form == commonest][:_SPELLINGS]:
-            text = int(self.text_offsets.searchsorted(first, side="right")) - 1
-            segment, row = self._document_of(text)
-            size, start = segment.batch.bodies.sizes.item(row), int(self.text_offsets[text])
-            if spent + size <= _SPELLING_BYTES:
-                spent += size
-                written = Original(segment, row).written(int(self.texts[text]), first - start, last - start)
-                spellings.append(" ".join(written.split()))
+        uses = [use for use, form in zip(uses, forms, strict=True) if form == commonest]
+        spellings = self._written(uses[:_SPELLINGS], 0)
         # Capitals may be those of a title or a sentence's start. Small letters are the word's own.
         small = [spelling for spelling in spellings if spelling == spelling.lower()]
-        return max(small or spellings, key=spellings.count, default=commonest)
+        spelling = max(small or spellings, key=spellings.count, default=commonest)
+        # Each syllable is two tokens: itself, and its pair with the one before.
+        return whole_word(spelling, self._written(uses, 2 * REACH + 2)) if is_unspaced(spelling) else spelling
+
+    def _written(self, uses: list[tuple[int, int]], margin: int) -> list[str]:
+        """The text of each use, with so many more tokens on each side."""
+        found, spent = [], 0
+        for first, last in uses:
+            text = int(self.text_offsets.searchsorted(first, side="right")) - 1
+            segment, row = self._document_of(text)
+            size, (start, end) = segment.batch.bodies.sizes.item(row), self.text_offsets[text : text + 2].tolist()
+            if spent + size <= _SPELLING_BYTES:
+                spent += size
+                span = max(first - margin, start) - start, min(last + margin, end - 1) - start
+                found.append(" ".join(Original(segment, row).written(int(self.texts[text]), *span).split()))
+        return found
 
     def _folded(self, position: int) -> str:
         word = int(self.words[position])
@@ -114,8 +135,8 @@ def _are_restated(segment: Segment) -> Mask:
     return mask
 
 
-def read_tokens(snapshot: Snapshot, rows: Ints, most: int) -> Tokens:
-    """The rows in the order given, with no more than the first `most` words of each."""
+def read_tokens(snapshot: Snapshot, rows: Ints, most: int, left_out: Collection[str] = ()) -> Tokens:
+    """The rows in the order given, with no more than the first `most` words of each, less some fields."""
     order, pieces, cut = rows.argsort(), [np.empty(0, np.int32)], False
     tables = [np.empty((3, 0), np.int64)]  # of each text: its row's index in `rows`, its number there, and its length
     first_words = dict(
@@ -124,10 +145,12 @@ def read_tokens(snapshot: Snapshot, rows: Ints, most: int) -> Tokens:
         )
     )
     for segment, local, where in snapshot.by_segment(rows[order]):
-        done = where.start
+        done, wanted = where.start, segment.field_weights > 0
+        unwanted = segment.batch.fields.find(Strings.of(list(left_out)))
+        wanted[unwanted[unwanted >= 0]] = False
         for some, texts in segment.batch.forward.chunks(local):
             spend()
-            read = np.flatnonzero((segment.field_weights[texts.text_fields] > 0) & ~segment.batch.are_numbers(texts))
+            read = np.flatnonzero(wanted[texts.text_fields] & ~segment.batch.are_numbers(texts))
             owners, whole = texts.row_offsets.searchsorted(read, "right") - 1, np.diff(texts.text_offsets)[read]
             before = offsets_of(whole)
             lengths = np.clip(most - (before[:-1] - before[owners.searchsorted(owners)]), 0, whole)
@@ -145,5 +168,5 @@ def read_tokens(snapshot: Snapshot, rows: Ints, most: int) -> Tokens:
 
 
 def read_tokens_within(snapshot: Snapshot, rows: Ints, budget: int) -> Tokens:
-    """The rows, each with an equal share of a budget of words."""
-    return read_tokens(snapshot, rows, budget // max(len(rows), 1))
+    """The rows without their fields of boilerplate, each with an equal share of a budget of words."""
+    return read_tokens(snapshot, rows, budget // max(len(rows), 1), boilerplate_of(snapshot).fields)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Literal
+from unicodedata import east_asian_width
 
 import msgspec
 import numpy as np
@@ -20,7 +21,7 @@ COVARIANCE_FROM = 4000
 # Of float32 vectors, distances that differ by less are the same, and a variance this far below the largest is none.
 _ROUNDING = 1e-6
 
-_MARGIN, _LINE, _TREE_WIDTH, _LETTER_WIDTH = 20, 18, 480, 7.5
+_MARGIN, _LINE, _TREE_WIDTH, _LETTER_WIDTH, _WIDE_WIDTH = 20, 18, 480, 8.5, 15
 _TICKS = 4
 _INK = "#333"
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#9a7d00", "#6a3d9a")
@@ -101,11 +102,16 @@ def draw(tree: Tree, leaves: Sequence[Leaf], cut: float | None) -> str:
         shapes.append(_text(x_of(height), top - 14, f"{height:.3g}", f'fill="{_INK}" text-anchor="middle"'))
     if cut is not None and cut <= tallest:
         shapes.append(f'<path d="M{x_of(cut)} {top - 8}V{bottom}" stroke="#999" stroke-dasharray="4"/>')
-    widest = max((len(leaf.label) for leaf in leaves), default=0)
-    width, depth = round(x_of(0) + _LETTER_WIDTH * widest + _MARGIN), bottom + _MARGIN
+    widest = max((_width(leaf.label) for leaf in leaves), default=0)
+    width, depth = round(x_of(0) + widest + _MARGIN), bottom + _MARGIN
     frame = f'width="{width}" height="{depth}" viewBox="0 0 {width} {depth}" font-family="sans-serif" font-size="12"'
     paper = '<title>Dendrogram</title><rect width="100%" height="100%" fill="#fff"/>'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', paper, *shapes, "</svg>\n"])
+
+
+def _width(label: str) -> float:
+    """Roughly, since the reader chooses the font. Chinese, Japanese and Korean characters and emoji are wide."""
+    return sum(_WIDE_WIDTH if east_asian_width(letter) in ("W", "F") else _LETTER_WIDTH for letter in label)
 
 
 def _text(x: float, y: float, text: str, attributes: str) -> str:

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from clsi_server.explore.request import CollocationsRequest, RelatedRequest, TopicsRequest
+from clsi_server.explore.request import CollocationsRequest, DendrogramRequest, RelatedRequest, TopicsRequest
 from clsi_server.service import exploring
 from tests.calls import ok
 from tests.indexes import snapshot_of, topical_documents
@@ -77,6 +77,46 @@ def test_spelling_keeps_accents_and_names_and_drops_the_capitals_of_sentences():
     terms = exploring.topics(state_of(snapshot), TopicsRequest(count=1)).topics[0].terms
 
     assert {"cafés", "Zürich", "wi-fi"} < set(terms)
+
+
+def every_word_shown(state):
+    return {
+        *(term for topic in exploring.topics(state, TopicsRequest(count=3)).topics for term in topic.terms),
+        *(leaf.label for leaf in exploring.dendrogram(state, DendrogramRequest(of="terms", limit=100)).leaves),
+        *(
+            word
+            for each in exploring.collocations(state, CollocationsRequest()).collocations
+            for word in each.text.split()
+        ),
+        *related(state.snapshot, "bread", 100),
+    }
+
+
+@pytest.mark.parametrize("searchable", [None, dict.fromkeys(["text", "offered", "key", "href"], 1)])
+def test_templates_slugs_and_words_that_every_document_has_are_left_out(searchable):
+    rng, documents = random.Random(0), {}
+    for each in subject_documents():
+        offered = ["English", "French", "German", rng.choice(["Old Norse", "Middle Welsh"])][rng.randrange(2) :]
+        slugs = {"key": f"jane_doe_on_{each['id']}", "href": f"Page{each['n'] % 7}"}
+        documents[each["id"]] = {"text": f"Lecture on {each['text']}", "offered": offered, **slugs}
+
+    shown = every_word_shown(state_of(snapshot_of(documents, searchable=searchable)))
+
+    assert shown == {word for subject in SUBJECTS for word in words_of(subject)}
+
+
+def test_a_collection_of_nothing_but_slugs_keeps_its_terms():
+    documents = {each["id"]: {"slug": each["text"].replace(" of the ", "-")} for each in subject_documents()}
+
+    assert words_of("cooking") <= every_word_shown(state_of(snapshot_of(documents)))
+
+
+def test_japanese_terms_are_whole_words():
+    sentences = ["東京の観光名所を見ます", "観光名所は京都です", "味噌のラーメンを食べます", "ラーメンとコンピューター"]
+
+    shown = every_word_shown(state_of(snapshot_of(texts(*sentences * 3))))
+
+    assert shown == {"東京", "京都", "観光名所", "味噌", "ラーメン", "コンピューター"}
 
 
 def test_term_clusters_are_the_subjects_vocabularies(subjects):
