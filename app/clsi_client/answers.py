@@ -151,9 +151,8 @@ class Point(Struct):
     topic: int
 
 
-class Map(Explored):
+class Map(Topics):
     points: list[Point]
-    topics: list[Topic]
 
 
 class Leaf(Struct):

@@ -76,9 +76,8 @@ class Point(msgspec.Struct):
     topic: int
 
 
-class Map(Explored):
+class Map(Topics):
     points: list[Point]
-    topics: list[Topic]
 
 
 class TermClusters(Explored):
@@ -106,16 +105,8 @@ def topics(state: State, request: TopicsRequest) -> Topics:
     scope = scope_of(state, request)
     division, found = _find_topics(scope, request.count, request.examples)
     shown = [_shown(state.snapshot, id, topic, request.fields) for id, topic in found.items()]
-    unplaced = int(np.count_nonzero(division.in_cell(state.snapshot, scope.members, UNPLACED)))
-    return Topics(
-        len(scope.rows),
-        len(scope.rows) > COUNTED,
-        state.snapshot.revision,
-        shown,
-        unplaced,
-        _id_of(scope, division, request.count, UNPLACED) if unplaced else None,
-        warnings=_warnings_of(scope),
-    )
+    unplaced, total = _unplaced(scope, division, request.count), len(scope.rows)
+    return Topics(total, total > COUNTED, state.snapshot.revision, shown, *unplaced, warnings=_warnings_of(scope))
 
 
 def map_of(state: State, request: MapRequest) -> Map:
@@ -133,7 +124,8 @@ def map_of(state: State, request: MapRequest) -> Map:
     ]
     shown = [_shown(snapshot, id, topic, None) for id, topic in found.items()]
     total, warnings = len(scope.rows), _warnings_of(scope, request.label)
-    return Map(total, total > request.limit, snapshot.revision, points, shown, warnings=warnings)
+    unplaced = _unplaced(scope, division, request.count)
+    return Map(total, total > request.limit, snapshot.revision, shown, *unplaced, points, warnings=warnings)
 
 
 def related(state: State, request: RelatedRequest) -> RelatedTerms:
@@ -155,7 +147,7 @@ def collocations(state: State, request: CollocationsRequest) -> Collocations:
 def duplicates(state: State, request: DuplicatesRequest) -> Duplicates:
     snapshot, scope = state.snapshot, scope_of(state, request)
     found = find_duplicates(snapshot, scope.rows, request.threshold)
-    chosen = range(len(found)) if request.id is None else found.holding(snapshot.require_row(request.id))
+    chosen = range(len(found)) if request.id is None else found.holding(snapshot.row_of(request.id))
     groups = []
     for number in chosen[request.offset : request.offset + request.limit]:
         spend()
@@ -177,6 +169,11 @@ def _find_topics(scope: Scope, count: int, examples: int) -> tuple[Division, dic
         _id_of(scope, division, count, topic.cell): topic
         for topic in summarise_topics(snapshot, division, scope.rows, examples)
     }
+
+
+def _unplaced(scope: Scope, division: Division, count: int) -> tuple[int, str | None]:
+    size = int(np.count_nonzero(division.in_cell(scope.state.snapshot, scope.members, UNPLACED)))
+    return size, _id_of(scope, division, count, UNPLACED) if size else None
 
 
 def _id_of(scope: Scope, division: Division, count: int, cell: int) -> str:

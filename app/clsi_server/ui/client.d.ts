@@ -130,10 +130,10 @@ export class Collection<T = Fields> {
   drop(options?: CallOptions): Promise<{ dropped: string }>;
   topics(
     options?: Scope & { count?: number; examples?: number; fields?: string[] },
-  ): Promise<Explored & { topics: Topic<T>[]; unplaced: number; unplaced_id: string | null }>;
+  ): Promise<Topics<T>>;
   map(
     options?: Scope & { count?: number; limit?: number; label?: string },
-  ): Promise<Explored & { points: (Leaf & { x: number; y: number; topic: number })[]; topics: Topic<T>[] }>;
+  ): Promise<Topics<T> & { points: (Leaf & { x: number; y: number; topic: number })[] }>;
   dendrogram(options?: DendrogramOptions): Promise<Dendrogram>;
   dendrogramSvg(options?: DendrogramOptions): Promise<string>;
   duplicates(
@@ -417,6 +417,13 @@ export interface Topic<T = Fields> {
   terms: string[];
   size: number;
   examples: Hit<T>[];
+}
+
+export interface Topics<T = Fields> extends Explored {
+  topics: Topic<T>[];
+  /** How many documents are in no topic, and an id that lists them. */
+  unplaced: number;
+  unplaced_id: string | null;
 }
 
 export interface Leaf {

@@ -27,7 +27,7 @@ export function cutAt(nodes, cut) {
 }
 
 /** A first cut: through the widest gap between the highest merges, which leaves a handful of clusters. */
-export function naturalCut({ linkage }) {
+function naturalCut({ linkage }) {
   const heights = linkage
     .map(([, , height]) => height)
     .sort((a, b) => b - a)
@@ -35,4 +35,13 @@ export function naturalCut({ linkage }) {
   if (heights.length < 2) return heights[0] / 2;
   const gaps = heights.slice(1).map((lower, at) => ({ width: heights[at] - lower, middle: (heights[at] + lower) / 2 }));
   return gaps.slice(gaps.length > 4 ? 2 : 0).sort((a, b) => b.width - a.width)[0].middle;
+}
+
+/** The height of the drawing: a little above the highest merge. */
+export const topOf = ({ linkage }) => Math.max(...linkage.map(([, , height]) => height)) * 1.02 || 1;
+
+/** The cut on screen: the address's, or else a natural one. */
+export function cutOf(answer, address) {
+  const kept = Number.parseFloat(address.get("cut"));
+  return Math.min(Math.max(Number.isNaN(kept) ? naturalCut(answer) : kept, 0), topOf(answer));
 }

@@ -3,7 +3,7 @@
 import { Link, change, useAddress } from "../lib/address.js";
 import { colour, counted } from "../lib/format.js";
 import { html, useMemo, useState } from "../lib/html.js";
-import { cutAt, naturalCut, placeNodes } from "../lib/tree.js";
+import { cutAt, cutOf, placeNodes, topOf } from "../lib/tree.js";
 import { useWidth } from "../lib/width.js";
 import { Swatch } from "./controls.js";
 
@@ -25,10 +25,10 @@ export function Dendrogram({ answer, hrefOf }) {
   const [frame, width] = useWidth();
   const [moving, setMoving] = useState();
   const nodes = useMemo(() => placeNodes(answer), [answer]);
-  const top = nodes.at(-1).highest * 1.02 || 1;
+  const top = topOf(answer);
   const within = (height) => Math.min(Math.max(height, 0), top);
-  const kept = Number.parseFloat(useAddress().get("cut"));
-  const cut = moving ?? within(Number.isNaN(kept) ? naturalCut(answer) : kept);
+  const address = useAddress();
+  const cut = moving ?? cutOf(answer, address);
   const { clusters, count } = cutAt(nodes, cut);
   const x = (height) => MARGIN + (1 - height / top) * (width - 2 * MARGIN);
 

@@ -1,14 +1,13 @@
 // The map's drawing: a point for each document, and each topic's label where its points lie.
 
-import { go, there } from "../lib/address.js";
+import { go } from "../lib/address.js";
 import { clipped, colour } from "../lib/format.js";
 import { html, useMemo, useState } from "../lib/html.js";
 import { useWidth } from "../lib/width.js";
-import { DocumentLink } from "./hit.js";
+import { DocumentLink, documentHref } from "./hit.js";
 
 const MARGIN = 36;
 const REACH = 24; // of the pointer, in pixels
-const LETTER = 7.2; // a label's width for each character, roughly
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const CROWD = 50; // the radius within which points count as together
 
@@ -32,13 +31,21 @@ function densest(points) {
   return cheapest(points, (point) => -points.reduce((sum, other) => sum + nearness(point, other), 0));
 }
 
+const ruler = document.createElement("canvas").getContext("2d");
+
+function widthOf(label) {
+  ruler.font = `600 13px ${getComputedStyle(document.body).fontFamily}`; // as in explore.css
+  return ruler.measureText(label).width;
+}
+
 /** Larger topics choose first. A label with no free place near its points is left to the legend. */
 function placeLabels(points, topics, width) {
   const placed = [];
   for (const [topic, members] of [...Map.groupBy(points, (point) => point.topic)].sort(([a], [b]) => a - b)) {
     const { label, terms } = topics[topic];
-    const text = clipped(width < 500 ? (terms[0] ?? label) : label, 30);
-    const half = (text.length * LETTER) / 2;
+    const short = width < 500 || widthOf(clipped(label, 30)) > width / 2;
+    const text = clipped(short ? (terms[0] ?? label) : label, 30);
+    const half = widthOf(text) / 2;
     const centre = densest(members);
     const x = Math.min(Math.max(centre.x, half + 6), width - half - 6);
     const free = (y) =>
@@ -86,11 +93,11 @@ export function Scatter({ answer, lit }) {
   function press(event) {
     const point = under(event);
     // A finger cannot hover, so its tap shows the title, which is a link.
-    if (point && event.pointerType === "mouse") go(there("document", { id: point.id }));
+    if (point && event.pointerType === "mouse") go(documentHref(point.id));
     else setPointed(point?.id);
   }
   function step(event) {
-    if (event.key === "Enter" && current) go(there("document", { id: current.id }));
+    if (event.key === "Enter" && current) go(documentHref(current.id));
     if (!Object.hasOwn(ARROWS, event.key)) return;
     event.preventDefault();
     const [right, down] = ARROWS[event.key];

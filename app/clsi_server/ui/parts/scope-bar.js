@@ -11,6 +11,7 @@ const SCOPED = [
   ["topics", "Topics"],
   ["map", "Map"],
   ["tree", "Dendrogram"],
+  ["terms", "Terms"],
 ];
 
 export const ScopeBar = ({ children }) => html`

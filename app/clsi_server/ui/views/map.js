@@ -9,7 +9,7 @@ import { Heading, Swatch } from "../parts/controls.js";
 import { Scatter } from "../parts/scatter.js";
 import { Coverage, ScopeBar } from "../parts/scope-bar.js";
 import { Loaded } from "../parts/status.js";
-import { NoTopics, TopicCount, topicCount } from "./topics.js";
+import { NoTopics, TopicCount, topicCount, unplacedOf } from "./topics.js";
 
 function Chart({ answer }) {
   const [litId, light] = useState(null);
@@ -22,12 +22,22 @@ function Chart({ answer }) {
         ${answer.topics.map(
           (topic, at) => html`
           <li onPointerEnter=${() => light(topic.id)} onFocusIn=${() => light(topic.id)}>
-            <${Link} href=${along("map", inTopic(topic))} title="Map this topic alone">
+            <${Link} href=${along("map", inTopic(topic))} title="Map this topic alone: ${topic.label}">
               <${Swatch} colour=${colour(at)} /><span>${topic.label}</span>
               <span class="figure">${number(topic.size)}</span>
             <//>
           </li>`,
         )}
+        ${
+          answer.unplaced > 0 &&
+          html`
+          <li onPointerEnter=${() => light(null)}>
+            <${Link} href=${along("search", inTopic(unplacedOf(answer)))} title="List these documents">
+              <${Swatch} colour="transparent" /><span>In no topic, and not drawn</span>
+              <span class="figure">${number(answer.unplaced)}</span>
+            <//>
+          </li>`
+        }
       </ul>
     </div>`;
 }
@@ -40,6 +50,6 @@ export function MapView({ collection }) {
     <${Heading} title="Map" about="Like documents lie together. Choose a point to read it, or a topic to zoom in." />
     <${ScopeBar}><${TopicCount} count=${query.count} /><//>
     <${Loaded} load=${load}>
-      ${(answer) => (answer.points.length ? html`<${Chart} answer=${answer} />` : html`<${NoTopics} />`)}
+      ${(answer) => (answer.points.length ? html`<${Chart} answer=${answer} />` : html`<${NoTopics} answer=${answer} />`)}
     <//>`;
 }

@@ -19,11 +19,37 @@ export const TopicCount = ({ count }) => html`
   <${Slider} label="Topics" min="1" max=${Math.max(count, 50)} value=${count}
     onChange=${(value) => change({ count: value }, { replace: true })} />`;
 
-export const NoTopics = () =>
-  html`<${Nothing} title="No topics here">No document in this scope has a place in the latent space.<//>`;
+export const NoTopics = ({ answer }) =>
+  answer.total
+    ? html`<${Nothing} title="No topics here">None of these documents has a place in the latent space.<//>`
+    : html`<${Nothing} title="Nothing matches">Try other words, or fewer filters.<//>`;
+
+/** The documents that have no word of the latent space, as if they were a topic. */
+export const unplacedOf = (answer) => ({ id: answer.unplaced_id, label: "In no topic", size: answer.unplaced });
+
+function Share({ size, total, fill, estimated }) {
+  const share = size / total;
+  const shown = share < 0.01 ? "under 1%" : share > 0.99 && share < 1 ? "over 99%" : percent(share);
+  return html`
+    <div class="share">
+      <${Bar} share=${share} colour=${fill} />
+      <small>${estimated && "About "}${counted(size, "document")} · ${shown}</small>
+    </div>`;
+}
+
+function Unplaced({ answer }) {
+  const unplaced = unplacedOf(answer);
+  const href = along("search", inTopic(unplaced));
+  return html`
+    <article class="card topic unplaced">
+      <h2><${Link} href=${href}>${unplaced.label}<//></h2>
+      <${Share} size=${unplaced.size} total=${answer.total} fill="var(--edge)" />
+      <p>They have no text, or only words that are too rare or too new for the latent space.</p>
+      <div class="row"><${Link} class="button" href=${href}>Open<//></div>
+    </article>`;
+}
 
 function Topic({ topic, fill, answer, layout }) {
-  const share = topic.size / answer.total;
   const parts = along("topics", { ...inTopic(topic), count: 4 });
   const label = (hit) => {
     const { titleField, title, text } = summarise(hit.id, hit.document, layout);
@@ -32,10 +58,7 @@ function Topic({ topic, fill, answer, layout }) {
   return html`
     <article class="card topic">
       <h2><${Swatch} colour=${fill} /><${Link} href=${along("search", inTopic(topic))}>${topic.label}<//></h2>
-      <div class="share">
-        <${Bar} share=${share} colour=${fill} />
-        <small>${answer.sampled && "About "}${counted(topic.size, "document")} · ${percent(share)}</small>
-      </div>
+      <${Share} size=${topic.size} total=${answer.total} fill=${fill} estimated=${answer.sampled} />
       <p class="tags">${topic.terms.map((term) => html`<span>${term}</span>`)}</p>
       <ul aria-label="Typical documents">
         ${topic.examples.map((hit) => html`<li><${DocumentLink} id=${hit.id}>${label(hit)}<//></li>`)}
@@ -56,8 +79,8 @@ export function Topics({ collection }) {
     <${ScopeBar}><${TopicCount} count=${query.count} /><//>
     <${Loaded} load=${load}>
       ${(answer) =>
-        !answer.topics.length
-          ? html`<${NoTopics} />`
+        !answer.total
+          ? html`<${NoTopics} answer=${answer} />`
           : html`
         <${Coverage} answer=${answer}><b>${counted(answer.topics.length, "topic")}</b><//>
         <div class="grid">
@@ -65,6 +88,7 @@ export function Topics({ collection }) {
             (topic, at) => html`
             <${Topic} key=${topic.id} ...${{ topic, answer }} fill=${colour(at)} layout=${collection.layout} />`,
           )}
+          ${answer.unplaced > 0 && html`<${Unplaced} answer=${answer} />`}
         </div>`}
     <//>`;
 }

@@ -1,11 +1,12 @@
 // Documents, topics or terms, merged step by step into a tree.
 
-import { change, there, useAddress, wholeNumber } from "../lib/address.js";
+import { change, useAddress, wholeNumber } from "../lib/address.js";
 import { download } from "../lib/api.js";
 import { counted } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { useLoad } from "../lib/load.js";
 import { along, inTopic, scopeOf } from "../lib/scope.js";
+import { cutOf } from "../lib/tree.js";
 import { ActionButton, Heading, Segments, Select, Slider } from "../parts/controls.js";
 import { Dendrogram } from "../parts/dendrogram.js";
 import { documentHref } from "../parts/hit.js";
@@ -38,10 +39,11 @@ const EUCLIDEAN_LINKAGES = [
 const HREFS = {
   documents: ({ id }) => documentHref(id),
   topics: (leaf) => along("search", inTopic(leaf)),
-  terms: ({ id }) => there("terms", { term: id }),
+  terms: ({ id }) => along("terms", { term: id }),
 };
 
 const needsEuclid = (linkage) => EUCLIDEAN_LINKAGES.some(([each]) => each === linkage);
+const isEuclidean = (metric) => metric === "euclidean" || metric === "mahalanobis";
 const redraw = (changes) => change({ ...changes, cut: "" }, { replace: true });
 
 function queryOf(address, layout) {
@@ -61,10 +63,10 @@ function queryOf(address, layout) {
 const Method = ({ query: { metric, linkage, limit, p } }) => html`
   <div class="toolbar">
     <${Select} label="Distance" options=${METRICS} value=${metric}
-      onChange=${(next) => redraw({ metric: next, linkage: needsEuclid(linkage) ? "" : linkage })} />
+      onChange=${(next) => redraw({ metric: next, linkage: needsEuclid(linkage) && !isEuclidean(next) ? "" : linkage })} />
     ${p && html`<${Slider} label="p" min="1" max="10" value=${p} onChange=${(next) => redraw({ p: next })} />`}
     <${Select} label="Linkage" options=${[...LINKAGES, ...EUCLIDEAN_LINKAGES]} value=${linkage}
-      onChange=${(next) => redraw({ linkage: next, metric: needsEuclid(next) ? "euclidean" : metric })} />
+      onChange=${(next) => redraw({ linkage: next, metric: needsEuclid(next) && !isEuclidean(metric) ? "euclidean" : metric })} />
     <${Slider} label="Leaves" min="2" max=${Math.max(limit, 100)} value=${limit}
       onChange=${(leaves) => redraw({ leaves })} />
   </div>`;
@@ -76,8 +78,10 @@ export function Tree({ collection }) {
     async (signal) => ({ ...(await collection.api.dendrogram({ ...query, signal })), of: query.of }),
     [query, collection.version],
   );
-  const save = async () =>
-    download(new Blob([await collection.api.dendrogramSvg({ ...query, cut: address.get("cut") })]), "dendrogram.svg");
+  async function save() {
+    const cut = load.data?.linkage.length ? cutOf(load.data, address) : undefined;
+    download(new Blob([await collection.api.dendrogramSvg({ ...query, cut })]), "dendrogram.svg");
+  }
   const drawn = (answer) => html`
     <${Coverage} answer=${answer}>
       <b>${counted(answer.leaves.length, answer.of.slice(0, -1))}</b>
