@@ -1,4 +1,7 @@
-"""Checks the exploring routes over HTTP: topics, a tree, near-duplicates and speed. See docs/exploring.md."""
+"""Checks the exploring routes over HTTP: topics, a tree, near-duplicates and speed.
+
+See docs/measurements/exploring.md.
+"""
 
 import argparse
 import random
