@@ -8,6 +8,7 @@ import { DocumentLink, documentHref } from "./hit.js";
 
 const MARGIN = 36;
 const REACH = 24; // of the pointer, in pixels
+const LONGEST_LABEL = 230; // in pixels
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const CROWD = 50; // the radius within which points count as together
 
@@ -38,13 +39,18 @@ function widthOf(label) {
   return ruler.measureText(label).width;
 }
 
+/** As many of a label's whole terms as fit, and at least one. */
+function shortened(label, room) {
+  const terms = label.split(", ");
+  while (terms.length > 1 && widthOf(terms.join(", ")) > room) terms.pop();
+  return clipped(terms.join(", "), 40);
+}
+
 /** Larger topics choose first. A label with no free place near its points is left to the legend. */
 function placeLabels(points, topics, width) {
   const placed = [];
   for (const [topic, members] of [...Map.groupBy(points, (point) => point.topic)].sort(([a], [b]) => a - b)) {
-    const { label, terms } = topics[topic];
-    const short = width < 500 || widthOf(clipped(label, 30)) > width / 2;
-    const text = clipped(short ? (terms[0] ?? label) : label, 30);
+    const text = shortened(topics[topic].label, Math.min(width / 3, LONGEST_LABEL));
     const half = widthOf(text) / 2;
     const centre = densest(members);
     const x = Math.min(Math.max(centre.x, half + 6), width - half - 6);

@@ -22,7 +22,7 @@ function Chart({ answer }) {
         ${answer.topics.map(
           (topic, at) => html`
           <li onPointerEnter=${() => light(topic.id)} onFocusIn=${() => light(topic.id)}>
-            <${Link} href=${along("map", inTopic(topic))} title="Map this topic alone: ${topic.label}">
+            <${Link} href=${along("map", inTopic(topic))} title="Map this topic alone">
               <${Swatch} colour=${colour(at)} /><span>${topic.label}</span>
               <span class="figure">${number(topic.size)}</span>
             <//>
