@@ -235,6 +235,7 @@ class Profile(Struct):
     values: int
     distinct: int
     length: float
+    dates: bool = False
 
 
 class Profiles(Struct):

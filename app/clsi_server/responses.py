@@ -86,6 +86,14 @@ class Swapped(msgspec.Struct):
     swapped: list[str]
 
 
+class OwnKey(msgspec.Struct):
+    """`collections` is null for all. A key is `confined` if it is a token, or has a filter or hidden fields."""
+
+    role: str
+    collections: list[str] | None
+    confined: bool
+
+
 class Revoked(msgspec.Struct):
     revoked: str
 

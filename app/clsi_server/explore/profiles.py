@@ -7,14 +7,16 @@ import numpy as np
 
 from clsi_server.index.flatten import Leaves, flatten
 from clsi_server.index.snapshot import Snapshot
+from clsi_server.search.filter.conditions import is_moment
 
 _MOST_DOCUMENTS = 1000
 _MOST_BYTES = 4_000_000
 _MOST_FIELDS = 1000
+_TRIED_AS_DATES = 20
 _TYPES: dict[type, str] = {str: "text", int: "number", float: "number", bool: "boolean"}
 
 
-class Profile(msgspec.Struct):
+class Profile(msgspec.Struct, omit_defaults=True):
     """One field in the sample. `type` is that of most values, and `length` their mean number of characters."""
 
     name: str
@@ -23,6 +25,7 @@ class Profile(msgspec.Struct):
     values: int
     distinct: int
     length: float
+    dates: bool = False  # its first values are all ISO dates
 
 
 class Profiles(msgspec.Struct):
@@ -55,4 +58,5 @@ def _profile(name: str, field: Leaves) -> Profile | None:
     rows, values = zip(*held, strict=True)
     ((commonest, _),) = Counter(_TYPES[type(value)] for value in values).most_common(1)
     length = sum(len(str(value)) for value in values) / len(values)
-    return Profile(name, commonest, len(set(rows)), len(values), len(set(values)), round(length, 1))
+    dates = all(isinstance(value, str) and is_moment(value[:100]) for value in values[:_TRIED_AS_DATES])
+    return Profile(name, commonest, len(set(rows)), len(values), len(set(values)), round(length, 1), dates)

@@ -70,6 +70,11 @@ class Column:
         """The type to keep. None where no cell showed it, or where a corrected file should get another."""
         return self._parser.type if (self._has_values or self._asked) and not self._in_doubt else None
 
+    @property
+    def doubted_type(self) -> str | None:
+        """The type that the cells were given, where it is not to be kept."""
+        return self._parser.type if self._in_doubt else None
+
     def observe(self, rows: Sequence[int], texts: Sequence[str]) -> None:
         if not self._parsers:
             self._has_values = self._has_values or any(texts)

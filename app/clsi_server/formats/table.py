@@ -54,6 +54,7 @@ class Table:
     def __init__(self, grid: Grid, options: UploadOptions, limits: Limits) -> None:
         self._grid = grid
         self.warnings = list(grid.warnings)
+        self.header_line: int | None = None  # only if something stands above the header
         self._first_row, names = self._read_header(options)
         self._columns = self._name_columns(names, options)
         self._ids = [index for index, column in enumerate(self._columns) if column.is_id]
@@ -63,6 +64,7 @@ class Table:
             column.settle(conventions, grid.delimiter)
             self.warnings += column.warnings
         self.column_types = {column.name: column.type for column in self._columns if column.type}
+        self.doubted_types = {column.name: column.doubted_type for column in self._columns if column.doubted_type}
 
     def place(self, number: int) -> str:
         return f"{self._grid.unit} {number}"
@@ -83,6 +85,7 @@ class Table:
         named = column_names(options.columns.split(","), "columns") if options.columns else None
         if options.header is False or (named and not options.header):
             return 0, named or column_names([""] * max(len(cells) for _, cells in [*above, header, *below]), place)
+        self.header_line = header[0] if header[0] > 1 else None
         if above:
             self.warnings.append(f"The column names were taken from {place}; what is above was skipped.")
         if may_be_title(header, below):

@@ -131,6 +131,8 @@ class Upload:
     id_field: str | list[str] | None
     column_types: dict[str, str]  # for the collection to keep
     warnings: list[str]
+    header_line: int | None
+    doubted_types: dict[str, str]
 
     @property
     def size(self) -> int:
@@ -163,9 +165,11 @@ def read_upload(
         raise InvalidInput("empty_body", "The body is empty. Send documents, as with curl --data-binary @FILE.")
     source = partial(io.BytesIO, data)
     warnings: list[str] = []
+    header_line, doubted_types = None, {}
     if media_type in (CSV, TSV):
         table = Table(read_delimited(source, charset, "\t" if media_type == TSV else None, limits), options, limits)
         pieces, column_types, warnings = _table_pieces(table, limits), table.column_types, table.warnings
+        header_line, doubted_types = table.header_line, table.doubted_types
     else:
         text = JsonText(source, charset, limits)
         if len(data) > limits.body_documents and data.count(b"{") > limits.body_documents:
@@ -178,7 +182,7 @@ def read_upload(
     count = sum(piece.size for piece in packed)
     if media_type in (CSV, TSV) and not options.patch and (repeats := sent - count):
         warnings.append(f"An earlier row's id came again in {repeats:,} of the rows; the last with each id was kept.")
-    return Upload(packed, count, identifier.id_field, column_types, warnings)
+    return Upload(packed, count, identifier.id_field, column_types, warnings, header_line, doubted_types)
 
 
 @contextmanager

@@ -54,6 +54,9 @@ class Written(msgspec.Struct, frozen=True, omit_defaults=True):
     id_field: str | list[str] | None
     revision: int
     warnings: list[str] = []
+    # What a caller needs to have the next piece of a table read as this one was.
+    header_line: int | None = None  # unless it is the first
+    doubted_types: dict[str, str] = {}  # which the collection does not keep
 
 
 class Deleted(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -96,7 +99,9 @@ def upload(
             revision = _store(service, name, parsed, options, assumed, model)
             # Encoded as JSON now: as Python strings, the ids of tiny documents would outweigh the upload.
             ids = cast(list[str], parsed.ids_as_json())
-            return Written(parsed.count, ids, parsed.id_field, revision, parsed.warnings)
+            return Written(
+                parsed.count, ids, parsed.id_field, revision, parsed.warnings, parsed.header_line, parsed.doubted_types
+            )
 
 
 def delete(service: Service, name: str, id: str) -> Deleted:

@@ -77,6 +77,8 @@ export class Client {
   job(id: string, options?: CallOptions): Promise<Job>;
   cancelJob(id: string, options?: CallOptions): Promise<Job>;
   keys(options?: CallOptions & { limit?: number; after?: string }): Promise<{ keys: Key[]; next: string | null }>;
+  /** What this client's key may do. */
+  ownKey(options?: CallOptions): Promise<Pick<Key, "role" | "collections"> & { confined: boolean }>;
   /** Only this answer has the secret, as `key`. */
   createKey(options: CallOptions & KeyRequest): Promise<Key & { key: string }>;
   revokeKey(id: string, options?: CallOptions): Promise<{ revoked: string }>;
@@ -275,6 +277,8 @@ export interface Deleted {
 export interface Written extends Deleted {
   ids: string[];
   id_field: string | string[] | null;
+  header_line?: number;
+  doubted_types?: Record<string, string>;
 }
 
 export interface Settings {
@@ -330,6 +334,7 @@ export interface Profile {
   values: number;
   distinct: number;
   length: number;
+  dates?: boolean;
 }
 
 export interface Job {

@@ -187,6 +187,10 @@ export class Client {
     return this.call("GET", "admin/keys", inQuery(options));
   }
 
+  ownKey(options) {
+    return this.call("GET", "key", options);
+  }
+
   createKey(options) {
     return this.call("POST", "admin/keys", inBody(options));
   }

@@ -1,36 +1,30 @@
-// The console's entry: it finds out whether a key is needed and which collection to open.
+// The console's entry: it finds out whether a key is needed, what the key may do, and which collection to open.
 
-import { client, keyStore } from "./lib/api.js";
+import { readAccess } from "./lib/access.js";
+import { change, go, noticeStore, there, useAddress } from "./lib/address.js";
+import { keyStore } from "./lib/api.js";
 import { html, render, useEffect } from "./lib/html.js";
 import { useLoad } from "./lib/load.js";
-import { change, useAddress } from "./lib/address.js";
 import { useStore } from "./lib/store.js";
 import { KeyPrompt } from "./parts/key-prompt.js";
 import { Shell } from "./parts/shell.js";
 import { Loaded } from "./parts/status.js";
 
-/** Null for a key that may not list collections, and so may not manage anything. */
-async function listCollections(signal) {
-  try {
-    return await client.collections({ signal });
-  } catch (error) {
-    if (error.code === "role_too_low") return null;
-    throw error;
-  }
-}
-
 function Session() {
   const named = useAddress().get("collection");
-  const listing = useLoad(async (signal) => ({ collections: await listCollections(signal) }), [named]);
-  const { collections } = listing.data ?? {};
-  const name = named ?? (collections?.find((each) => each.revision) ?? collections?.[0])?.name ?? "default";
-  const ready = Boolean(listing.data) && !listing.loading;
+  const load = useLoad(readAccess, [named]);
+  const access = load.data;
+  const isOpen = Boolean(named) && (access?.collections?.includes(named) ?? true);
+  const mustChoose = Boolean(access) && !load.loading && !isOpen;
   useEffect(() => {
-    if (ready && !named) change({ collection: name }, { replace: true });
-  }, [ready, named]);
+    if (!mustChoose) return;
+    const collection = access.first;
+    if (!named) return change({ collection }, { replace: true, notice: noticeStore.get() });
+    go(there("search", { collection }), { replace: true, notice: `This key may not use ${named}.` });
+  }, [mustChoose, named]);
 
-  if (listing.data && named) return html`<${Shell} name=${name} collections=${collections} />`;
-  return html`<main class="centred"><${Loaded} load=${listing}>${() => null}<//></main>`;
+  if (access && isOpen) return html`<${Shell} name=${named} access=${access} />`;
+  return html`<main class="centred"><${Loaded} load=${load}>${() => null}<//></main>`;
 }
 
 function Console() {

@@ -11,7 +11,7 @@ from tests.operations import operations
 from tests.servers import eventually
 
 OPEN = {"/health", "/ready", "/openapi.json", "/docs", "/docs/{file}", "/", "/console/{file}", "/client.js"}
-CONFINED = r"(GET|POST) /(search|similar|multi-search)|GET /suggest|GET /documents/.+|POST /tokens"
+CONFINED = r"(GET|POST) /(search|similar|multi-search)|GET /suggest|GET /documents/.+|POST /tokens|GET /key"
 SEARCH = CONFINED + r"|GET /(terms/.+|topics|dendrogram|duplicates|map|stats|fields)"
 WRITE = SEARCH + r"|\w+ /documents.*|GET /(export|digests)"
 
@@ -67,7 +67,7 @@ def test_a_key_for_some_collections_reaches_nothing_of_the_others(admin, keyed_c
     own_job, other_job = reindex(keyed_client), reindex(admin)
     shared_routes = {"/health", "/ready", "/metrics", "/collections", "/admin/jobs", "/admin/jobs/absent"}
     shared_routes.add("/multi-search")  # which names its collections in the body
-    shared_routes.add("/tokens")
+    shared_routes |= {"/tokens", "/key"}
 
     for method, path, _ in operations(admin, collection="other"):
         if path not in shared_routes:

@@ -28,14 +28,14 @@ def browser():
 
 @pytest.fixture
 def refusals():
-    """The statuses of the refusals that a test provokes, each of which Chromium logs as an error."""
+    """The statuses and network errors that a test provokes, each of which Chromium logs as an error."""
     return set()
 
 
 @pytest.fixture
 def page(browser, refusals, request):
     # These must outlast the page, which goes on polling them until it closes.
-    for name in {"client", "keyed_client", "start_server"}.intersection(request.fixturenames):
+    for name in {"client", "keyed_client", "start_server", "frail_server"}.intersection(request.fixturenames):
         request.getfixturevalue(name)
     page = browser.new_page(viewport={"width": 1280, "height": 800})
     page.set_default_timeout(PATIENCE)
@@ -45,7 +45,8 @@ def page(browser, refusals, request):
     page.on("request", lambda sent: "://127.0.0.1:" in sent.url or faults.append(sent.url))
     yield page
     page.close()
-    assert [fault for fault in faults if not any(f"status of {status}" in fault for status in refusals)] == []
+    provoked = [f"status of {each}" if isinstance(each, int) else each for each in refusals]
+    assert [fault for fault in faults if not any(text in fault for text in provoked)] == []
 
 
 @pytest.fixture

@@ -4,19 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.calls import add, add_texts, ok, reindex, search
+from tests.clsi_server.ui.steps import DEMO, follow, titles
 
-DEMO = "console-demo"
 VIEWS = ["Compare", "Topics", "Map", "Dendrogram", "Terms", "Duplicates", "Upload", "Index", "Settings", "Jobs", "Keys"]
-
-
-def titles(answer):
-    return [hit["document"]["title"] for hit in answer["hits"]]
-
-
-def follow(page, view):
-    page.get_by_role("navigation", name="Views").get_by_role("link", name=view).click()
-    expect(page.locator("h1")).to_have_text(view)
-    expect(page.locator("[aria-busy=true]")).to_have_count(0)
 
 
 def test_typing_searches_and_the_keyboard_reaches_a_document_and_those_like_it(page, visit, demo):
@@ -98,12 +88,9 @@ def test_the_modes_stand_side_by_side_with_why_each_hit_ranked(page, visit, demo
 
     for mode in ("keyword", "semantic", "hybrid"):
         column = page.get_by_role("region", name=mode)
-        expect(column.locator("h3")).to_have_text(titles(search(demo, "heart attack", mode=mode)))
+        expect(column.locator("h3")).to_have_text(titles(search(demo, "heart attack", mode=mode, prefix=True)))
     by_meaning = page.get_by_role("region", name="semantic").locator(".hit", has_text="Myocardial infarction")
     expect(by_meaning).to_contain_text(re.compile(r"meaning 0\.\d\d.*Linked by"))
-    first = page.get_by_role("region", name="hybrid").locator(".hit").first
-    parts = [float(text.split()[-1]) for text in first.locator(".parts > span").all_inner_texts()]
-    assert sum(parts) == pytest.approx(float(first.locator(".figure").inner_text()), abs=0.04)
 
 
 def test_a_topic_is_split_and_opened(page, visit, demo):

@@ -9,7 +9,7 @@ from clsi_server.api.access import require_search_key
 from clsi_server.api.encoding import json_response
 from clsi_server.api.routing import CurrentCall, InQuery, Route, requires
 from clsi_server.errors import Forbidden
-from clsi_server.responses import Revoked
+from clsi_server.responses import OwnKey, Revoked
 from clsi_server.search.filter.parser import Filter
 from clsi_server.service import keys
 from clsi_server.service.keys import NewKey, NewToken, Page, Role
@@ -72,6 +72,13 @@ async def revoke_key(call: CurrentCall, id: str) -> Response:
     """Revoke a key and its tokens, at once on this host and within a second on others."""
     await call.run("ordinary", keys.revoke, call.service, id)
     return json_response(Revoked(id))
+
+
+@signing.get("/key", response_model=OwnKey)
+async def own_key(call: CurrentCall) -> Response:
+    """What the caller's key or token may do."""
+    role = call.key.role if call.key else "admin"
+    return json_response(OwnKey(role, call.key.collections if call.key else None, bool(call.confine)))
 
 
 @signing.post("/tokens", response_model=NewToken)

@@ -8,7 +8,6 @@ import { useLoad } from "./load.js";
 
 const ABSENT = { documents: 0, rank: 0, pending: 0, terms: 0, revision: 0, energy_by_rank: [], searchable: {} };
 const NO_FIELDS = { fields: [], examined: 0 };
-const CONFINED = { confined: true };
 
 const revisions = new Map();
 
@@ -16,8 +15,7 @@ async function readStats(name, signal) {
   try {
     return await client.collection(name).stats({ signal });
   } catch (error) {
-    if (error.code === "collection_not_found") return { ...ABSENT, absent: true };
-    if (error.code === "role_too_low") return CONFINED;
+    if (error.code === "collection_not_found") return ABSENT;
     throw error;
   }
 }
@@ -27,11 +25,10 @@ async function watch(name, signal) {
   const stats = await readStats(name, signal);
   if (stats.revision === 0 && revisions.get(name) > 0) forgetKept(name);
   revisions.set(name, stats.revision);
-  return { ...stats, name };
+  return stats;
 }
 
 function pollDelay(stats) {
-  if (stats?.confined) return 0;
   // Poll often while the first rebuild, which starts soon after the first upload, is still to come.
   return stats?.documents && stats.pending && !stats.rank ? 500 : 5000;
 }
@@ -40,10 +37,16 @@ function pollDelay(stats) {
  * Loads the collection, in the form that `useLoad` gives. Its `version` changes with a write, a rebuild or `reload()`.
  * A view that lists it among its load's inputs refreshes itself, and keeps its address and its place.
  */
-export function useCollection(name) {
+export function useCollection(name, access) {
   const api = client.collection(name);
   const [round, setRound] = useState(0);
-  const statsLoad = useLoad(async (signal) => ({ ...(await watch(name, signal)), round }), [name, round], pollDelay);
+  // A confined key may read neither the stats nor the fields.
+  const informed = access.may("search");
+  const statsLoad = useLoad(
+    async (signal) => ({ ...(informed && (await watch(name, signal))), name, round }),
+    [name, round],
+    informed ? pollDelay : undefined,
+  );
   // A load keeps its last data, which after a switch is another collection's.
   const stats = statsLoad.data?.name === name ? statsLoad.data : undefined;
   // The fields are not read again at each write, so that the facets stay in place.
@@ -69,8 +72,16 @@ export function useCollection(name) {
       layout: profiles.data.layout,
       reload,
       api,
+      may: access.may,
+      names: access.names,
       read: (id, signal) => api.get(id, { signal, reviver: verbatim }),
       search: ({ q, ...parameters }, signal) => api.search(q, { ...parameters, signal }),
     };
   return { data, error: statsLoad.error ?? profiles.error, reload };
+}
+
+/** The collection's settings, once they have loaded, and only for a key that may read them. */
+export function useSettings(collection) {
+  const read = async (signal) => (collection.may("admin") ? collection.api.settings({ signal }) : undefined);
+  return useLoad(read, [collection.version]).data;
 }

@@ -14,8 +14,8 @@ const LONG_LIST = 12; // values in a document, on average
 /** Whether a field is named like an id or a link. Such fields are not shown. */
 export const isForMachines = (name) => MACHINE_NAME.test(name);
 
-/** Whether a number has so many values that its facet is a range rather than a list. */
-export const isContinuous = (field) => field.type === "number" && field.distinct > MOST_LISTED_NUMBERS;
+/** Whether a number or date has so many values that its facet is a range rather than a list. */
+export const isContinuous = (field) => (field.type === "number" || field.dates) && field.distinct > MOST_LISTED_NUMBERS;
 
 const isLongList = (field) => field.values > LONG_LIST * field.documents;
 
@@ -45,6 +45,7 @@ export function chooseLayout({ fields, examined, title }) {
     title,
     facets: names(facets),
     tags: names(facets.filter((field) => !isLongList(field))),
+    texts: names(fields.filter((field) => field.type === "text" && !field.dates)),
     filterable: names(short),
     sortable: names(short.filter((field) => field.values === field.documents && readable.includes(field))),
   };

@@ -2,7 +2,7 @@
 //
 // The address uses the names of /search, but for `facet_filters`: `is.FIELD` (repeated), `min.FIELD` and `max.FIELD`.
 
-import { currentAddress, there } from "./address.js";
+import { change, currentAddress, there } from "./address.js";
 
 const CHOICE = /^(is|min|max)\.(.*)$/s;
 const SINGLE = ["q", "prefix", "mode", "match", "typos", "operators", "filter", "topic"];
@@ -43,6 +43,9 @@ export function along(view, changes = {}) {
   const names = [...SINGLE, "search_fields", ...SHOWING, ...choicesOf(address).map(({ name }) => name)];
   return there(view, { ...Object.fromEntries(names.map((name) => [name, address.getAll(name)])), ...changes });
 }
+
+/** Changes the current search, which starts again at its first page. */
+export const narrow = (changes) => change({ ...changes, page: "" });
 
 /** For `along`, so that the rest of the search is still there when the topic is left, or a rebuild ends it. */
 export const inTopic = (topic) => ({ topic: topic.id, topic_label: topic.label });

@@ -1,57 +1,90 @@
-// The settings form's content. Each kind of setting turns its value into text, and edited text into JSON.
-// Blank text is null, which restores the default. The service checks the values.
+// The settings form's content. Each kind of setting turns its value into a draft for its control, and an edited
+// draft into JSON, where null restores the default. The service checks what a control cannot.
 
 import { commaList, shown } from "./format.js";
 
-const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?$/;
+const DECIMAL = /^\+?(-?)0*(\d*)(?:([.,])(\d*))?$/;
 
-// A number is sent as it was typed, since 1 is a count and 1.0 a share.
+/** A typed number, such as .5 or 0,5, as JSON, or undefined. It keeps its point: 1 is a count, and 1.0 a share. */
+function numberIn(text) {
+  const [, sign, whole, mark, fraction] = (/\d/.test(text) && DECIMAL.exec(text.trim())) || [];
+  // 1,024 may be either.
+  if (sign === undefined || (mark === "," && whole && fraction.length === 3)) return undefined;
+  return `${sign}${whole || 0}${mark ? `.${fraction || 0}` : ""}`;
+}
+
+function weightIn(text, owner) {
+  if (numberIn(text) === undefined) throw new Error(`The weight of ${owner} must be a number, such as 2 or 0.5.`);
+  return Number(numberIn(text));
+}
+
+/** A kind whose JSON is that of `value(draft)`. */
+const structured = (control, draft, value) => ({ control, draft, json: (edited) => JSON.stringify(value(edited)) });
+
 const scalar = {
-  text: (value) => (value === null || value === "auto" ? "" : shown(value)),
-  json: (text) => (JSON_NUMBER.test(text) || /^(true|false)$/.test(text) ? text : JSON.stringify(text)),
+  control: "text",
+  draft: (value) => (value === null || value === "auto" ? "" : shown(value)),
+  json: (text) => numberIn(text) ?? (/^(true|false)$/.test(text) ? text : JSON.stringify(text.trim() || null)),
 };
-const names = {
-  text: (value) => [value ?? []].flat().join(", "),
-  json: (text) => JSON.stringify(text.includes(",") ? commaList(text) : text),
-};
-const words = {
-  lines: true,
-  text: (value) => (value?.length === 0 ? "none" : (value ?? []).join(", ")),
-  json: (text) => JSON.stringify(text === "none" ? [] : commaList(text)),
-};
-const groups = {
-  lines: true,
-  text: (value) => value.map((group) => group.join(", ")).join("\n"),
-  json: (text) =>
-    JSON.stringify(
-      text
-        .split("\n")
-        .map(commaList)
-        .filter((group) => group.length),
-    ),
-};
-const weights = {
-  lines: true,
-  text: (value) =>
-    Object.entries(value ?? {})
-      .map(([field, weight]) => `${field}: ${Number(shown(weight))}`)
-      .join("\n"),
-  json(text) {
-    const entry = (line) => {
-      const [, field, weight = 1] = /^(.*?)(?:\s*:\s*(\d*\.?\d+))?$/.exec(line.trim());
-      return [field, Number(weight)];
-    };
-    return JSON.stringify(
-      Object.fromEntries(
-        text
-          .split("\n")
-          .filter((line) => line.trim())
-          .map(entry),
-      ),
-    );
+const oneOf = (...options) => ({ ...scalar, control: "choice", options });
+const plainText = structured(
+  "text",
+  (value) => value ?? "",
+  (text) => text.trim() || null,
+);
+const names = structured(
+  "fields",
+  (value) => [value ?? []].flat(),
+  (fields) => (fields.length > 1 ? fields : (fields[0] ?? null)),
+);
+const words = structured(
+  "lines",
+  (value) => (value?.length === 0 ? "none" : (value ?? []).join(", ")),
+  (text) => (text.trim() === "none" ? [] : text.trim() ? commaList(text) : null),
+);
+const weights = structured(
+  "weights",
+  (value) => value && Object.entries(value).map(([field, weight]) => [field, String(Number(shown(weight)))]),
+  (rows) => {
+    if (rows?.length === 0) throw new Error("Add a field to search, or let the fields be chosen automatically.");
+    return rows && Object.fromEntries(rows.map(([field, text]) => [field, weightIn(text, field)]));
   },
-};
-const oneOf = (...options) => ({ ...scalar, options });
+);
+const groups = structured(
+  "synonyms",
+  (value) => value,
+  (all) => {
+    const alone = all.find((group) => group.length === 1);
+    if (alone) throw new Error(`“${alone[0]}” has no synonym. Add one to its group, or remove the group.`);
+    return all.filter((group) => group.length);
+  },
+);
+const boosts = structured(
+  "boosts",
+  (value) =>
+    value.map((boost) => ({
+      kind: boost.filter ? "filter" : boost.half_life ? "recent" : "high",
+      half_life: "30d",
+      ...boost,
+      weight: String(Number(shown(boost.weight))),
+    })),
+  (all) =>
+    all.map(({ kind, field, filter, half_life, weight }, at) => {
+      const source = kind === "filter" ? { filter } : { field };
+      const [[part, given]] = Object.entries(source);
+      if (!given?.trim()) throw new Error(`Boost ${at + 1} needs a ${part}.`);
+      return { ...source, ...(kind === "recent" && { half_life }), weight: weightIn(weight, `boost ${at + 1}`) };
+    }),
+);
+const pins = structured(
+  "pins",
+  (value) => value,
+  (all) => {
+    const idle = all.find((pin) => pin.q.trim() && !pin.ids.length && !pin.hide.length);
+    if (idle) throw new Error(`The pin for “${idle.q}” names no document. Add an id, or remove the pin.`);
+    return all.filter((pin) => pin.ids.length || pin.hide.length);
+  },
+);
 const ON_OFF = [
   ["true", "On"],
   ["false", "Off"],
@@ -60,12 +93,23 @@ const ON_OFF = [
 /** Sections, each with its settings as `[name, label, kind, hint]`. */
 export const SECTIONS = [
   {
-    title: "Searching and storing",
-    about: "These apply at once",
+    title: "Ranking",
+    about: "These apply at once. A change of which fields are searched also starts a rebuild.",
     settings: [
+      ["searchable", "Searched fields", weights, "A word counts by its field's weight, from 0 to 100."],
+      ["boost", "Boosts", boosts, "A weight of 1 can double a score. One between -1 and 0 lowers it."],
+      ["pins", "Pins", pins, "For a query, documents that come first or are left out. Search can pin a hit too."],
       ["mode", "Default mode", oneOf("hybrid", "semantic", "keyword"), "For a search that names none."],
       ["semantic_weight", "Semantic weight", scalar, "The cosine's share in the hybrid blend, 0 to 1."],
-      ["id_field", "Id field", names, "For later uploads. Several, parted by commas, make one id."],
+    ],
+  },
+  {
+    title: "Storing",
+    about: "These apply at once",
+    settings: [
+      ["id_field", "Id field", names, "For later uploads. Several make one id together."],
+      ["embed", "Embedding", oneOf(...ON_OFF), "Whether the service's embedder embeds documents and queries."],
+      ["vector_field", "Vector field", plainText, "The field that holds each document's own vector."],
       ["auto_reindex", "Automatic rebuilds", oneOf(...ON_OFF), "Whether rebuilds start as documents change."],
     ],
   },
@@ -73,13 +117,7 @@ export const SECTIONS = [
     title: "Text",
     about: "A change starts a rebuild",
     settings: [
-      [
-        "searchable",
-        "Searched fields",
-        weights,
-        "One a line with its weight, such as title: 2. No others are searched.",
-      ],
-      ["synonyms", "Synonyms", groups, "One group a line, such as k8s, kubernetes."],
+      ["synonyms", "Synonyms", groups, "Each word or phrase of a group finds all the others. A comma ends one."],
       ["stop_words", "Stop words", words, "They replace the language's. Write none for none."],
       ["language", "Language", scalar, "Chooses stems and stop words, such as german."],
       [
@@ -106,17 +144,17 @@ export const SECTIONS = [
   },
 ];
 
-/** The JSON of a PATCH with only the settings whose text was edited. */
+/** The JSON of a PATCH with only the settings that were edited. */
 export function patchOf(edits) {
   const members = SECTIONS.flatMap((section) => section.settings)
     .filter(([name]) => name in edits)
-    .map(([name, , kind]) => `"${name}": ${edits[name].trim() ? kind.json(edits[name].trim()) : "null"}`);
+    .map(([name, , kind]) => `"${name}": ${kind.json(edits[name])}`);
   return `{${members.join(", ")}}`;
 }
 
-/** The value that the service chose for a blank setting, from /stats. */
-export function automatic(name, kind, stats) {
-  const chosen = stats.rank && ["semantic_weight", "searchable", "language", "rank", "clusters"].includes(name);
-  if (chosen) return `Automatic:${kind.lines ? "\n" : " "}${kind.text(stats[name])}`;
-  return { synonyms: "None", stop_words: "The language's" }[name] ?? "Automatic";
+/** What a blank setting stands for: where /stats has it, the value that the service chose. */
+export function automatic(name, stats) {
+  const chosen = stats.rank && ["semantic_weight", "language", "rank", "clusters"].includes(name);
+  if (chosen) return `Automatic: ${stats[name]}`;
+  return { stop_words: "The language's", vector_field: "None" }[name] ?? "Automatic";
 }

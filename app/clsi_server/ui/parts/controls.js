@@ -11,12 +11,35 @@ export const Heading = ({ title, about, children }) => html`
     ${children && html`<div class="row">${children}</div>`}
   </header>`;
 
-/** An option is a value, or a pair of a value and its label. */
+/** An option is a value, or a pair of a value and its label. A `value` that is not among them is added. */
 export function Options({ options, value }) {
-  return options
-    .map((option) => (Array.isArray(option) ? option : [option, option]))
-    .map(([each, label]) => html`<option key=${each} value=${each} selected=${each === value}>${label}</option>`);
+  const labels = new Map(options.map((option) => (Array.isArray(option) ? option : [option, option])));
+  if (value && !labels.has(value)) labels.set(value, value);
+  return [...labels].map(
+    ([each, label]) => html`<option key=${each} value=${each} selected=${each === value}>${label}</option>`,
+  );
 }
+
+/** A list from which to add one thing after another. */
+export function Adder({ label, options, onAdd }) {
+  function add(event) {
+    onAdd(event.target.value);
+    event.target.value = "";
+  }
+  if (!options.length) return null;
+  return html`
+    <select class="adder" aria-label=${label} onChange=${add}>
+      <${Options} options=${[["", `${label}…`], ...options]} value="" />
+    </select>`;
+}
+
+export const Check = ({ label, ...attributes }) =>
+  html`<label class="value"><input type="checkbox" ...${attributes} />${label}</label>`;
+
+export const RemoveButton = ({ label, onClick }) => html`
+  <button type="button" class="remove" aria-label=${label} title=${label} onClick=${onClick}>
+    <${Icon} name="close" />
+  </button>`;
 
 export function Select({ label, value, options, onChange }) {
   const id = useId();
@@ -76,7 +99,7 @@ export function Field({ label, hint, children }) {
     <div class="field">
       <label for=${id}>${label}</label>
       ${children({ id, "aria-describedby": `${id}-hint` })}
-      <small id="${id}-hint">${hint}</small>
+      <small id="${id}-hint" hidden=${!hint}>${hint}</small>
     </div>`;
 }
 
@@ -89,10 +112,10 @@ export const Bar = (stretch) => html`<span class="bar" aria-hidden="true"><${Str
 export const Swatch = ({ colour }) => html`<span class="swatch" style=${{ background: colour }} />`;
 
 /** A button whose work may fail. */
-export function ActionButton({ act, icon, children }) {
+export function ActionButton({ act, icon, children, ...attributes }) {
   const action = useAction(act);
   return html`
-    <button type="button" aria-busy=${action.busy} onClick=${() => action.run()}>
+    <button type="button" ...${attributes} aria-busy=${action.busy} onClick=${() => action.run()}>
       ${icon && html`<${Icon} name=${icon} />`}${children}
     </button>
     <${Problem} error=${action.error} />`;

@@ -3,9 +3,10 @@ import { ENDINGS } from "../lib/uploads.js";
 import { Icon } from "./icon.js";
 
 /** While it is shown, files may be dropped anywhere: a near miss would otherwise make the browser open the file. */
-export function DropZone({ onFiles }) {
+export function DropZone({ onFiles, picker: given }) {
   const [over, setOver] = useState(false);
-  const picker = useRef();
+  const own = useRef();
+  const picker = given ?? own;
   const take = useRef();
   take.current = onFiles;
 

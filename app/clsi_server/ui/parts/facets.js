@@ -1,47 +1,78 @@
-// The search's facets: lists of values, ranges of numbers, and a filter written by hand.
+// The search's facets: values to tick, which can be searched, and ranges of numbers and dates.
 
 import { change, useAddress } from "../lib/address.js";
 import { number, shown } from "../lib/format.js";
 import { html, useState } from "../lib/html.js";
 import { isContinuous } from "../lib/layout.js";
-import { submitted } from "../lib/load.js";
-import { choicesOf } from "../lib/scope.js";
-import { Field, FreeInput, Options } from "./controls.js";
+import { useLoad } from "../lib/load.js";
+import { choicesOf, narrow, scopeOf } from "../lib/scope.js";
+import { Adder, FreeInput, RemoveButton } from "./controls.js";
+import { FilterBox, MatchOptions } from "./search-options.js";
+import { Problem } from "./status.js";
 
 const FIRST_VALUES = 7;
+const SEARCHED_FROM = 15;
+const NO_VALUES = { values: [] };
 
-const narrow = (changes) => change({ ...changes, page: "" });
-
-/** The fields to show facets for: the automatic ones, those that the user added, and those that narrow the search. */
+/** The automatic facets but those that the user removed, those that they added, and those that narrow the search. */
 export function facetFields(address, layout) {
-  return [...new Set([...layout.facets, ...address.getAll("facet"), ...choicesOf(address).map(({ field }) => field)])];
+  const automatic = layout.facets.filter((field) => !address.getAll("no_facet").includes(field));
+  return [...new Set([...automatic, ...address.getAll("facet"), ...choicesOf(address).map(({ field }) => field)])];
 }
 
-function Values({ field, facet }) {
-  const chosen = useAddress().getAll(`is.${field}`);
-  const [all, setAll] = useState(false);
+function countsOf({ values }, chosen) {
   const counts = new Map();
   // The service spells a value as any one matching document does, and a filter ignores case.
   const spelt = (text) => chosen.find((each) => each.toLowerCase() === text.toLowerCase()) ?? text;
-  const numeric = facet.values.every(({ value }) => typeof value === "number");
-  for (const { value, count } of numeric ? facet.values.toSorted((a, b) => b.value - a.value) : facet.values) {
+  const numeric = values.every(({ value }) => typeof value === "number");
+  for (const { value, count } of numeric ? values.toSorted((a, b) => b.value - a.value) : values) {
     const text = spelt(shown(value));
     counts.set(text, (counts.get(text) ?? 0) + count);
   }
+  return counts;
+}
+
+function useFacetSearch(collection, field, text) {
+  const scope = scopeOf(useAddress());
+  const request = text && { ...scope, limit: 0, facet_query: { [field]: text } };
+  const find = async (signal) => request && (await collection.search(request, signal)).facets[field];
+  return useLoad(find, [request, collection.version]);
+}
+
+function Values({ collection, field, facet, searchable }) {
+  const chosen = useAddress().getAll(`is.${field}`);
+  const [all, setAll] = useState(false);
+  const [text, setText] = useState("");
+  const found = useFacetSearch(collection, field, text.trim());
+  const listing = (text.trim() && found.data) || facet;
+  const counts = countsOf(listing, chosen);
   const values = [...new Set([...counts.keys(), ...chosen])];
   const listed = values.filter((value, at) => all || at < FIRST_VALUES || chosen.includes(value));
-  const toggle = (value) =>
-    narrow({ [`is.${field}`]: chosen.includes(value) ? chosen.filter((each) => each !== value) : [...chosen, value] });
+  function toggle(value) {
+    const next = chosen.includes(value) ? chosen.filter((each) => each !== value) : [...chosen, value];
+    narrow({ [`is.${field}`]: next, [`min.${field}`]: "", [`max.${field}`]: "" });
+  }
   return html`
-    ${listed.map(
-      (value) => html`
-      <label class="value" key=${value}>
-        <input type="checkbox" checked=${chosen.includes(value)} onChange=${() => toggle(value)} />
-        <span title=${value}>${value}</span>
-        <span class="figure">${counts.has(value) && number(counts.get(value))}</span>
-      </label>`,
-    )}
-    ${!values.length && html`<small>No hit has a value.</small>`}
+    ${
+      searchable &&
+      (text || facet.values.length >= SEARCHED_FROM) &&
+      html`
+      <input type="search" aria-label="Find in ${field}" placeholder="Find…" maxlength="200" value=${text}
+        onInput=${(event) => setText(event.target.value)} />`
+    }
+    <${Problem} error=${found.error} />
+    <div>
+      ${listed.map(
+        (value) => html`
+        <label class="value" key=${value}>
+          <input type="checkbox" checked=${chosen.includes(value)} onChange=${() => toggle(value)} />
+          <span title=${value}>${value}</span>
+          <span class="figure">${counts.has(value) && number(counts.get(value))}</span>
+        </label>`,
+      )}
+    </div>
+    ${!counts.size && html`<small>${listing === facet ? "No hit has a value." : "No value begins so."}</small>`}
+    ${all && listing.truncated && html`<p><small>These are only the ${counts.size} commonest.</small></p>`}
     ${
       values.length > FIRST_VALUES &&
       html`
@@ -49,57 +80,53 @@ function Values({ field, facet }) {
     }`;
 }
 
-function Range({ field, facet }) {
+function Range({ field, facet, type }) {
   const address = useAddress();
   const bound = (kind, label) => html`
-    <${FreeInput} type="number" step="any" aria-label="${label} ${field}" placeholder=${shown(facet[kind] ?? label)}
+    <${FreeInput} type=${type} step="any" aria-label="${label} ${field}" placeholder=${shown(facet[kind] ?? label)}
       value=${address.get(`${kind}.${field}`)}
-      onChange=${(event) => narrow({ [`${kind}.${field}`]: event.target.value })} />`;
-  return html`<div class="range">${bound("min", "Least")}<span>to</span>${bound("max", "Greatest")}</div>`;
+      onChange=${(event) => narrow({ [`${kind}.${field}`]: event.target.value, [`is.${field}`]: "" })} />`;
+  return html`<div class="range ${type}">${bound("min", "Least")}<span>to</span>${bound("max", "Greatest")}</div>`;
 }
 
-function MoreFilters({ others }) {
+function Facet({ collection, field, facet }) {
   const address = useAddress();
-  const written = address.get("filter") ?? "";
-  function add(event) {
-    change({ facet: [...address.getAll("facet"), event.target.value] });
-    event.target.value = "";
-  }
+  const { fields, facets: automatic } = collection.layout;
+  const profile = fields.find(({ name }) => name === field) ?? {};
+  const type = profile.dates ? "date" : profile.type === "number" && "number";
+  const remove = () =>
+    narrow({
+      ...Object.fromEntries(["is", "min", "max"].map((kind) => [`${kind}.${field}`, ""])),
+      facet: address.getAll("facet").filter((each) => each !== field),
+      no_facet: [...new Set([...address.getAll("no_facet"), field])].filter((each) => automatic.includes(each)),
+    });
   return html`
-    ${
-      others.length > 0 &&
-      html`
-      <select aria-label="Add a facet" onChange=${add}>
-        <${Options} options=${[["", "Add a facet…"], ...others]} value="" />
-      </select>`
-    }
-    <form onSubmit=${submitted((values) => narrow({ filter: values.get("filter").trim() }))}>
-      <${Field} label="Filter" hint="Such as year >= 2020 AND tag IN [a, b]. Enter applies it.">
-        ${(field) => html`<${FreeInput} ...${field} name="filter" class="code" value=${written} />`}
-      <//>
-    </form>`;
+    <fieldset>
+      <legend>${field}</legend>
+      <${RemoveButton} label="Remove the facet ${field}" onClick=${remove} />
+      ${type && profile.distinct > 2 && html`<${Range} ...${{ field, facet, type }} />`}
+      ${!isContinuous(profile) && html`<${Values} ...${{ collection, field, facet }} searchable=${!type} />`}
+    </fieldset>`;
 }
 
-export function Facets({ layout, facets = new Map() }) {
-  const fields = facetFields(useAddress(), layout);
+export function Facets({ collection, facets }) {
+  const address = useAddress();
+  const { layout } = collection;
+  const fields = facetFields(address, layout);
   const [open, setOpen] = useState(false);
-  const kindOf = (name) => (layout.fields.some((field) => field.name === name && isContinuous(field)) ? Range : Values);
+  const facet = (field) =>
+    html`<${Facet} key=${field} ...${{ collection, field }} facet=${facets.get(field) ?? NO_VALUES} />`;
   return html`
     <aside class="facets ${open ? "open" : ""}" aria-label="Facets">
       <button class="opener" aria-expanded=${open} onClick=${() => setOpen(!open)}>
         ${open ? "Hide filters" : "Show filters"}
       </button>
       <div class="stack">
-        ${fields
-          .filter((field) => facets.has(field))
-          .map(
-            (field) => html`
-          <fieldset key=${field}>
-            <legend>${field}</legend>
-            <${kindOf(field)} field=${field} facet=${facets.get(field)} />
-          </fieldset>`,
-          )}
-        <${MoreFilters} others=${layout.filterable.filter((name) => !fields.includes(name))} />
+        <${FilterBox} />
+        ${facets && fields.map(facet)}
+        <${Adder} label="Add a facet" options=${layout.filterable.filter((name) => !fields.includes(name))}
+          onAdd=${(field) => change({ facet: [...address.getAll("facet"), field] })} />
+        <${MatchOptions} layout=${layout} />
       </div>
     </aside>`;
 }

@@ -1,5 +1,6 @@
 // A background job's state, and the polling that keeps it live.
 
+import { Link, there } from "../lib/address.js";
 import { client } from "../lib/api.js";
 import { capitalised, percent } from "../lib/format.js";
 import { html } from "../lib/html.js";
@@ -18,11 +19,19 @@ const cancel = (job) => client.cancelJob(job.id);
 
 export const JobStatus = ({ job }) => html`<span class="badge ${job.status}">${capitalised(job.status)}</span>`;
 
+/** What follows when a collection's latest rebuild was cancelled. */
+export const Restart = ({ job }) => html`
+  <small>
+    It starts again after 20 seconds if a changed setting needs it, or if documents have changed and${" "}
+    <${Link} href=${there("settings", { collection: job.collection })}>automatic rebuilds<//> are on.
+  </small>`;
+
 const stageOf = (job) => (job.status === "queued" ? "Waiting for a worker" : capitalised(job.stage ?? "starting"));
 
 export const JobProgress = ({ job }) => html`
   <div class="job-progress">
     <progress value=${job.progress} aria-label="Progress" />
     <small>${stageOf(job)} · ${percent(job.progress)}</small>
+    ${job.error && html`<small>The last attempt failed: ${job.error}</small>`}
   </div>
   <${ActionButton} act=${() => cancel(job)}>Cancel<//>`;

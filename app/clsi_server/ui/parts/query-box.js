@@ -3,8 +3,9 @@
 import { Link, change, here, useAddress } from "../lib/address.js";
 import { html, useEffect, useLayoutEffect, useRef, useState } from "../lib/html.js";
 import { submitted } from "../lib/load.js";
-import { choicesOf } from "../lib/scope.js";
+import { NO_TOPIC, choicesOf } from "../lib/scope.js";
 import { Icon } from "./icon.js";
+import { FLAGS, MATCHES } from "./search-options.js";
 
 /** It writes the address's parameter `name` after a pause in typing, or at Enter. The / key focuses it. */
 export function QueryBox({ label, name = "q", pause = 90, focused }) {
@@ -50,14 +51,25 @@ export function QueryBox({ label, name = "q", pause = 90, focused }) {
 
 const SIGNS = { is: ":", min: " ≥", max: " ≤" };
 
+/** Each part of the current search besides its query, as a text and the change that removes it. */
+function narrowingsOf(address) {
+  const each = (name, describe) =>
+    address.getAll(name).map((value, at, values) => [describe(value), { [name]: values.toSpliced(at, 1) }]);
+  // Search and Compare show the mode themselves.
+  const showsMode = ["search", "compare"].includes(address.get("view") ?? "search");
+  return [
+    ...(address.has("topic") ? [[`Topic: ${address.get("topic_label") ?? ""}`, NO_TOPIC]] : []),
+    ...choicesOf(address).flatMap(({ name, kind, field }) => each(name, (value) => `${field}${SIGNS[kind]} ${value}`)),
+    ...each("filter", String),
+    ...each("search_fields", (field) => `Only in ${field}`),
+    ...each("match", (match) => new Map(MATCHES).get(match) ?? `Match: ${match}`),
+    ...FLAGS.flatMap(([name, , off]) => (address.get(name) === "false" ? each(name, () => off) : [])),
+    ...(showsMode ? [] : each("mode", (mode) => `Mode: ${mode}`)),
+  ];
+}
+
 export function Narrowings() {
-  const address = useAddress();
-  const chips = choicesOf(address).flatMap(({ name, kind, field, values }) =>
-    values.map((value) => [`${field}${SIGNS[kind]} ${value}`, { [name]: values.filter((other) => other !== value) }]),
-  );
-  if (address.has("filter")) chips.push([address.get("filter"), { filter: "" }]);
-  if (address.has("topic"))
-    chips.unshift([`Topic: ${address.get("topic_label") ?? ""}`, { topic: "", topic_label: "" }]);
+  const chips = narrowingsOf(useAddress());
   if (!chips.length) return null;
   return html`
     <div class="row">

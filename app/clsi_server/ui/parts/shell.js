@@ -9,20 +9,25 @@ import { along } from "../lib/scope.js";
 import { useStore } from "../lib/store.js";
 import { switchTheme } from "../lib/theme.js";
 import { VIEWS } from "../views/all.js";
+import { editsOf } from "../views/settings.js";
 import { Welcome } from "../views/welcome.js";
 import { Icon } from "./icon.js";
 import { Loaded, Nothing } from "./status.js";
 import { Switcher } from "./switcher.js";
 
-function Navigation({ current, admin, confined }) {
+const isAllowed = (view, may) => may(view.level ?? "search");
+
+function Navigation({ name, current, may }) {
+  const unsaved = Object.keys(useStore(editsOf(name))).length > 0;
   const nav = useRef();
   useEffect(() => {
     nav.current.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
   }, [current]);
-  const allowed = VIEWS.filter((view) => view.group && (admin || !view.admin) && (!confined || view.group === "Find"));
+  const allowed = VIEWS.filter((view) => view.group && isAllowed(view, may));
   const link = (view) => html`
     <${Link} href=${along(view.name)} aria-current=${view === current ? "page" : null}>
       <${Icon} name=${view.name} />${view.title}
+      ${view.name === "settings" && unsaved && html`<span class="badge">Unsaved</span>`}
     <//>`;
   return html`
     <nav ref=${nav} aria-label="Views">
@@ -48,24 +53,32 @@ const Tools = () => html`
 
 function Content({ view, collection }) {
   const { documents, rank, pending } = collection.stats;
-  if (documents === 0 && view.needs) return html`<${Welcome} collection=${collection} />`;
+  if (!isAllowed(view, collection.may)) {
+    return html`
+      <${Nothing} title="This key may not open ${view.title}"><${Link} href=${along("search")}>Go to Search<//><//>`;
+  }
+  if (documents === 0 && view.needs) {
+    if (collection.may("write")) return html`<${Welcome} collection=${collection} />`;
+    return html`
+      <${Nothing} title="No documents yet">The collection ${collection.name} is empty, or does not exist.<//>`;
+  }
   if (rank === 0 && view.needs === "basis") {
     return html`
       <${Nothing} title="No latent space yet">
         ${pending ? "This view appears when a rebuild has ended. " : "The documents have no words to learn from. "}
-        <${Link} href=${there("index")}>See the index<//>
+        ${collection.may("admin") && html`<${Link} href=${there("index")}>See the index<//>`}
       <//>`;
   }
   return html`<${view.component} collection=${collection} />`;
 }
 
-export function Shell({ name, collections }) {
+export function Shell({ name, access }) {
   const address = useAddress();
   const notice = useStore(noticeStore);
   const view = VIEWS.find((each) => each.name === address.get("view")) ?? VIEWS[0];
   // A view's own state, such as an open dialog, ends with what it is about.
   const subject = JSON.stringify([name, view.name, address.get("id")]);
-  const load = useCollection(name);
+  const load = useCollection(name, access);
   const stats = load.data?.stats;
   const main = useRef();
   useEffect(() => {
@@ -81,9 +94,9 @@ export function Shell({ name, collections }) {
         <${Link} class="brand" href=${there("search")} aria-label="CLSI Search">
           <img src="console/logo.svg" alt="" width="28" height="28" /><span>CLSI Search</span>
         <//>
-        <${Switcher} name=${name} collections=${collections} view=${view.name} />
+        <${Switcher} name=${name} access=${access} view=${view.name} />
         <p class="size">${stats?.documents >= 0 && counted(stats.documents, "document")}</p>
-        <${Navigation} current=${view} admin=${Boolean(collections)} confined=${stats?.confined} />
+        <${Navigation} name=${name} current=${view} may=${access.may} />
         <${Tools} />
       </aside>
       <main ref=${main} tabindex="-1">

@@ -1,7 +1,7 @@
 // What a view shows in place of its content: waiting, a refusal, or nothing found.
 
 import { change } from "../lib/address.js";
-import { html, useEffect } from "../lib/html.js";
+import { html, useEffect, useRef } from "../lib/html.js";
 import { NO_TOPIC } from "../lib/scope.js";
 import { Icon } from "./icon.js";
 
@@ -14,13 +14,16 @@ function TopicEnded() {
   return html`<${Waiting} />`;
 }
 
-export function Problem({ error, retry }) {
+export function Problem({ error, retry, verb = "Try again" }) {
+  const box = useRef();
+  // The control that caused it may be far away.
+  useEffect(() => void box.current?.scrollIntoView({ block: "nearest" }), [error?.message]);
   if (!error) return null;
   return html`
-    <div class="problem" role="alert">
+    <div ref=${box} class="problem" role="alert">
       <${Icon} name="alert" />
       <p>${error.message}</p>
-      ${retry && html`<button type="button" onClick=${retry}>Try again</button>`}
+      ${retry && html`<button type="button" onClick=${retry}>${verb}</button>`}
     </div>`;
 }
 

@@ -13,26 +13,28 @@ async function create(values) {
   go(there("upload", { collection }));
 }
 
-/** If the key may not list the collections, the user types a name instead. */
-export function Switcher({ name, collections, view }) {
+const NewCollection = () => html`
+  <${DialogButton} label=${html`<${Icon} name="plus" />`} aria-label="New collection" title="New collection"
+    verb="Create" act=${create}>
+    <${Field} label="Name" hint="Up to 64 letters, digits, _ and -.">
+      ${(field) => html`<input ...${field} name="name" pattern="[A-Za-z0-9][\\w\\-]{0,63}" required />`}
+    <//>
+  <//>`;
+
+/** If the collections cannot be known, the user types a name instead. */
+export function Switcher({ name, access, view }) {
   const open = (collection) => go(there(view === "document" ? "search" : view, { collection }));
-  if (!collections) {
+  if (!access.names) {
     return html`
       <form class="switcher" onSubmit=${submitted((values) => open(values.get("name").trim()))}>
         <${FreeInput} name="name" aria-label="Collection" title="A collection's name, then Enter" value=${name} />
       </form>`;
   }
-  const names = [...new Set([...collections.map((each) => each.name), name])];
   return html`
     <div class="switcher">
       <select aria-label="Collection" onChange=${(event) => open(event.target.value)}>
-        <${Options} options=${names} value=${name} />
+        <${Options} options=${access.names} value=${name} />
       </select>
-      <${DialogButton} label=${html`<${Icon} name="plus" />`} aria-label="New collection" title="New collection"
-        verb="Create" act=${create}>
-        <${Field} label="Name" hint="Up to 64 letters, digits, _ and -.">
-          ${(field) => html`<input ...${field} name="name" pattern="[A-Za-z0-9][\\w\\-]{0,63}" required />`}
-        <//>
-      <//>
+      ${access.may("owner") && html`<${NewCollection} />`}
     </div>`;
 }

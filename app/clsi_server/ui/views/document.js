@@ -38,9 +38,13 @@ function Stored({ collection, id, document }) {
         ["fields", "Fields"],
         ["json", "JSON"],
       ]} value=${form} onChange=${setForm} />
-      <${DialogButton} label="Delete" title="Delete this document?" verb="Delete" act=${remove} danger>
-        <p>${clipped(title, 200)} will be gone from ${collection.name} for good.</p>
-      <//>
+      ${
+        collection.may("write") &&
+        html`
+        <${DialogButton} label="Delete" title="Delete this document?" verb="Delete" act=${remove} danger>
+          <p>${clipped(title, 200)} will be gone from ${collection.name} for good.</p>
+        <//>`
+      }
     <//>
     <div class="beside">
       ${

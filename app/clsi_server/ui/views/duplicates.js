@@ -6,7 +6,7 @@ import { html } from "../lib/html.js";
 import { useLoad } from "../lib/load.js";
 import { scopeOf } from "../lib/scope.js";
 import { Heading, Slider } from "../parts/controls.js";
-import { Hit } from "../parts/hit.js";
+import { HIT_LINKS, Hit } from "../parts/hit.js";
 import { Pages } from "../parts/pages.js";
 import { Coverage, ScopeBar } from "../parts/scope-bar.js";
 import { Loaded, Nothing } from "../parts/status.js";
@@ -14,7 +14,6 @@ import { Loaded, Nothing } from "../parts/status.js";
 const PAGE = 12; // groups, or the members of one
 const LAST_PAGE = 20_000;
 const SHOWN_MEMBERS = 3; // of each of several groups
-const FIRST_HIT = ".hit h3 a";
 
 // Rounded down, so that 100% is never said of documents that differ. The service gives four decimals.
 const likeness = (share) => (share === 1 ? "Same words" : `${Math.floor(Math.round(share * 1e4) / 100)}% alike`);
@@ -62,7 +61,7 @@ const OneGroup = ({ group, page, layout }) => html`
     group
       ? html`
     <${Group} group=${group} layout=${layout} />
-    <${Pages} page=${page} pages=${Math.ceil(group.size / PAGE)} focus=${FIRST_HIT} />`
+    <${Pages} page=${page} pages=${Math.ceil(group.size / PAGE)} focus=${HIT_LINKS} />`
       : html`<${Nothing} title="No such group">Its document was deleted, or is no longer this alike to another.<//>`
   }`;
 
@@ -75,14 +74,14 @@ const AllGroups = ({ answer, layout }) => html`
         ${
           group.size > group.ids.length &&
           html`
-          <${Link} href=${here({ group: group.ids[0], page: "" })} focus=${FIRST_HIT}>
+          <${Link} href=${here({ group: group.ids[0], page: "" })} focus=${HIT_LINKS}>
             All ${counted(group.size, "document")}
           <//>`
         }
       <//>`,
     )}
   </div>
-  <${Pages} page=${answer.page} pages=${Math.ceil(answer.total_groups / PAGE)} focus=${FIRST_HIT} />`;
+  <${Pages} page=${answer.page} pages=${Math.ceil(answer.total_groups / PAGE)} focus=${HIT_LINKS} />`;
 
 export function Duplicates({ collection }) {
   const address = useAddress();

@@ -2,15 +2,17 @@
 
 import { go, there } from "../lib/address.js";
 import { download } from "../lib/api.js";
+import { useSettings } from "../lib/collection.js";
 import { capitalised, counted, number, percent, time } from "../lib/format.js";
 import { html, useEffect } from "../lib/html.js";
+import { forgetKept } from "../lib/kept.js";
 import { useAction } from "../lib/load.js";
 import { ActionButton, DialogButton, Heading } from "../parts/controls.js";
 import { EnergyPlot } from "../parts/energy-plot.js";
-import { JobProgress, JobStatus, isActive, useJobs } from "../parts/job.js";
+import { JobProgress, JobStatus, Restart, isActive, useJobs } from "../parts/job.js";
 import { Problem } from "../parts/status.js";
 
-function Figures({ stats }) {
+function Figures({ stats, embeds }) {
   const figures = [
     ["Documents", number(stats.documents), `at revision ${number(stats.revision)}`],
     ["Pending", number(stats.pending), "since the last rebuild"],
@@ -18,6 +20,7 @@ function Figures({ stats }) {
     ["Rank", number(stats.rank), `from ${counted(stats.clusters ?? 0, "cluster")}`],
     ["Energy", percent(stats.energy ?? 0), "captured by the basis"],
   ];
+  if (embeds) figures.splice(2, 0, ["Unembedded", number(stats.unembedded), "waiting for the embedder"]);
   return html`
     <dl class="figures">
       ${figures.map(
@@ -54,6 +57,7 @@ function Rebuild({ collection }) {
         <div class="row" role="status">
           <${JobStatus} job=${job} />
           ${isActive(job) ? html`<${JobProgress} job=${job} />` : html`<small>${time(job.finished_at)}</small>`}
+          ${job.status === "cancelled" && html`<${Restart} job=${job} />`}
         </div>`
       }
     </section>`;
@@ -83,10 +87,12 @@ function FieldTable({ collection: { layout, stats } }) {
 
 export function Index({ collection }) {
   const { name, stats } = collection;
+  const settings = useSettings(collection);
   const save = async () => download(await (await collection.api.export()).blob(), `${name}.ndjson`);
   async function drop() {
     await collection.api.drop();
-    go(there("search", { collection: "" }));
+    forgetKept(name);
+    go(there("search", { collection: "" }), { notice: `Deleted the collection ${name}.` });
   }
   return html`
     <${Heading} title="Index" about="What ${name} holds, and what its last rebuild made of it.">
@@ -95,7 +101,7 @@ export function Index({ collection }) {
         <p>Its settings and all its documents (${number(stats.documents)}) will be gone for good.</p>
       <//>
     <//>
-    <${Figures} stats=${stats} />
+    <${Figures} stats=${stats} embeds=${settings?.embed} />
     <${Rebuild} collection=${collection} />
     <div class="halves">
       ${

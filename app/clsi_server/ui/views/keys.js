@@ -1,11 +1,13 @@
 // Making and revoking API keys.
 
+import { Link, here, useAddress } from "../lib/address.js";
 import { client, keyStore } from "../lib/api.js";
-import { capitalised, commaList, shown, time } from "../lib/format.js";
+import { capitalised, shown, time } from "../lib/format.js";
 import { html, useState } from "../lib/html.js";
 import { useLoad } from "../lib/load.js";
-import { Copyable, DialogButton, Field, Heading, Options } from "../parts/controls.js";
+import { Check, Copyable, DialogButton, Field, Heading, Options } from "../parts/controls.js";
 import { Loaded, Nothing } from "../parts/status.js";
+import { Tokens } from "../parts/tokens.js";
 
 const ROLES = [
   ["search", "Search: read and explore"],
@@ -20,35 +22,58 @@ const LIFETIMES = [
   ["365", "In a year"],
 ];
 const DAY = 86_400_000;
+const PAGE = 50;
 
 function requestOf(values) {
-  const collections = commaList(values.get("collections"));
   const days = Number(values.get("days"));
+  const list = (name) => (values.has(name) ? values.getAll(name) : undefined);
   return {
+    name: values.get("name").trim() || undefined,
     role: values.get("role"),
-    collections: collections.length ? collections : undefined,
-    filter: values.get("filter").trim() || undefined,
+    collections: list("collections"),
+    filter: values.get("filter")?.trim() || undefined,
+    hidden_fields: list("hidden_fields"),
     allow_unknown_fields: values.has("unknown"),
     expires_at: days ? new Date(Date.now() + days * DAY).toISOString() : undefined,
   };
 }
 
-const NewKey = ({ create }) => html`
-  <${DialogButton} label="New key" class="primary" title="New key" verb="Create" act=${create}>
+function Names({ label, hint, name, ...tokens }) {
+  const [values, setValues] = useState([]);
+  return html`
+    <${Field} label=${label} hint=${hint}>
+      ${(field) => html`<${Tokens} ...${field} ...${tokens} values=${values} onChange=${setValues} />`}
+    <//>
+    ${values.map((value) => html`<input type="hidden" name=${name} value=${value} />`)}`;
+}
+
+const Confinement = ({ fields }) => html`
+  <${Field} label="Filter" hint="The key then sees only the documents that pass, such as tenant = acme.">
+    ${(field) => html`<input ...${field} name="filter" placeholder="None" />`}
+  <//>
+  <${Check} name="unknown" label="Allow a field that no document has yet" />
+  <${Names} label="Hidden fields" hint="The key can neither read nor search these." name="hidden_fields"
+    placeholder="None" options=${fields.map(({ name }) => name)} />`;
+
+function KeyForm({ collection }) {
+  const [role, setRole] = useState("search");
+  return html`
+    <${Field} label="Name">
+      ${(field) => html`
+        <input ...${field} name="name" maxlength="200" placeholder="What it is for" autocomplete="off" />`}
+    <//>
     <${Field} label="Role">
-      ${(field) => html`<select ...${field} name="role"><${Options} options=${ROLES} /></select>`}
+      ${(field) => html`
+        <select ...${field} name="role" onChange=${(event) => setRole(event.target.value)}>
+          <${Options} options=${ROLES} value=${role} />
+        </select>`}
     <//>
-    <${Field} label="Collections" hint="Names, parted by commas.">
-      ${(field) => html`<input ...${field} name="collections" placeholder="All" />`}
-    <//>
-    <${Field} label="Filter" hint="A search key then sees only the documents that pass, such as tenant = acme.">
-      ${(field) => html`<input ...${field} name="filter" placeholder="None" />`}
-    <//>
-    <label class="row tight"><input type="checkbox" name="unknown" />Allow a field that no document has yet</label>
+    <${Names} label="Collections" name="collections" placeholder="All" options=${collection.names} />
     <${Field} label="Expires">
       ${(field) => html`<select ...${field} name="days"><${Options} options=${LIFETIMES} /></select>`}
     <//>
-  <//>`;
+    ${role === "search" && html`<${Confinement} fields=${collection.layout.fields} />`}`;
+}
 
 function expiry({ expires_at: moment }) {
   if (!moment) return "Never expires";
@@ -59,22 +84,26 @@ const KeyTable = ({ keys, revoke }) => html`
   <div class="card">
     <table class="records">
       <thead>
-        <tr><th>Id</th><th>Role</th><th>Reach</th><th>Expiry</th><th><span class="unseen">Revoke</span></th></tr>
+        <tr>
+          <th>Key</th><th>Role</th><th>Reach</th><th>Made</th><th>Expiry</th><th><span class="unseen">Revoke</span></th>
+        </tr>
       </thead>
       <tbody>
         ${keys.map(
           (key) => html`
           <tr key=${key.id}>
-            <td><code>${key.id}</code></td>
+            <td>${key.name && html`<p><b>${key.name}</b></p>`}<code>${key.id}</code></td>
             <td><span class="badge">${capitalised(key.role)}</span></td>
             <td>
               ${key.collections?.join(", ") ?? "All collections"}
               ${key.filter && html`, where <code>${shown(key.filter)}</code>`}
+              ${key.hidden_fields?.length > 0 && html`, without <code>${key.hidden_fields.join(", ")}</code>`}
             </td>
+            <td>${time(key.created_at)}</td>
             <td>${expiry(key)}</td>
             <td class="last">
               <${DialogButton} label="Revoke" title="Revoke this key?" verb="Revoke" act=${() => revoke(key)} danger>
-                <p>Whatever uses the key <code>${key.id}</code> is refused from now on.</p>
+                <p>Whatever uses the key <b>${key.name ?? key.id}</b>, or a token of it, is refused from now on.</p>
               <//>
             </td>
           </tr>`,
@@ -83,8 +112,18 @@ const KeyTable = ({ keys, revoke }) => html`
     </table>
   </div>`;
 
-export function Keys() {
-  const load = useLoad((signal) => client.keys({ signal }), []);
+function KeyPages({ after, next }) {
+  if (!after && !next) return null;
+  return html`
+    <nav class="pages" aria-label="Pages">
+      ${after && html`<${Link} class="button" href=${here({ after: "" })}>Oldest keys<//>`}
+      ${next && html`<${Link} class="button" href=${here({ after: next })}>Newer keys<//>`}
+    </nav>`;
+}
+
+export function Keys({ collection }) {
+  const after = useAddress().get("after");
+  const load = useLoad((signal) => client.keys({ limit: PAGE, after, signal }), [after]);
   const [made, setMade] = useState();
   async function create(values) {
     setMade(await client.createKey(requestOf(values)));
@@ -97,7 +136,9 @@ export function Keys() {
   }
   return html`
     <${Heading} title="Keys" about="Give each program the least that it needs. Put only search keys in a web page.">
-      <${NewKey} create=${create} />
+      <${DialogButton} label="New key" class="primary" title="New key" verb="Create" act=${create}>
+        <${KeyForm} collection=${collection} />
+      <//>
     <//>
     ${
       !keyStore.get().secret &&
@@ -117,6 +158,9 @@ export function Keys() {
         keys.length
           ? html`<${KeyTable} keys=${keys} revoke=${revoke} />`
           : html`
-        <${Nothing} title="No keys yet">A key can be limited to a role, to some collections, and to a filter.<//>`}
-    <//>`;
+        <${Nothing} title=${after ? "No newer keys" : "No keys yet"}>
+          A key can be limited to a role, to some collections, and to a filter.
+        <//>`}
+    <//>
+    <${KeyPages} after=${after} next=${load.data?.next} />`;
 }

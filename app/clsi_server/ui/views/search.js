@@ -1,13 +1,18 @@
 // Search as you type, with facets, sorting and pages.
 
-import { Link, change, here, useAddress, wholeNumber } from "../lib/address.js";
-import { counted, duration, number } from "../lib/format.js";
+import { Link, here, useAddress, wholeNumber } from "../lib/address.js";
+import { download } from "../lib/api.js";
+import { useSettings } from "../lib/collection.js";
+import { counted, duration } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { useLoad } from "../lib/load.js";
-import { scopeOf } from "../lib/scope.js";
-import { Segments, Select } from "../parts/controls.js";
+import { pinOf } from "../lib/pins.js";
+import { narrow, scopeOf } from "../lib/scope.js";
+import { ActionButton, Segments, Select } from "../parts/controls.js";
 import { Facets, facetFields } from "../parts/facets.js";
-import { Hit } from "../parts/hit.js";
+import { Corrections, Hit, HIT_LINKS, SkipToHits, stepThroughHits } from "../parts/hit.js";
+import { Pages } from "../parts/pages.js";
+import { HiddenHits, PinButtons } from "../parts/pinning.js";
 import { Narrowings, QueryBox } from "../parts/query-box.js";
 import { OtherViews } from "../parts/scope-bar.js";
 import { Loaded, Nothing } from "../parts/status.js";
@@ -20,11 +25,10 @@ const MODES = [
   ["keyword", "Keyword"],
 ];
 
-async function find(collection, address, page, signal) {
-  const scope = scopeOf(address);
-  const showing = { sort: address.getAll("sort"), facets: facetFields(address, collection.layout), highlight: true };
-  const answer = await collection.search({ ...scope, ...showing, limit: PAGE, offset: (page - 1) * PAGE }, signal);
-  return { ...answer, facets: new Map(Object.entries(answer.facets ?? {})), ranked: Boolean(scope.q) };
+function requestOf(address, layout) {
+  const page = wholeNumber(address, "page", 1, 1, LAST_PAGE);
+  const showing = { sort: address.getAll("sort"), facets: facetFields(address, layout), highlight: true };
+  return { ...scopeOf(address), ...showing, limit: PAGE, offset: (page - 1) * PAGE };
 }
 
 function Suggestions({ collection, q }) {
@@ -41,77 +45,77 @@ function Suggestions({ collection, q }) {
     </div>`;
 }
 
-function Pages({ page, total }) {
-  const last = Math.min(Math.ceil(total / PAGE), LAST_PAGE);
-  if (last <= 1 && page === 1) return null;
-  const step = (to, text, possible) =>
-    possible
-      ? html`<${Link} class="button" href=${here({ page: to > 1 ? to : "" })}>${text}<//>`
-      : html`<button disabled>${text}</button>`;
-  return html`
-    <nav class="pages" aria-label="Pages">
-      ${step(Math.min(page - 1, last), "Previous", page > 1)}
-      <span>Page ${number(page)} of ${number(Math.max(last, 1))}</span>
-      ${step(page + 1, "Next", page < last)}
-    </nav>`;
+function ExportButton({ collection }) {
+  const scope = scopeOf(useAddress());
+  const save = async () => download(await (await collection.api.export(scope)).blob(), `${collection.name}.ndjson`);
+  return html`<${ActionButton} class="plain" act=${save} title="Save all these documents as NDJSON">Export<//>`;
 }
 
-function Results({ collection, answer, page }) {
-  const corrections = Object.entries(answer.corrections ?? {});
+function Results({ collection, answer, pins }) {
+  const { q, sort, offset } = answer.request;
+  const pin = q && pins && pinOf(pins, q);
+  const sortedBy = sort.map((key) => key.replace(/:(asc|desc)$/, ""));
+  const hit = (each) => html`
+    <${Hit} key=${each.id} hit=${each} layout=${collection.layout} sortedBy=${sortedBy}
+      figure=${q && each.score.toFixed(2)}>
+      ${pin && html`<${PinButtons} collection=${collection} pin=${pin} id=${each.id} />`}
+    <//>`;
   return html`
     <div class="summary">
       <p role="status">
-        <b>${answer.total_exact ? "" : "At least "}${counted(answer.total, answer.ranked ? "hit" : "document")}</b>
-        ${` in ${duration(answer.took_ms)}`}
-        ${corrections.map(([typed, word]) => html` · searched for <b>${word}</b> in place of ${typed}`)}
+        <b>${answer.total_exact ? "" : "At least "}${counted(answer.total, q ? "hit" : "document")}</b>
+        ${` in ${duration(answer.took_ms)}`}<${Corrections} answer=${answer} />
       </p>
-      ${answer.total > 1 && !collection.stats.confined && html`<${OtherViews} />`}
+      <span class="row links">
+        ${answer.total > 1 && collection.may("search") && html`<${OtherViews} />`}
+        ${answer.total > 0 && collection.may("write") && html`<${ExportButton} collection=${collection} />`}
+      </span>
     </div>
+    ${pin && html`<${HiddenHits} collection=${collection} pin=${pin} />`}
     ${
       answer.total === 0
         ? html`<${Nothing} title="Nothing matches">Try other words, another mode, or fewer filters.<//>`
-        : html`
-        <ol class="hits card">
-          ${answer.hits.map(
-            (hit) => html`
-            <${Hit} key=${hit.id} hit=${hit} layout=${collection.layout}
-              figure=${answer.ranked && hit.score.toFixed(2)} />`,
-          )}
-        </ol>`
+        : html`<ol class="hits card">${answer.hits.map(hit)}</ol>`
     }
-    <${Pages} page=${page} total=${answer.total} />`;
+    <${Pages} page=${offset / PAGE + 1} pages=${Math.min(Math.ceil(answer.total / PAGE), LAST_PAGE)}
+      focus=${HIT_LINKS} />`;
 }
 
 export function Search({ collection }) {
   const address = useAddress();
   const { layout, stats, version } = collection;
-  const page = wholeNumber(address, "page", 1, 1, LAST_PAGE);
-  const load = useLoad((signal) => find(collection, address, page, signal), [`${address}`, version, layout.facets]);
+  const request = requestOf(address, layout);
+  const find = async (signal) => ({ ...(await collection.search(request, signal)), request });
+  const load = useLoad(find, [request, version]);
+  const pins = useSettings(collection)?.pins;
   const sorts = layout.sortable.flatMap((name) => [
     [`${name}:asc`, `${name} ↑`],
     [`${name}:desc`, `${name} ↓`],
   ]);
   return html`
     <h1 class="unseen">Search</h1>
-    <div class="toolbar large">
-      <${QueryBox} label="Search ${collection.name}" focused />
-      <${Segments} label="Mode" options=${MODES} value=${address.get("mode") ?? load.data?.mode}
-        onChange=${(mode) => change({ mode, page: "" })} />
-      <${Select} label="Sort" options=${[["", "Best first"], ...sorts]} value=${address.get("sort") ?? ""}
-        onChange=${(sort) => change({ sort, page: "" })} />
-    </div>
-    <${Suggestions} collection=${collection} q=${address.get("q") ?? ""} />
-    ${
-      stats.rank === 0 &&
-      stats.pending > 0 &&
-      html`
-      <p class="notice">Searches go by keywords until the first rebuild has ended.</p>`
-    }
-    <div class="search">
-      <${Facets} layout=${layout} facets=${load.data?.facets} />
-      <section class="stack" aria-label="Results">
-        <${Narrowings} />
-        <${Loaded} load=${load}>${(answer) => html`<${Results} ...${{ collection, answer, page }} />`}<//>
-      </section>
+    <div class="stack" onKeyDown=${stepThroughHits}>
+      <div class="toolbar large">
+        <${QueryBox} label="Search ${collection.name}" focused />
+        <${SkipToHits} />
+        <${Segments} label="Mode" options=${MODES} value=${address.get("mode") ?? load.data?.mode}
+          onChange=${(mode) => narrow({ mode })} />
+        <${Select} label="Sort" options=${[["", "Best first"], ...sorts]} value=${address.get("sort") ?? ""}
+          onChange=${(sort) => narrow({ sort })} />
+      </div>
+      <${Suggestions} collection=${collection} q=${address.get("q") ?? ""} />
+      ${
+        stats.rank === 0 &&
+        stats.pending > 0 &&
+        html`
+        <p class="notice">Searches go by keywords until the first rebuild has ended.</p>`
+      }
+      <div class="search">
+        <${Facets} collection=${collection} facets=${load.data && new Map(Object.entries(load.data.facets ?? {}))} />
+        <section class="stack" aria-label="Results">
+          <${Narrowings} />
+          <${Loaded} load=${load}>${(answer) => html`<${Results} ...${{ collection, answer, pins }} />`}<//>
+        </section>
+      </div>
     </div>`;
 }

@@ -21,7 +21,7 @@ function commands(collection) {
 export function Welcome({ collection }) {
   const [curl, importer] = commands(collection);
   function send(files) {
-    for (const file of files) enqueue(collection, file, {});
+    for (const file of files) enqueue(collection, file);
     go(there("upload"));
   }
   return html`
