@@ -226,6 +226,7 @@ class Stats(Struct):
     semantic_weight: float
     id_field: str | list[str] | None
     column_types: dict[str, str]
+    unembedded: int = 0
 
 
 class Profile(Struct):

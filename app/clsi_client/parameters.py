@@ -17,6 +17,7 @@ class Selection(TypedDict, total=False):
     topic: str | None
     min_score: float | None
     semantic_weight: float | None
+    vector: Sequence[float] | None
     exact: bool | None
 
 

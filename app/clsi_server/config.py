@@ -1,5 +1,7 @@
 """How the service is set up: `CLSI_…` environment variables. Importing this loads no numeric library."""
 
+import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,6 +13,7 @@ from clsi_server.limits import SEGMENT_BYTES, Limits
 
 # An entry of a Postgres index holds 2,704 bytes, of which its header, the collection and the id's length take 16.
 _POSTGRES_ID_BYTES = 2688
+_URL, _HUB_NAME = re.compile(r"https?://", re.IGNORECASE), re.compile(r"\w[\w.-]*/[\w.-]+")
 
 
 class Config(BaseSettings):
@@ -25,6 +28,9 @@ class Config(BaseSettings):
     index_url: str | None = Field(None, repr=False)
     dask_address: str | None = None
     admin_key: str | None = Field(None, repr=False)
+    embedder: str | None = Field(None, repr=False)
+    embedder_model: str | None = None
+    embedder_key: str | None = Field(None, repr=False, pattern=r"^[!-~]+$")
     cors_origins: Annotated[list[str], NoDecode] = []
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     limits: Limits = Limits()
@@ -39,6 +45,16 @@ class Config(BaseSettings):
     @classmethod
     def _split_origins(cls, origins: object) -> object:
         return origins.replace(",", " ").split() if isinstance(origins, str) else origins
+
+    @field_validator("embedder")
+    @classmethod
+    def _usable_embedder(cls, embedder: str | None) -> str | None:
+        if embedder and not _URL.match(embedder):
+            if not (Path(embedder).is_dir() or _HUB_NAME.fullmatch(embedder)):
+                raise ValueError("it is no folder, no http or https URL, and no model's name such as `owner/model`")
+            if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
+                raise ValueError("a model needs the extra `embed`: pip install 'clsi-search[embed]'")
+        return embedder
 
     @field_validator("log_level", mode="before")
     @classmethod
@@ -58,6 +74,10 @@ class Config(BaseSettings):
         if limits.id_bytes > _POSTGRES_ID_BYTES and (others.data.get("database_url") or "").startswith("postgres"):
             raise ValueError(f"CLSI_LIMITS_ID_BYTES may be at most {_POSTGRES_ID_BYTES:,}, as Postgres indexes no more")
         return limits
+
+    @property
+    def embedder_is_remote(self) -> bool:
+        return bool(_URL.match(self.embedder or ""))
 
     @property
     def index_dir(self) -> Path:

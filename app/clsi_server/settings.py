@@ -1,9 +1,9 @@
 """A collection's settings."""
 
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from clsi_server.errors import did_you_mean
 from clsi_server.rules import Boosts, Pin, Pins, pin_key
@@ -16,11 +16,13 @@ Name = Annotated[str, Field(min_length=1, max_length=1000)]
 Names = Annotated[list[Name], Field(fail_fast=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
 MOST_WEIGHT = 100
+MOST_DIMENSIONS = 4096
 Weight = Annotated[float, Field(ge=0, le=MOST_WEIGHT)]
 Frequency = Annotated[int, Field(ge=1, le=2**31)] | Share
 
 # Every other setting is part of the model, so changing it takes a rebuild.
 _READ_PER_REQUEST = {"id_field", "mode", "semantic_weight", "boost", "pins", "auto_reindex", "filterable_fields"}
+_READ_PER_REQUEST |= {"embed", "vector_field", "vector_dimensions"}
 
 
 class Settings(BaseModel):
@@ -57,6 +59,11 @@ class Settings(BaseModel):
     semantic_weight: Auto | Share = Field("auto", description="The cosine's share in the hybrid blend.")
     boost: Boosts = Field([], description="The boosts of a search that names none.")
     pins: Pins = Field([], description="For some queries, documents that come first and others that are left out.")
+    embed: bool = Field(False, description="Whether the service's embedder embeds documents and queries.")
+    vector_field: Name | None = Field(None, description="The field that holds each document's own vector.")
+    vector_dimensions: Annotated[int, Field(ge=1, le=MOST_DIMENSIONS)] | None = Field(
+        None, description="The length of those vectors. The first that is stored sets it."
+    )
     filterable_fields: int = Field(
         1000, ge=1, le=1_000_000, description="Has no effect: every field can be filtered on."
     )
@@ -79,6 +86,12 @@ class Settings(BaseModel):
             if (first := seen.setdefault(pin_key(pin.q), pin)) is not pin:
                 raise ValueError(f"{first.q[:100]!r} and {pin.q[:100]!r} are the same query. Join their entries")
         return pins
+
+    @model_validator(mode="after")
+    def _one_source_of_vectors(self) -> Self:
+        if self.embed and self.vector_field:
+            raise ValueError("A collection has either `embed` or `vector_field`. Set the other to null")
+        return self
 
     def pin_for(self, query: str) -> Pin | None:
         return self._pins_by_key.get(pin_key(query)) if self.pins else None

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sysconfig
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,12 +21,14 @@ class Clsi(Engine):
     name = "CLSI"
     ready_path = "/ready"
 
-    def __init__(self, database_url: str | None = None) -> None:
+    def __init__(self, database_url: str | None = None, embedder: str | None = None) -> None:
         super().__init__()
         # The caller's own CLSI_ variables could point a benchmark at real data.
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("CLSI_")}
         if database_url:
             self.environment["CLSI_DATABASE_URL"] = database_url
+        if embedder:
+            self.environment["CLSI_EMBEDDER"] = embedder
 
     def launch(self) -> dict[str, Any]:
         return {"args": [PROGRAM, "serve", "--port", str(self.port)], "env": self.environment, "cwd": self.folder}
@@ -61,6 +64,8 @@ class Clsi(Engine):
         job = self.send(Request("POST", self.path("/admin/reindex?wait=true")))
         if job["status"] != "succeeded":
             raise BenchmarkError(f"the rebuild did not succeed: {job}")
+        while self.stats()["unembedded"]:
+            time.sleep(0.5)
 
     def index_files(self) -> dict[Path, int]:
         """The collection's files, with their sizes. Its folder has a random name, and came after `create`."""
@@ -113,4 +118,6 @@ class Clsi(Engine):
         return Request("GET", self.path(f"/search?{urlencode({'q': query.text} | features[query.kind] | parameters)}"))
 
     def hit_ids(self, answer: Any) -> list[str]:
+        if any("without the embedder" in warning for warning in answer.get("warnings", ())):
+            raise BenchmarkError(answer["warnings"])
         return [hit["id"] for hit in answer["hits"]]

@@ -31,10 +31,11 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--systems",
         nargs="*",
-        choices=["clsi", "tail", "opensearch", "minilm"],
+        choices=["clsi", "tail", "embed", "opensearch", "minilm"],
         default=["clsi"],
         help="what runs beside BM25 (default: clsi); tail is clsi with a tenth of the documents folded in",
     )
+    parser.add_argument("--embedder", default="Xenova/all-MiniLM-L6-v2", help="CLSI_EMBEDDER, for the system `embed`")
     parser.add_argument("--titles", action="store_true", help="documents' own titles as the queries")
     parser.add_argument("--split", default="test", help="the file in qrels/ (default: test)")
     parser.add_argument("--settings", type=json.loads, default={}, help="the collection's settings, as JSON")
@@ -86,6 +87,9 @@ def measure(collections: list[Judged], options: argparse.Namespace) -> Results:
                 add(lambda judged: systems.clsi(judged, engine, options.settings))
             if "tail" in options.systems:
                 add(lambda judged: systems.clsi_with_tail(judged, engine, options.settings))
+    if "embed" in options.systems:
+        with Clsi(embedder=options.embedder) as engine:
+            add(lambda judged: systems.clsi_with_embedder(judged, engine, options.settings))
     return results
 
 

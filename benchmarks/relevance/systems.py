@@ -82,6 +82,15 @@ def clsi(judged: Judged, engine: Clsi, settings: dict[str, Any]) -> dict[str, fl
     return results
 
 
+def clsi_with_embedder(judged: Judged, engine: Clsi, settings: dict[str, Any]) -> dict[str, float]:
+    engine.create("judged", **settings | {"embed": True})
+    engine.load(engine.uploads(judged.documents))
+    engine.settle()
+    results = {"hybrid with `embed`": ndcg_over_http(judged, engine)}
+    engine.drop()
+    return results
+
+
 def clsi_with_tail(judged: Judged, engine: Clsi, settings: dict[str, Any]) -> dict[str, float]:
     """The default mode when a random tenth of the documents came after the last rebuild."""
     documents = random.Random(0).sample(judged.documents, len(judged.documents))

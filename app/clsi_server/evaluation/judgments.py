@@ -15,6 +15,7 @@ from clsi_server.index import Snapshot
 from clsi_server.responses import Coverage, Evaluation
 from clsi_server.search.pipeline import leading_rows
 from clsi_server.search.request import SearchRequest
+from clsi_server.search.retrieve.neural import NeuralIndex
 from clsi_server.settings import Mode, Settings
 from clsi_server.validation import Parameters
 
@@ -54,17 +55,21 @@ class Judgments(Parameters):
             )
 
 
-def evaluate_modes(snapshot: Snapshot, judgments: Judgments, settings: Settings) -> Evaluation:
+def evaluate_modes(
+    snapshot: Snapshot, judgments: Judgments, settings: Settings, neural: NeuralIndex | None = None
+) -> Evaluation:
     """The mean of each metric in each mode. A query with no hits scores 0."""
     judgments.require(1)
     modes = {}
     for mode in get_args(Mode):
         request = SearchRequest(mode=mode, limit=_DEPTH)
-        results = [measure(*grades) for grades in graded_rankings(snapshot, judgments, request, settings)]
+        results = [measure(*grades) for grades in graded_rankings(snapshot, judgments, request, settings, neural)]
         modes[mode] = {metric: fmean(result[metric] for result in results) for metric in results[0]}
     warnings = []
     if not snapshot.model.space.rank:
         warnings.append("There is no basis yet, so every mode ranked by keywords. POST /admin/reindex makes one.")
+    if neural and neural.unembedded:
+        warnings.append(f"{neural.unembedded:,} documents are not embedded yet, so hybrid's figures will change.")
     covered = msgspec.structs.asdict(coverage(snapshot, judgments))
     return Evaluation(**covered, modes=modes, revision=snapshot.revision, warnings=warnings)
 
@@ -80,13 +85,17 @@ def coverage(snapshot: Snapshot, judgments: Judgments) -> Coverage:
 
 
 def graded_rankings(
-    snapshot: Snapshot, judgments: Judgments, request: SearchRequest, settings: Settings
+    snapshot: Snapshot,
+    judgments: Judgments,
+    request: SearchRequest,
+    settings: Settings,
+    neural: NeuralIndex | None = None,
 ) -> Iterator[tuple[Grades, Grades]]:
     """For each scored query, asked as `request` is: its hits' grades in order, and all of its grades."""
     for query in judgments.scored:
         grades = judgments.qrels[query]
         by_row = {snapshot.row_of(document): grade for document, grade in grades.items()}
         rows = leading_rows(
-            snapshot, request.model_copy(update={"q": judgments.queries[query], "operators": False}), settings
+            snapshot, request.model_copy(update={"q": judgments.queries[query], "operators": False}), settings, neural
         )
         yield np.array([by_row.get(row, 0) for row in rows.tolist()], np.int64), np.array([*grades.values()], np.int64)

@@ -15,6 +15,7 @@ from clsi_server.search.filter.evaluate import passing_with_warnings
 from clsi_server.search.filter.field_names import selects_a_field, unknown_fields
 from clsi_server.search.query.fields import read_weights, within_fields
 from clsi_server.search.query.graph import Query
+from clsi_server.search.query.meaning import meaning_of, usable
 from clsi_server.search.query.reader import Reading, read_query
 from clsi_server.search.query.similar import like_document, like_text
 from clsi_server.search.ranking.boosts import Factor, boosted, factors_of
@@ -31,6 +32,7 @@ from clsi_server.search.results.narrowing import Narrowing
 from clsi_server.search.results.render import render
 from clsi_server.search.results.sorting import PINNED_FIRST, first_sorted
 from clsi_server.search.results.warnings import warnings_of
+from clsi_server.search.retrieve.neural import NeuralIndex
 from clsi_server.settings import Settings
 
 
@@ -42,10 +44,11 @@ def search(
     visible: Mask | None = None,
     within: Mask | None = None,
     kept: Mask | None = None,
+    neural: NeuralIndex | None = None,
 ) -> Answer:
     """`visible` is all that the caller may know of. `within` narrows like a filter, and `kept` narrows the matches."""
     started = perf_counter()
-    snapshot, scope, plan = _plan(snapshot, request, settings, visible, within)
+    snapshot, scope, plan = _plan(snapshot, request, settings, visible, within, neural)
     if kept is not None:
         plan.kept, plan.depth = kept, None
     return _answer(_read(snapshot, request, plan, scope, visible), plan, request, visible, started)
@@ -58,10 +61,11 @@ def similar(
     *,
     visible: Mask | None = None,
     within: Mask | None = None,
+    neural: NeuralIndex | None = None,
 ) -> Answer:
     """Search by example. A document is not among its own hits."""
     started = perf_counter()
-    snapshot, scope, plan = _plan(snapshot, request, settings, visible, within)
+    snapshot, scope, plan = _plan(snapshot, request, settings, visible, within, neural)
     plan.recipe = RECIPE._replace(exact=0.0)
     if request.match == "auto":
         plan.match = "any"
@@ -83,10 +87,11 @@ def matching(
     visible: Mask | None = None,
     within: Mask | None = None,
     kept: Mask | None = None,
+    neural: NeuralIndex | None = None,
 ) -> Matches:
     """Every hit of a search with no sort, with its score."""
     request = SearchRequest.model_construct(**{name: getattr(search, name) for name in Search.model_fields})
-    snapshot, scope, plan = _plan(snapshot, request, settings, visible, within)
+    snapshot, scope, plan = _plan(snapshot, request, settings, visible, within, neural)
     plan.kept, plan.depth = kept, None
     query = _read(snapshot, request, plan, scope, visible)
     matches = _matches(query, plan, request)
@@ -96,15 +101,22 @@ def matching(
     return matches
 
 
-def leading_rows(snapshot: Snapshot, request: SearchRequest, settings: Settings) -> Ints:
+def leading_rows(
+    snapshot: Snapshot, request: SearchRequest, settings: Settings, neural: NeuralIndex | None = None
+) -> Ints:
     """The rows of a search's best hits, in order."""
-    snapshot, scope, plan = _plan(snapshot, request, settings, None, None)
+    snapshot, scope, plan = _plan(snapshot, request, settings, None, None, neural)
     matches = _matches(_read(snapshot, request, plan, scope, None), plan, request)
     return matches.rows.take(snapshot.best(matches.rows, matches.scores, request.limit))
 
 
 def _plan(
-    snapshot: Snapshot, request: Options, settings: Settings, visible: Mask | None, within: Mask | None
+    snapshot: Snapshot,
+    request: Options,
+    settings: Settings,
+    visible: Mask | None,
+    within: Mask | None,
+    neural: NeuralIndex | None,
 ) -> tuple[Snapshot, Mask, Plan]:
     """The snapshot under the search's field weights, its scope, and its other choices."""
     scope = snapshot.live if visible is None else frozen(visible)
@@ -136,6 +148,9 @@ def _plan(
     depth = None if whole or factors or pin else request.offset + request.limit
     neighbours = (settings.semantic_weight if request.semantic_weight is None else request.semantic_weight) != 0
     plan = Plan(mode, request.match, weight, request.exact, depth, RECIPE, neighbours, by_id, warnings, factors, pin)
+    if neural or request.vector or settings.vector_field:
+        plan.neural, doubts = usable(neural, snapshot, request, settings)
+        plan.warnings, plan.vector_field = [*warnings, *doubts], settings.vector_field
     return snapshot, scope, plan
 
 
@@ -158,6 +173,9 @@ def _read(snapshot: Snapshot, request: SearchRequest, plan: Plan, scope: Mask, v
 
 def _matches(query: Query, plan: Plan, request: Options) -> Matches:
     """`min_score` comes before the boosts, so that they add and drop no match."""
+    if plan.neural:
+        plan.meaning, doubts = meaning_of(plan.neural, query, request)
+        plan.warnings = [*plan.warnings, *doubts]
     by_page = plan.mode == "hybrid" and isinstance(request, SearchRequest) and holds_sections(query.terms.snapshot)
     matches = find_sections(query, plan) if by_page else find_matches(query, plan)
     if request.min_score:
@@ -202,14 +220,16 @@ def _answer(query: Query, plan: Plan, request: Options, visible: Mask | None, st
     else:
         page = snapshot.best(rows, scores, end)[request.offset :]
     shown = rows.take(page)
-    hits = render(query, shown, scores.take(page).clip(max=1) if plan.pin else scores.take(page), request)
+    hits = render(
+        query, shown, scores.take(page).clip(max=1) if plan.pin else scores.take(page), request, plan.vector_field
+    )
     if request.sort:
         add_distances(snapshot, hits, shown, request.sort)
     if request.explain:
         explain(hits, shown, query, matches, plan)
     warnings = warnings_of(snapshot, request, visible, [*plan.warnings, *query.warnings], matches.total)
     took = round((perf_counter() - started) * 1e6) / 1000
-    corrections, mode = query.corrections or None, plan.mode if snapshot.model.space.rank else "keyword"
+    corrections, mode = query.corrections or None, plan.mode if snapshot.model.space.rank or plan.meaning else "keyword"
     return Answer(hits, matches.total, matches.exact, mode, snapshot.revision, took, facets, corrections, warnings)
 
 

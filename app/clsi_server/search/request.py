@@ -1,18 +1,23 @@
 """What a search asks for."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, WithJsonSchema, model_validator
 
 from clsi_server.rules import Boosts
 from clsi_server.search.facet_request import FacetFilters, FacetQuery, FacetRanges
 from clsi_server.search.filter.parser import Filter
-from clsi_server.settings import Mode, Name
+from clsi_server.settings import MOST_DIMENSIONS, Mode, Name
 from clsi_server.validation import Parameters, read_json
 
 # How deep paging goes.
 WINDOW = 10_000
 AS_JSON = WithJsonSchema({"type": "string", "contentMediaType": "application/json"})
+_Vector = Annotated[
+    list[float], Field(min_length=1, max_length=MOST_DIMENSIONS, fail_fast=True), BeforeValidator(read_json)
+]
+_read_vector: Callable[[Any], Any] = TypeAdapter(_Vector | None).validate_python
 
 
 class Selection(Parameters):
@@ -31,6 +36,7 @@ class Selection(Parameters):
     topic: str | None = Field(None, description="Keep to one topic, by its id.")
     min_score: float | None = Field(None, ge=0, le=1, description="Drop hits that score lower.")
     semantic_weight: float | None = Field(None, ge=0, le=1, description="The cosine's share in the hybrid blend.")
+    vector: _Vector | None = Field(None, description="The query's vector, for a collection with `vector_field`.")
     exact: bool = Field(False, description="Scan every vector.")
 
 
@@ -44,7 +50,7 @@ class Search(Selection):
 
     @property
     def has_query(self) -> bool:
-        return bool(self.q.strip())
+        return bool(self.q.strip() or self.vector)
 
     @property
     def narrows(self) -> bool:
@@ -58,6 +64,10 @@ class SelectionInUrl(Selection):
     filter: str | None = Field(None, description=Selection.model_fields["filter"].description)
     facet_filters: Annotated[FacetFilters | None, AS_JSON] = Field(
         None, description=Selection.model_fields["facet_filters"].description
+    )
+    # FastAPI would gather a parameter that is declared as a list from repeats of its name.
+    vector: Annotated[Any, AfterValidator(_read_vector), AS_JSON] = Field(
+        None, description=Selection.model_fields["vector"].description
     )
 
 

@@ -9,11 +9,13 @@ from clsi.neighbours import fit_centres
 from clsi_server.index import Snapshot, build_batch, build_generation, build_segment
 from clsi_server.index.batch import Batch
 from clsi_server.index.compressed_column import CompressedColumn
+from clsi_server.index.neural import unit, with_vectors, without_vectors
 from clsi_server.search.filter.evaluate import visible_rows
 from clsi_server.search.pipeline import search, similar
 from clsi_server.search.query.suggestions import suggest
 from clsi_server.search.query.terms import Alternative, Terms
 from clsi_server.search.request import SearchRequest, SimilarRequest
+from clsi_server.search.retrieve.neural import NeuralIndex
 from clsi_server.settings import Settings
 from clsi_server.strings import Strings
 
@@ -53,6 +55,13 @@ def warm_up() -> None:
         similar(each, SimilarRequest(id="1"), settings)
         suggest(each, "warm k", 1)
         suggest(each, "w", 1)
+    _with_neural_vectors(Snapshot.of(generation, 0))
+
+
+def _with_neural_vectors(snapshot: Snapshot) -> None:
+    vectors = with_vectors(without_vectors("", snapshot.size), [(0, unit([1, 0]))], "")
+    index = NeuralIndex(snapshot, [vectors], is_embedded=False, embedder=None)
+    search(snapshot, SearchRequest(q="warm", vector=[1, 1]), Settings(vector_field="v"), neural=index)
 
 
 def _batch(first: int, end: int) -> Batch:

@@ -1,6 +1,7 @@
 """Backups: every collection's documents and settings, and the keys, at one moment, in a form fit for either database.
 
-A backup is gzipped NDJSON. Its first line is a `_Start`, its last an `_End`, and documents follow their collection.
+A backup is gzipped NDJSON. Its first line is a `_Start`, its last an `_End`, and documents and then their
+vectors follow their collection.
 """
 
 import gzip
@@ -18,11 +19,12 @@ from clsi_server.service.names import DEFAULT
 from clsi_server.service.signals import KEYS, slot_of
 from clsi_server.service.storage import Storage
 from clsi_server.settings import Settings
-from clsi_server.store import collections, documents, keys
-from clsi_server.store.collections import Collection
+from clsi_server.store import collections, documents, embeddings, keys
+from clsi_server.store.collections import Collection, Embedded
+from clsi_server.store.embeddings import Embedding
 from clsi_server.store.keys import Key
 
-# Format 2 added hidden fields to keys. A release that knows only format 1 must refuse it, or it would drop them.
+# Format 2 added vectors and keys' hidden fields. A release that knows only format 1 must refuse it, or drop those.
 _FORMAT = 2
 
 
@@ -53,11 +55,15 @@ class _Documents(msgspec.Struct, tag="documents"):
     documents: list[tuple[str, msgspec.Raw]]
 
 
+class _Vectors(msgspec.Struct, tag="vectors"):
+    vectors: list[Embedding]
+
+
 class _End(msgspec.Struct, tag="end"):
     contents: Contents
 
 
-_Line = _Start | _Key | _Collection | _Documents | _End
+_Line = _Start | _Key | _Collection | _Documents | _Vectors | _End
 
 
 def back_up(storage: Storage, path: Path) -> Contents:
@@ -111,6 +117,7 @@ def _lines(connection: Connection, contents: Contents) -> Iterator[_Line]:
             contents.documents += len(live)
             if live:
                 yield _Documents(live)
+        yield from map(_Vectors, embeddings.listing(connection, each))
     yield _End(contents)
 
 
@@ -144,6 +151,9 @@ def _insert(connection: Connection, lines: Iterator[_Line]) -> Contents:
                 ids, bodies = [id for id, _ in line.documents], [bytes(body) for _, body in line.documents]
                 write = documents.next_write(collection, len(ids))
                 collection = documents.put(connection, collection, write, ids, bodies, large=True)
+            case _Vectors():
+                embeddings.put(connection, collection, line.vectors)
+                collections.set_embedded(connection, collection, Embedded(token="restored"))
             case _End():
                 contents = line.contents
     return contents

@@ -21,6 +21,8 @@ from clsi_server.store.collections import Collection
 _COLLECTION_ID = re.compile(r"[0-9a-f]{32}")
 # A file's name starts with the token of the write or lease that made it.
 _TOKEN = re.compile(r"[0-9a-f]{16}(?=\.)")
+# A batch's neural vectors have its name and this, and go when it does.
+NEURAL_SUFFIX = ".neural"
 # A file that is being written has no token yet, and a write locks its file before it commits.
 _UNFINISHED = (PARTIAL_SUFFIX, ".segment.lock")
 _ABANDONED_SECONDS = 120
@@ -72,7 +74,8 @@ def _is_unused(entry: dict[str, Any], needed: set[str]) -> bool:
     token = _TOKEN.match(name)
     if name.endswith(_UNFINISHED) and time.time() - entry.get("mtime", 0) < _ABANDONED_SECONDS:
         return False
-    return needed.isdisjoint((token[0], name.removesuffix(".lock"))) if token else name.endswith(_UNFINISHED)
+    owner = name.removesuffix(".lock").removesuffix(NEURAL_SUFFIX)
+    return needed.isdisjoint((token[0], owner)) if token else name.endswith(_UNFINISHED)
 
 
 def _list(location: Location, folder: str) -> list[dict[str, Any]]:

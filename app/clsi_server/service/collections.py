@@ -1,12 +1,14 @@
 """Listing, dropping and swapping collections, and their settings and statistics."""
 
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 from pydantic import ValidationError
 
+from clsi_server.embedding.own import checked_length
 from clsi_server.errors import InvalidInput, NotFound, Unavailable
 from clsi_server.responses import Stats, Summary
 from clsi_server.search import semantic_weight
@@ -17,8 +19,11 @@ from clsi_server.service.live.process import Service
 from clsi_server.service.live.state import State
 from clsi_server.service.storage import Storage
 from clsi_server.settings import Settings
-from clsi_server.store import collections, jobs
+from clsi_server.store import collections, documents, jobs
 from clsi_server.validation import refusal
+
+# Of the documents that are stored when `vector_field` is set.
+_CHECKED_VECTORS = 1000
 
 
 def listing(storage: Storage) -> list[Summary]:
@@ -54,9 +59,17 @@ def change_settings(service: Service, name: str, changes: Mapping[str, Any]) -> 
     """Null puts a setting back to its default. A change that shapes the model queues a rebuild."""
     if changes.get("searchable") is not None:
         _require_searchable(service, name, changes)
+    if changes.get("embed") is True and service.embedder is None:
+        raise InvalidInput("invalid_setting", "`embed` needs an embedder. Start the service with CLSI_EMBEDDER set.")
     with service.changing(name) as connection:
         collection = collections.lock(connection, name, create=True)
         changed = _changed(collection.settings, changes)
+        if changed.vector_field != collection.settings.vector_field and not changes.get("vector_dimensions"):
+            changed = changed.model_copy(update={"vector_dimensions": None})
+        if changed.vector_field and not changed.vector_dimensions:
+            with closing(documents.in_id_order(connection, collection)) as stored:
+                length = checked_length(islice(stored, _CHECKED_VECTORS), changed.vector_field, None)
+            changed = changed.model_copy(update={"vector_dimensions": length})
         collections.set_settings(connection, collection, changed)
         if changed.of_model() != collection.settings.of_model() and (collection.changes or collection.generation):
             collections.update(connection, collection, stale=True)
@@ -84,6 +97,7 @@ def stats(state: State) -> Stats:
         semantic_weight=semantic_weight(snapshot, state.settings),
         id_field=state.settings.id_field,
         column_types=dict(state.collection.column_types),
+        unembedded=state.neural.unembedded if state.neural else 0,
     )
 
 

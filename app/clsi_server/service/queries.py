@@ -18,13 +18,15 @@ class Suggestions(msgspec.Struct):
 def search(state: State, request: SearchRequest, confine: Confinement = ()) -> Answer:
     snapshot, visible = confined(state.snapshot, state.settings, confine)
     within, kept = bounds_of(state, request, confine)
-    return pipeline.search(snapshot, request, state.settings, visible=visible, within=within, kept=kept)
+    return pipeline.search(
+        snapshot, request, state.settings, visible=visible, within=within, kept=kept, neural=state.neural
+    )
 
 
 def similar(state: State, request: SimilarRequest, confine: Confinement = ()) -> Answer:
     snapshot, visible = confined(state.snapshot, state.settings, confine)
     within = in_topic(state, request.topic, confine)
-    return pipeline.similar(snapshot, request, state.settings, visible=visible, within=within)
+    return pipeline.similar(snapshot, request, state.settings, visible=visible, within=within, neural=state.neural)
 
 
 def suggest(state: State, request: SuggestRequest, confine: Confinement = ()) -> Suggestions:

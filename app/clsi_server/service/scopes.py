@@ -144,9 +144,9 @@ def _narrowed(scope: Scope, narrowing: Narrowing) -> Scope:
     among, _ = scope.bounds(search)
 
     def find_teachers() -> Mask:
-        state, taught = scope.state, Search() if narrowing.in_tail else search
+        state, taught = scope.state, Search() if narrowing.in_tail else search.model_copy(update={"vector": None})
         snapshot, visible = confined(Snapshot.of(state.snapshot.generation, 0), state.settings, scope.confine)
-        # With no pins or boosts, which could change while the id lasts.
+        # With no pins, boosts or neural vectors, which could change while the id lasts.
         return _mask(matching(snapshot, taught, _PLAIN, visible=visible, within=scope.teachers), snapshot)
 
     return replace(
@@ -163,7 +163,7 @@ def _narrowed(scope: Scope, narrowing: Narrowing) -> Scope:
 def _matching(scope: Scope, search: Search, settings: Settings) -> Matches:
     snapshot, visible = confined(scope.state.snapshot, settings, scope.confine)
     within, kept = scope.bounds(search)
-    return matching(snapshot, search, settings, visible=visible, within=within, kept=kept)
+    return matching(snapshot, search, settings, visible=visible, within=within, kept=kept, neural=scope.state.neural)
 
 
 def _mask(matches: Matches, snapshot: Snapshot) -> Mask:

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from sqlalchemy import Connection
 
 from clsi_server.config import Config
+from clsi_server.embedding.embedder import Embedder
 from clsi_server.errors import Misconfigured, Unavailable
 from clsi_server.service import names
 from clsi_server.service.files.generations import Generations
@@ -24,6 +25,7 @@ class Storage:
         self.generations = Generations(config.index_dir, config.index_url)
         self.segments = Segments(config.index_dir)
         self.database = Database(config.database_url, config.data_dir)
+        self.embedder = Embedder(config) if config.embedder else None
         try:
             config.data_dir.mkdir(parents=True, exist_ok=True)
             self.signals = Signals(config.data_dir / "clsi.signals")

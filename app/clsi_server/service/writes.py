@@ -17,6 +17,7 @@ import msgspec
 import numpy as np
 from sqlalchemy import Connection
 
+from clsi_server.embedding.own import checked_length
 from clsi_server.errors import InvalidInput, NotFound, ServiceError, no_document
 from clsi_server.formats.ids import read_id
 from clsi_server.formats.options import UploadOptions
@@ -217,12 +218,16 @@ def _store(
 def _lock(
     connection: Connection, name: str, parsed: Upload, options: UploadOptions, assumed: UploadOptions
 ) -> Collection:
-    """The collection, if it is still as the upload's reading assumed. It keeps the types of any new columns."""
+    """The collection, if it is as the upload's reading assumed. It keeps new columns' types, and vectors' length."""
     collection = collections.lock(connection, name, create=True)
     if _with_collection_defaults(options, collection) != assumed:
         raise _Outdated
     if (column_types := {**collection.column_types, **parsed.column_types}) != collection.column_types:
         collections.update(connection, collection, column_types=column_types)
+    if field := (settings := collection.settings).vector_field:
+        sent = zip(parsed.each_id(), parsed.each_body(), strict=True)
+        if (length := checked_length(sent, field, settings.vector_dimensions)) != settings.vector_dimensions:
+            collections.set_settings(connection, collection, settings.model_copy(update={"vector_dimensions": length}))
     return collection
 
 

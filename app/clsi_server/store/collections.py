@@ -36,6 +36,17 @@ class Published:
 
 
 @dataclass(frozen=True)
+class Embedded:
+    """How far embedding has come."""
+
+    source: str = ""  # names the model and the fields
+    revision: int = 0  # every document written up to here has its vector
+    token: str = ""  # changes whenever vectors are stored
+    worker: str = ""  # the last to store some
+    until: float = 0  # other workers leave the collection to it until this time
+
+
+@dataclass(frozen=True)
 class Collection:
     number: int
     id: str
@@ -49,6 +60,7 @@ class Collection:
     generation: Published | None
     generation_changes: int  # how many of those the generation's basis was learnt after
     stale: bool  # the generation needs replacing, however little has changed
+    embedded: Embedded | None = None  # None if it never had a vector from the embedder
 
 
 def missing(name: str) -> NotFound:
@@ -82,6 +94,12 @@ def changed(connection: sa.Connection) -> list[Collection]:
     return [_collection(row) for row in connection.execute(query)]
 
 
+def embedding(connection: sa.Connection) -> list[Collection]:
+    """The collections with the setting `embed`."""
+    query = sa.select(_table).where(_table.c.settings.contains('"embed":true'))
+    return [each for each in map(_collection, connection.execute(query)) if each.settings.embed]
+
+
 def lock(connection: sa.Connection, name: str, *, create: bool = False) -> Collection:
     """The collection, held against other writers until the commit. That makes revisions commit in their order."""
     while (collection := _first(connection.execute(_LOCK_BY_NAME, {"name": name}))) is None:
@@ -98,6 +116,10 @@ def update(connection: sa.Connection, collection: Collection, **columns: object)
 
 def set_settings(connection: sa.Connection, collection: Collection, settings: Settings) -> None:
     update(connection, collection, settings=settings.model_dump_json(exclude_defaults=True))
+
+
+def set_embedded(connection: sa.Connection, collection: Collection, embedded: Embedded) -> None:
+    update(connection, collection, embedded=asdict(embedded))
 
 
 def publish(
@@ -118,7 +140,7 @@ def swap(connection: sa.Connection, name: str, other_name: str) -> None:
 
 def drop(connection: sa.Connection, name: str) -> Collection:
     collection = lock(connection, name)
-    for table in (tables.documents, tables.writes, tables.jobs):
+    for table in (tables.documents, tables.embeddings, tables.writes, tables.jobs):
         connection.execute(sa.delete(table).where(table.c.collection == collection.number))
     connection.execute(sa.delete(_table).where(_table.c.number == collection.number))
     return collection
@@ -140,6 +162,7 @@ def _first(result: sa.Result[Any]) -> Collection | None:
 def _collection(row: sa.Row[Any]) -> Collection:
     fields = row._asdict()
     fields.update(settings=_settings(row.settings), generation=row.generation and Published(**row.generation))
+    fields["embedded"] = row.embedded and Embedded(**row.embedded)
     return Collection(**fields)
 
 

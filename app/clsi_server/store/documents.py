@@ -5,7 +5,7 @@ lacks. Changes need the collection locked.
 """
 
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Literal, NamedTuple
@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 
 from clsi_server.grouping import grouped
-from clsi_server.store import collections, tables
+from clsi_server.store import collections, embeddings, tables
 from clsi_server.store.collections import Collection
 from clsi_server.store.database import is_postgres
 
@@ -90,8 +90,11 @@ def put(
 def delete(connection: sa.Connection, collection: Collection, ids: Iterable[str]) -> Write | None:
     """Turn those of the documents that exist into tombstones. Where none does, there is no write."""
     tombstone = {"number": collection.number, "revision": collection.revision + 1, "body": None}
-    parts = grouped(map(str.encode, ids), lambda _: 1, _STATEMENT_ROWS)
-    count = sum(connection.execute(_TOMBSTONE, tombstone | {"ids": part}).rowcount for part in parts)
+    count = 0
+    for part in grouped(map(str.encode, ids), lambda _: 1, _STATEMENT_ROWS):
+        count += connection.execute(_TOMBSTONE, tombstone | {"ids": part}).rowcount
+        if collection.embedded:
+            embeddings.delete(connection, collection, part)
     if count == 0:
         return None
     write = next_write(collection, count)
@@ -152,7 +155,7 @@ def changed(
             yield Rows([id.decode() for id, _ in rows], [body for _, body in rows])
 
 
-def in_id_order(connection: sa.Connection, collection: Collection) -> Iterator[tuple[str, bytes]]:
+def in_id_order(connection: sa.Connection, collection: Collection) -> Generator[tuple[str, bytes]]:
     """Each document's id and body. Few are in memory at once."""
     query = sa.select(_documents.c.id, _documents.c.body).where(_IN_COLLECTION, _documents.c.body.is_not(None))
     query = query.order_by(_documents.c.id).execution_options(yield_per=16)

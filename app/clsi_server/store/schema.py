@@ -11,7 +11,7 @@ from clsi_server.store import tables
 from clsi_server.store.database import Database
 
 # The last migration's number. Knowing it spares every start but an upgrade from importing Alembic.
-VERSION = "0002"
+VERSION = "0003"
 VERSION_TABLE = "clsi_schema"
 
 _INSUFFICIENT_PRIVILEGE = "42501"

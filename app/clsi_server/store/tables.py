@@ -19,6 +19,7 @@ collections = sa.Table(
     sa.Column("generation", sa.JSON(none_as_null=True)),
     sa.Column("generation_changes", sa.BigInteger, nullable=False),
     sa.Column("stale", sa.Boolean, nullable=False),
+    sa.Column("embedded", sa.JSON(none_as_null=True)),
     sqlite_autoincrement=True,
 )
 
@@ -31,6 +32,17 @@ documents = sa.Table(
     sa.Column("revision", sa.BigInteger, nullable=False),
     sa.Column("body", sa.LargeBinary),  # null in a tombstone
     sa.Index("documents_by_revision", "collection", "revision"),
+)
+
+embeddings = sa.Table(
+    "document_vectors",  # An application that shares the database is likely to have a table named `embeddings`.
+    metadata,
+    sa.Column("collection", sa.Integer, primary_key=True),
+    sa.Column("id", sa.LargeBinary, primary_key=True),
+    sa.Column("stamp", sa.LargeBinary, nullable=False),
+    sa.Column("digest", sa.LargeBinary, nullable=False),
+    sa.Column("vector", sa.LargeBinary, nullable=False),
+    sa.Index("document_vectors_by_digest", "digest"),
 )
 
 writes = sa.Table(

@@ -9,10 +9,14 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 
+from joblib import cpu_count
+
 from clsi_server.config import Config
+from clsi_server.embedding.embedder import Embedder
 from clsi_server.errors import Unavailable
 from clsi_server.service.cleanup import clean_up
 from clsi_server.service.jobs.attempts import Attempt, next_attempt
+from clsi_server.service.jobs.embedding import BacklogEmbedder
 from clsi_server.service.jobs.rebuild import rebuild
 from clsi_server.service.jobs.schedule import Scheduler
 from clsi_server.service.jobs.tuning import tune
@@ -41,6 +45,8 @@ def work(config: Config, stop: threading.Event) -> None:
     with closing(Storage(config)) as storage, closing(Slots()) as slots:
         storage.check_schema()
         scheduler, cleanup_at, transient = Scheduler(storage), 0.0, _TransientErrors()
+        if config.embedder:
+            threading.Thread(target=_embed, args=(storage, stop), name="embed", daemon=True).start()
         try:
             while not stop.is_set():
                 signal, wait = storage.signals.values[ANYTHING], _POLL_SECONDS
@@ -55,6 +61,23 @@ def work(config: Config, stop: threading.Event) -> None:
                 _pause(storage, stop, slots, signal, wait)
         finally:
             stop.set()
+
+
+def _embed(storage: Storage, stop: threading.Event) -> None:
+    """The worker does not wait for this thread when it stops: the embedder may take minutes to answer."""
+    backlog, transient = BacklogEmbedder(storage, Embedder(storage.config, cpu_count())), _TransientErrors()
+    while not stop.is_set():
+        signal, until = storage.signals.values[ANYTHING], time.monotonic() + _POLL_SECONDS
+        try:
+            with transient.suppressed():
+                if backlog.round():
+                    continue
+        except Exception:
+            if not stop.is_set():
+                log.exception("embedding failed")
+            stop.wait(_CLEANUP_SECONDS)
+        while time.monotonic() < until and not stop.wait(_TICK_SECONDS) and storage.signals.values[ANYTHING] == signal:
+            pass
 
 
 class _TransientErrors:

@@ -22,6 +22,10 @@ class Piece(msgspec.Struct, gc=False):
     quoted: bool = False
 
 
+def without_exclusions(text: str) -> str:
+    return _OPERATOR.sub(lambda found: "" if found["minus"] or found["word"] else found[0], text)
+
+
 def read_pieces(text: str, *, operators: bool) -> list[Piece]:
     """The query's pieces that hold a word, in order."""
     spend(_NS_A_CHARACTER * len(text))

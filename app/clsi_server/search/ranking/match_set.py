@@ -1,6 +1,6 @@
 """The match set and its scores. They depend on the query, the filter and the snapshot, and never on the page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -11,16 +11,19 @@ from clsi_server.budget import OverBudget, spend, steps_left
 from clsi_server.index import Snapshot
 from clsi_server.rules import Pin
 from clsi_server.search.query.graph import FEW, NO_ROWS, Query
+from clsi_server.search.query.meaning import Meaning
 from clsi_server.search.query.operators import within_operators
 from clsi_server.search.query.terms import Alternative, Terms
 from clsi_server.search.ranking.boosts import Factor
 from clsi_server.search.ranking.hybrid import ALL, ANY, AUTO, Wanted, rank
+from clsi_server.search.ranking.neural import BLENDED, Worded, blend
 from clsi_server.search.rerank.constants import RECIPE, Recipe
 from clsi_server.search.rerank.reranker import reading_time
 from clsi_server.search.retrieve.keywords import LEAST_SHARE
 from clsi_server.search.retrieve.lists import Asked
 from clsi_server.search.retrieve.masks import mask_of, rows_of
 from clsi_server.search.retrieve.merging import FULL
+from clsi_server.search.retrieve.neural import NeuralIndex
 from clsi_server.search.retrieve.vectors import scan, scan_time
 
 # The fewest vector lists that each mode reads. Hybrid needs only the few closest neighbours, and has keywords besides.
@@ -54,6 +57,9 @@ class Plan:
     factors: Sequence[Factor] = ()  # of the boosts
     pin: Pin | None = None
     kept: Mask | None = None  # narrows the match set after it is decided
+    neural: NeuralIndex | None = None  # where the search may use it
+    meaning: Meaning | None = None
+    vector_field: str | None = None
 
 
 @dataclass(slots=True)
@@ -64,10 +70,13 @@ class Matches:
     exact: bool = True
     pool: Ints | None = None  # the rows that hybrid ranked in full
     warnings: Sequence[str] = ()  # given by `pipeline.matching`
+    neural_shares: Mapping[int, float] | None = None  # of the scores of the rows that were blended
 
 
 def find_matches(query: Query, plan: Plan) -> Matches:
     allowed = within_operators(query)
+    if query.everything and plan.meaning:
+        return _nearest(query, plan, *plan.meaning.index.near(plan.meaning.vector, allowed, exact=plan.exact))
     if query.everything:
         return _everything(query, allowed, plan.depth)
     if plan.mode == "semantic":
@@ -109,7 +118,11 @@ def _by_cosine(query: Query, plan: Plan, allowed: Mask) -> Matches:
         allowed = _holding_any(query, [column for column, count in enumerate(query.counts) if count], allowed)
     probes = _probes(snapshot, plan)
     spend(scan_time(snapshot, allowed, probes))
-    rows, cosines, complete = scan(snapshot.packed, query.vector, allowed, _POSITIVE, probes)
+    return _nearest(query, plan, *scan(snapshot.packed, query.vector, allowed, _POSITIVE, probes))
+
+
+def _nearest(query: Query, plan: Plan, rows: Ints, cosines: Floats, complete: bool) -> Matches:
+    snapshot = query.terms.snapshot
     spend(len(rows) * (100 if plan.depth is None else 10) + 200 * (plan.depth or 0))
     kept = np.arange(len(rows)) if plan.depth is None else snapshot.best(rows, cosines, plan.depth)
     kept = kept[rows[kept].argsort()]
@@ -139,10 +152,15 @@ def _by_keywords(query: Query, plan: Plan, allowed: Mask) -> Matches:
     scanning = scan_time(snapshot, allowed, probes) if probes else 0
     spend(3 * sum(sizes) + 10 * len(full) + len(query.counts) * (5000 + len(allowed) // 1000) + scanning)
     weight, most_tokens = float(plan.semantic_weight), steps_left(reading_time(asked))
-    wanted = Wanted(match, share, depth, named, hybrid, probes, weight, most_tokens)
+    wanted = Wanted(match, share, depth + (BLENDED if plan.meaning else 0), named, hybrid, probes, weight, most_tokens)
     ranked = rank(snapshot.packed, query.terms.lists, asked, allowed, eligible, full, wanted, plan.recipe)
     if ranked.total < 0:
         raise OverBudget
+    if plan.meaning:
+        worded = Worded(ranked, asked, plan.recipe, full, eligible if match == ANY else None)
+        adds = match != ALL and not is_code
+        rows, scores, added, shares = blend(plan.meaning, query, worded, allowed, adds=adds, exact=plan.exact)
+        return Matches(rows, scores, ranked.total + added, True, ranked.pool, neural_shares=shares)
     return Matches(ranked.rows, ranked.scores, ranked.total, True, ranked.pool if hybrid else None)
 
 

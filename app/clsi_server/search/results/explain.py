@@ -38,19 +38,22 @@ def explain(hits: list[Hit], rows: Ints, query: Query, matches: Matches, plan: P
     for at, (hit, row, share) in enumerate(zip(hits, rows.tolist(), shares, strict=True)):
         boosts = gains[:, at].tolist() if plan.factors else None
         score = hit.score / math.prod(boosts or ())
+        neural = score * (matches.neural_shares or {}).get(row, 0)
         if plan.pin and hit.id in plan.pin.ids:
             parts, boosts = {"pinned": hit.score}, None
         elif query.everything:
-            parts = {"everything": score}
+            parts = {"neural" if plan.meaning else "everything": score}
         elif plan.mode == "semantic":
             parts = {"cosine": score}
         elif row == query.named:
             parts, boosts = {"id": hit.score}, None
         elif row in pool:
             values, share = pool[row]
-            parts = dict(zip(PARTS, _scaled(values, score), strict=True))
+            parts = dict(zip(PARTS, _scaled(values, score - neural), strict=True))
         else:
-            parts = {"keyword": score}
+            parts = {"keyword": score - neural}
+        if plan.meaning and "keyword" in parts:
+            parts["neural"] = neural
         if boosts:
             parts["boost"] = hit.score - score
         spend(500 * len(columns))

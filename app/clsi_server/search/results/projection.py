@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Raw
 
 from clsi_server.budget import spend
+from clsi_server.index.hiding import HiddenFields
 from clsi_server.index.originals import NS_A_PARSED_BYTE
 
 # Values stay as the bytes that were sent, so `1.10` and large integers come back unchanged.
@@ -17,7 +18,8 @@ _items = msgspec.json.Decoder(list[Raw]).decode
 class Projection:
     """Keeps some paths and what is nested in them, in the document's own order. `*` is every field."""
 
-    def __init__(self, fields: Sequence[str]) -> None:
+    def __init__(self, fields: Sequence[str], but: str | None = None) -> None:
+        self._left_out = HiddenFields([but]) if but else None
         self._everything = "*" in fields
         # Sorted, each ending in a dot, and none within another, so that one bisection finds a path's parent or child.
         self._wanted: list[str] = []
@@ -26,6 +28,8 @@ class Projection:
                 self._wanted.append(path)
 
     def of(self, body: memoryview) -> bytes | memoryview:
+        if self._left_out:
+            body = memoryview(self._left_out.strip(body))
         return body if self._everything else msgspec.json.encode(_object(body, "", self._wanted))
 
 

@@ -14,7 +14,7 @@ from clsi_server.service.storage import Storage
 
 def evaluate(state: State, judgments: Judgments, limits: Limits) -> Evaluation:
     _check_lengths(judgments, limits)
-    return evaluate_modes(state.snapshot, judgments, state.settings)
+    return evaluate_modes(state.snapshot, judgments, state.settings, state.neural)
 
 
 def start_tuning(storage: Storage, state: State, judgments: Judgments) -> Job:

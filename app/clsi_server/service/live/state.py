@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from sqlalchemy import Connection
 
 from clsi_server.index import Batch, Snapshot, empty_generation
 from clsi_server.index.generation import open_generation
 from clsi_server.index.searchable import Searchable
+from clsi_server.search.retrieve.neural import NeuralIndex
 from clsi_server.service.files.generations import Saved
 from clsi_server.service.files.mapping import Mapper, Stamp
 from clsi_server.service.live.history import History
@@ -26,6 +28,8 @@ class State:
     files: tuple[Stamp, ...]  # the generation's, if it has one, and then the tail's
     mapped: Mapping[Stamp, object] = field(default_factory=dict)  # the generation's files, which the next may share
     origins: Mapping[Batch, Stamp] = field(default_factory=dict)  # the file of each mapped batch of the tail
+    paths: Mapping[Batch, Path] = field(default_factory=dict)  # of the generation's batches
+    neural: NeuralIndex | None = None  # of this snapshot, once a view serves it
 
     @property
     def settings(self) -> Settings:
@@ -57,7 +61,9 @@ def published_state(storage: Storage, collection: Collection, old: State | None,
     saved = shelf.load(name, Saved)
     snapshot = Snapshot.of(open_generation(name, saved.manifest, shelf), saved.revision)
     start = replace(collection, revision=saved.revision, token=saved.token, changes=saved.changes)
-    return State(start, snapshot, name, saved.changes, tuple(mapper.values), mapper.values)
+    folder, entries = mapper.stamps[0].path.parent, zip(snapshot.segments, saved.manifest.entries, strict=True)
+    paths = {segment.batch: folder / entry.batch for segment, entry in entries}
+    return State(start, snapshot, name, saved.changes, tuple(mapper.values), mapper.values, paths=paths)
 
 
 def extended(connection: Connection, storage: Storage, state: State, collection: Collection) -> State | None:

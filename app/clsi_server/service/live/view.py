@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from clsi_server.errors import NotFound, OutOfMemory, Unavailable, UnreadableIndex
 from clsi_server.service.files.mapping import Stamp
+from clsi_server.service.live.neural import NeuralFollower
 from clsi_server.service.live.state import State, empty_state, extended, published_state, source_of
 from clsi_server.service.memory import free_in_background, is_shortage, trim_heap
 from clsi_server.service.signals import slot_of
@@ -67,6 +68,7 @@ class View:
         self._seen: int | None = None  # the version at which `state` was read; always set after it
         self._failure: _CatchUpFailure | None = None
         self._removed: str | None = None  # a generation that still serves, though a file of it has gone
+        self._neural, self._vectors_at = NeuralFollower(storage), 0.0
         self._swapping = threading.Lock()  # taken before `_extending`, never after
         self._extending = threading.Lock()
 
@@ -130,6 +132,21 @@ class View:
         if old is not None:
             free_in_background(old)
 
+    def wants_vectors(self) -> bool:
+        return self._neural.is_behind and time.monotonic() >= self._vectors_at
+
+    def load_vectors(self) -> None:
+        """Take in the neural vectors that were too many for a request to wait for. It uses a fifth of the time."""
+        started = time.monotonic()
+        try:
+            if state := self.state:
+                self._neural.complete(state)
+            self.refresh()
+        except BaseException:
+            self._vectors_at = _backoff_end(started)
+            raise
+        self._vectors_at = started + 5 * (time.monotonic() - started)
+
     def check_files(self) -> None:
         """Stop serving from a file that was written over, and look again for a generation that was removed."""
         if (state := self.state) is None:
@@ -181,7 +198,10 @@ class View:
             if (start := self._load(collection, background) or (None if old else empty_state(collection))) is None:
                 return None
             with self._storage.database.reading() as connection:
-                return extended(connection, self._storage, start, self._record(connection))
+                state = extended(connection, self._storage, start, self._record(connection))
+            if state and old and old.neural:
+                self._neural.complete(state)  # so that no document loses its vector in the swap
+            return state
         except Exception as error:
             if old is None or not is_shortage(error):
                 raise
@@ -198,7 +218,8 @@ class View:
             if collection.id == state.collection.id and self._must_swap(state, collection):
                 return None
             try:
-                self.state = state = extended(connection, self._storage, state, collection)
+                state = extended(connection, self._storage, state, collection)
+                self.state = state = state and self._neural.attach(connection, state)
             except Exception as error:
                 self._seen = None
                 if is_shortage(error):

@@ -37,6 +37,7 @@ class _Watch:
     awaited: Collection | None = None  # that record, if the view was behind it
     catching_up: Future[bool] | None = None
     swapping: Future[bool] | None = None
+    loading_vectors: Future[bool] | None = None
 
 
 class Watcher:
@@ -79,6 +80,8 @@ class Watcher:
                     self._catch_up(view, watch)
                 if view.wants_swap() and _idle(watch.swapping) and not view.is_backing_off():
                     watch.swapping = self._swap_pool.submit(_try, partial(view.swap, background=True))
+                if view.wants_vectors() and _idle(watch.loading_vectors):
+                    watch.loading_vectors = self._swap_pool.submit(_try, view.load_vectors)
 
     def _catch_up(self, view: View, watch: _Watch) -> None:
         if _idle(watch.catching_up) and not view.is_backing_off():

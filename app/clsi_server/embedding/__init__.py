@@ -1,0 +1,1 @@
+"""Texts to a neural model's vectors."""
