@@ -93,11 +93,12 @@ class Embedder:
 
     def _probe(self) -> None:
         try:
-            self._nonsense = self._nonsense or self._call(Nonsense)
-            started = time.monotonic()
-            self._call(lambda model: model.query("search"))
-            if time.monotonic() - started < _PATIENCE_SECONDS:
-                self._fault = None
+            self._call(lambda _: None)  # Loading is not timed.
+            if self._fault:
+                started = time.monotonic()
+                self._call(lambda model: model.query("search"))
+                if time.monotonic() - started < _PATIENCE_SECONDS:
+                    self._fault = None
         except EmbedderDown as failure:
             self._note(failure)
         finally:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 from huggingface_hub import snapshot_download
-from huggingface_hub.utils import disable_progress_bars
+from huggingface_hub.utils.tqdm import disable_progress_bars
 from tokenizers import Tokenizer
 
 from clsi_server.arrays import Floats

@@ -42,9 +42,9 @@ def checked_length(documents: Iterable[tuple[str, bytes]], field: str, dimension
 def _values(body: bytes | memoryview | msgspec.Raw, path: str) -> list[float] | None:
     members = _members(body)
     if path in members:
-        return _numbers(members[path])  # type: ignore[no-any-return]
+        return _numbers(members[path])
     for name, value in members.items():
-        if path.startswith(f"{name}.") and memoryview(value)[:1] == b"{":
+        if path.startswith(f"{name}.") and memoryview(value)[0] == ord("{"):
             return _values(value, path[len(name) + 1 :])
     return None
 

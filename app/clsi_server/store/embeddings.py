@@ -13,7 +13,7 @@ DTYPE = "<f2"
 
 _table, _documents = tables.embeddings, tables.documents
 _STATEMENT_ROWS = 500
-_IDS = sa.bindparam("ids", expanding=True)
+_IDS: sa.BindParameter[bytes] = sa.bindparam("ids", expanding=True)
 _ROWS = sa.select(_table.c.id, _table.c.stamp, _table.c.digest, _table.c.vector)
 _IN_COLLECTION = _table.c.collection == sa.bindparam("number")
 _LIVE = (_documents.c.collection == sa.bindparam("number")) & _documents.c.body.is_not(None)

@@ -45,8 +45,7 @@ def times_embedded(api):
 @pytest.fixture
 def open_things(open_host, api):
     def open_(**config):
-        # A lease that has always run out lets each `embed_all` stand for a new worker.
-        host = open_host(**api.config | {"lease_seconds": 1e-9} | config)
+        host = open_host(**api.config | config)
         collections.change_settings(host, "c", {"embed": True})
         host.add(THINGS + notes(40))
         embed_all(host)
@@ -143,7 +142,7 @@ def test_a_document_deleted_while_it_is_embedded_leaves_no_vector(open_things, m
 
 def test_another_model_or_other_fields_embed_again(open_things, open_host, api):
     open_things()
-    host = open_host("other", **api.config | {"embedder_model": "large", "lease_seconds": 1e-9})
+    host = open_host("other", **api.config | {"embedder_model": "large"})
     assert (hybrid(host, "physician"), host.stats()["unembedded"]) == ([], 43)
     embed_all(host)
     assert (hybrid(host, "physician"), times_embedded(api)) == (["doctor"], 2)
@@ -154,9 +153,12 @@ def test_another_model_or_other_fields_embed_again(open_things, open_host, api):
 
 
 def test_a_second_worker_leaves_a_collection_to_the_first(open_things):
-    host = open_things(lease_seconds=60)
+    host = open_things()
+    host.add(notes(300, 40))
+    first, second = (BacklogEmbedder(host, host.embedder) for _ in range(2))
+    assert [first.round(), second.round(), first.round(), first.round()] == [True, False, True, False]
     host.add([{"id": "new", "text": "narwhal"}])
-    assert not BacklogEmbedder(host, host.embedder).round()
+    assert second.round()
 
 
 def test_requests_shrink_to_what_the_api_takes_and_one_refused_text_holds_up_no_other(open_things, api):

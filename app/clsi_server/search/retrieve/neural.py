@@ -74,8 +74,8 @@ class NeuralIndex:
                 own, probes = allowed[start : start + len(part.settled)], int(np.ceil(share * len(part.centres)))
                 rows, cosines, complete = scan(packed, vector, own, _POSITIVE, probes)
                 found.append(Near(rows + start, cosines, complete))
-        rows, cosines, completes = zip(*found, strict=True)
-        return Near(np.concatenate(rows), np.concatenate(cosines), all(completes))
+        all_rows, all_cosines, completes = zip(*found, strict=True)
+        return Near(np.concatenate(all_rows), np.concatenate(all_cosines), all(completes))
 
     def cosines(self, vector: Floats, rows: Ints) -> Floats:
         """Of ascending rows; NaN where one has no vector."""

@@ -79,7 +79,7 @@ class BacklogEmbedder:
 
     def _turn(self, collection: Collection) -> None:
         progress, texts = self._progress(collection), Texts(self._embedder.name, collection.settings)
-        if progress.worker != self._worker and not self._commit(collection, [], progress.revision):
+        if time.time() >= progress.until and not self._commit(collection, [], progress.revision):
             return
         with self._storage.database.reading() as connection:
             backlog, key = self._backlogs.get(collection.id), (progress.source, progress.revision)
@@ -101,7 +101,7 @@ class BacklogEmbedder:
                 backlog.ids.popleft()
 
     def _commit(self, seen: Collection, rows: list[Embedding], revision: int) -> bool:
-        """Store vectors, note that all up to the revision are stored, and renew the lease. False if it is another's."""
+        """Store vectors, note the revision that is complete, and renew or end the lease. False if it is taken."""
         with self._storage.changing(seen.name) as connection:
             collection = collections.numbered(connection, seen.number, lock=True)
             if collection is None or collection.id != seen.id:
@@ -110,7 +110,7 @@ class BacklogEmbedder:
             if self._is_taken(progress) or progress.source != self._progress(seen).source:
                 return False
             embeddings.put(connection, collection, rows)
-            until = time.time() + self._storage.config.lease_seconds
+            until = time.time() + self._storage.config.lease_seconds if revision < collection.revision else 0
             token = secrets.token_hex(8) if rows else progress.token
             collections.set_embedded(
                 connection, collection, Embedded(progress.source, revision, token, self._worker, until)
