@@ -34,4 +34,4 @@ def subject_of(id):
 
 def state_of(snapshot):
     """All that exploring reads of a state."""
-    return SimpleNamespace(snapshot=snapshot, settings=Settings())
+    return SimpleNamespace(snapshot=snapshot, settings=Settings(), neural=None)

@@ -37,10 +37,11 @@ def given(values: Mapping[str, object]) -> dict[str, object]:
 
 
 def query_string(parameters: Mapping[str, object]) -> str:
+    """A list repeats its name, but a vector is one value."""
     pairs = [
         (name, item if isinstance(item, str) else encode(item))
         for name, value in given(parameters).items()
-        for item in (value if isinstance(value, list | tuple) else [value])
+        for item in (value if isinstance(value, list | tuple) and name != "vector" else [value])
     ]
     return f"?{urlencode(pairs, errors='surrogateescape')}" if pairs else ""
 

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import Annotated, Self
 
 import msgspec
+import numpy as np
 from msgspec import Meta
-from pydantic import ValidationError
 
 from clsi_server.errors import Gone, InvalidInput, TooLarge
 from clsi_server.explore.cells import UNPLACED
@@ -28,15 +28,21 @@ class Narrowing(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fie
 
     text: str
     in_tail: bool = False  # most matches are newer than the generation, so centres come from the whole topic
+    vector: bytes = b""  # as float32, since in JSON a model's vector would not fit in an id
 
     @classmethod
     def of(cls, search: Search) -> Self:
-        return cls(search.model_dump_json(exclude_defaults=True))
+        vector = np.array(search.vector or ())
+        scaled = vector / (np.abs(vector).max(initial=0) or 1)
+        return cls(
+            search.model_dump_json(exclude_defaults=True, exclude={"vector"}), vector=scaled.astype("<f4").tobytes()
+        )
 
     def search(self) -> Search:
         try:
-            return Search.model_validate_json(self.text)
-        except ValidationError:
+            vector = np.frombuffer(self.vector, "<f4").tolist() or None
+            return Search(**vars(Search.model_validate_json(self.text)) | {"vector": vector})
+        except ValueError:
             raise _invalid("This") from None
 
 
@@ -60,7 +66,9 @@ def write_id(generation: Generation, steps: Sequence[Step]) -> str:
         )
     id = base64.urlsafe_b64encode(msgspec.msgpack.encode([_tag(generation), steps])).rstrip(b"=").decode()
     if len(id) > LONGEST_ID:
-        raise TooLarge("topic_too_long", "A topic's id holds its search. Shorten q and the filters to 2,500 bytes.")
+        raise TooLarge(
+            "topic_too_long", "A topic's id holds its search. Shorten that to 2,500 bytes in all."
+        )
     return id
 
 

@@ -121,7 +121,8 @@ def _settled(request: Search, settings: Settings) -> Search:
     given |= {name: given[name] or None for name in (*_WITHOUT_QUERY, "search_fields", "min_score")}
     if request.semantic_weight is None and settings.semantic_weight != "auto":
         given["semantic_weight"] = settings.semantic_weight
-    return Search(**given | {"mode": request.mode or settings.mode})
+    search = Search(**given | {"mode": request.mode or settings.mode})
+    return Narrowing.of(search).search() if search.vector else search  # rounded as in an id
 
 
 def _topic(state: State, topic: str | None, confine: Confinement) -> Scope:

@@ -80,9 +80,10 @@ function unreachable(url, cause, uploading) {
 
 function queryString(query = {}) {
   const isFlat = (value) => typeof value !== "object";
-  const text = (value) => ([value].flat().every(isFlat) ? String(value) : JSON.stringify(value));
+  const isPlain = (name, value) => name !== "vector" && [value].flat().every(isFlat);
+  const text = (name, value) => (isPlain(name, value) ? String(value) : JSON.stringify(value));
   const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
-  return new URLSearchParams(given.map(([name, value]) => [name, text(value)])).toString();
+  return new URLSearchParams(given.map(([name, value]) => [name, text(name, value)])).toString();
 }
 
 /** Like fetch, which cannot report how much has been sent. */

@@ -3,8 +3,10 @@
 import json
 import uuid
 
+import numpy as np
 import pytest
 
+from clsi_client import Client
 from tests.calls import add, exported, ok, reindex
 from tests.subjects import subject_documents
 
@@ -74,6 +76,23 @@ def test_the_searches_above_differ_and_the_pin_applies(notes):
 
     assert len(set(found)) >= len(SEARCHES) - 2
     assert "money-3" in found[0] and "cooking-0" not in found[0]
+
+
+def test_a_models_vector_picks_the_same_documents_and_fits_in_a_topics_id(server, client, collection):
+    rng = np.random.default_rng(0)
+    centres = rng.standard_normal((3, 384))
+    ok(client.patch("/settings", json={"vector_field": "v"}))
+    add(client, [each | {"v": rng.normal(centres[each["kind"]], 0.5).tolist()} for each in subject_documents(10)])
+    reindex(client)
+
+    with Client(server.url) as service:
+        notes, vector = service.collection(collection), centres[1].tolist()
+        wanted = {hit.id for hit in notes.search(vector=vector, min_score=0.5, limit=100).hits}
+        topics = notes.topics(vector=vector, min_score=0.5, count=2).topics
+
+        assert wanted == {f"space-{number}" for number in range(10)}
+        assert {document["id"] for document in notes.export(vector=vector, min_score=0.5)} == wanted
+        assert {hit.id for topic in topics for hit in notes.search(topic=topic.id).hits} == wanted
 
 
 def test_a_pin_for_the_empty_query_hides_from_exploring_but_not_from_an_export(client):
