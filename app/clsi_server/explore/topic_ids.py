@@ -66,9 +66,7 @@ def write_id(generation: Generation, steps: Sequence[Step]) -> str:
         )
     id = base64.urlsafe_b64encode(msgspec.msgpack.encode([_tag(generation), steps])).rstrip(b"=").decode()
     if len(id) > LONGEST_ID:
-        raise TooLarge(
-            "topic_too_long", "A topic's id holds its search. Shorten that to 2,500 bytes in all."
-        )
+        raise TooLarge("topic_too_long", "A topic's id holds its search. Shorten that to 2,500 bytes in all.")
     return id
 
 
