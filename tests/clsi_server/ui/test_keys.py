@@ -4,8 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.calls import add, ok, refused
-from tests.clsi_server.ui.steps import confirm, press
-from tests.servers import eventually
+from tests.clsi_server.ui.steps import confirm, follow, press
 
 
 @pytest.fixture
@@ -96,14 +95,15 @@ def test_a_key_for_one_collection_lands_on_it(page, keyed_server, owner, collect
 
 def test_an_expired_key_is_asked_for_again_and_no_edit_is_lost(page, keyed_server, owner, collection):
     page.goto(f"{keyed_server.url}/?collection={collection}&view=settings")
-    expect(page.get_by_label("Key", exact=True)).to_be_visible()
-    soon = (datetime.now(UTC) + timedelta(seconds=3)).isoformat()
-    secret = ok(owner.post("/admin/keys", json={"role": "admin", "expires_at": soon}))["key"]
-    enter(page, secret)
+    enter(page, keyed_server.key)
     page.get_by_label("Seed").fill("7")
+    follow(page, "Jobs")  # which polls often
+    press(page, "Forget the key")
 
-    eventually(lambda: owner.get("/key", headers={"Authorization": f"Bearer {secret}"}).status_code == 401, every=0.1)
+    soon = (datetime.now(UTC) + timedelta(seconds=2)).isoformat()
+    enter(page, ok(owner.post("/admin/keys", json={"role": "admin", "expires_at": soon}))["key"])
 
     expect(page.get_by_role("alert")).to_contain_text("expired")
     enter(page, keyed_server.key)
+    follow(page, "Settings")
     expect(page.get_by_label("Seed")).to_have_value("7")

@@ -2,6 +2,9 @@
 
 import { useEffect, useRef, useState } from "./html.js";
 
+// The loads that someone is waiting for.
+const awaited = new Set();
+
 /**
  * Runs `load(signal)` whenever `inputs` change, and drops any answer that comes too late. The last data stays
  * while the next loads. `again(data)` may give the milliseconds after which to load once more.
@@ -23,9 +26,12 @@ export function useLoad(load, inputs, again) {
       if (signal.aborted) return;
       setState((before) => ({ data: before.data, ...outcome, wanted }));
       const pause = again?.(outcome.data);
-      if (pause) timer = setTimeout(run, pause);
+      if (pause) timer = setTimeout(poll, pause);
     }
-    run();
+    // News of a write starts a view's load afresh, so under steady writes a slow one would otherwise never end.
+    const poll = () => Promise.all(awaited).then(() => signal.aborted || run());
+    const first = run().then(() => awaited.delete(first));
+    awaited.add(first);
     return () => {
       controller.abort();
       clearTimeout(timer);

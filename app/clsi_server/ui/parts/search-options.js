@@ -25,7 +25,7 @@ export function FilterBox() {
     <form onSubmit=${submitted((values) => narrow({ filter: values.get("filter").trim() }))}>
       <${Field} label="Filter">
         ${(field) => html`
-          <${FreeInput} ...${field} name="filter" class="code" value=${written} placeholder="year > 2020 AND a = b"
+          <${FreeInput} ...${field} name="filter" class="code" value=${written} placeholder="Such as year >= 2020"
             title="Enter applies it" autocapitalize="off" spellcheck=${false} />`}
       <//>
     </form>`;

@@ -57,7 +57,7 @@ function Sending({ sent, count, file }) {
 function storedText({ count, error }) {
   // A request that got no answer may still have been stored.
   const isOpen = !error.status && error.code === "unreachable";
-  const again = "Documents that are sent twice are stored once.";
+  const again = "A document that is sent again unchanged is stored once.";
   if (count) return `Stored so far: ${isOpen ? "at least " : ""}the first ${counted(count, "document")}. ${again}`;
   return isOpen ? `No answer came, so it is stored whole or not at all. ${again}` : "Nothing was stored.";
 }
