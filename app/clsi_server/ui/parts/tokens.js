@@ -7,13 +7,20 @@ import { Options, RemoveButton } from "./controls.js";
 export function Tokens({ values, onChange, options = [], separator = /,/, show = String, ...attributes }) {
   const input = useRef();
   const list = useId();
+  // Keys may come faster than the list is drawn again.
+  const latest = useRef();
+  latest.current = values;
+  function change(next) {
+    latest.current = next;
+    onChange(next);
+  }
   function add() {
     const typed = input.current.value.split(separator).map((item) => item.trim());
     input.current.value = "";
-    if (typed.some(Boolean)) onChange([...new Set([...values, ...typed.filter(Boolean)])]);
+    if (typed.some(Boolean)) change([...new Set([...latest.current, ...typed.filter(Boolean)])]);
   }
   function remove(value) {
-    onChange(values.filter((each) => each !== value));
+    change(latest.current.filter((each) => each !== value));
     input.current.focus();
   }
   function press(event) {
