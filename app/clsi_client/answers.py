@@ -14,6 +14,8 @@ class Written(Struct):
     id_field: str | list[str] | None
     revision: int
     warnings: list[str] = []
+    header_line: int | None = None
+    doubted_types: dict[str, str] = {}
 
     def __repr__(self) -> str:
         """Without the ids: a notebook would print a million of them."""
@@ -290,6 +292,12 @@ class Key(Struct):
     created_at: datetime
     name: str | None = None
     hidden_fields: list[str] | None = None
+
+
+class OwnKey(Struct):
+    role: str
+    collections: list[str] | None
+    confined: bool
 
 
 class KeyPage(Struct):

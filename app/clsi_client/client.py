@@ -109,6 +109,10 @@ class Client:
         """The keys without their secrets: all, or a page whose `next` is the `after` of the following one."""
         return self._connection.call(answers.KeyPage, "GET", "/admin/keys", query={"limit": limit, "after": after})
 
+    def own_key(self) -> answers.OwnKey:
+        """What this client's key may do."""
+        return self._connection.call(answers.OwnKey, "GET", "/key")
+
     def revoke_key(self, id: str) -> None:
         self._connection.call(dict[str, Any], "DELETE", f"/admin/keys/{segment(id, 'invalid_parameter')}", once=True)
 

@@ -67,6 +67,8 @@ def use_the_rest(client, name):
     assert key.id in [each.id for each in client.list_keys().keys] and len(client.list_keys(limit=1).keys) == 1
     token = client.with_key(key.key).create_token(filter="b = 3", expires_in=60)
     assert client.with_key(token).collection(name).search().total == 0
+    assert client.with_key(token).own_key() == answers.OwnKey("search", [name], confined=True)
+    assert client.own_key() == answers.OwnKey("admin", None, confined=False)
     ranged, absent = client.multi_search([{"collection": name, "facet_ranges": {"b": [1]}}, {"collection": "absent"}])
     assert [each.count for each in ranged.facets["b"].ranges] == [0, 1] and absent.code == "collection_not_found"
     assert client.merged_search([{"collection": name, "weight": 2}], limit=1).hits[0].collection == name

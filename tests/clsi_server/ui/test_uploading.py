@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.calls import exported, ok
 from tests.clsi_server.ui.steps import choose, confirm, follow, press
+from tests.embeddings_api import EmbeddingsApi
 from tests.servers import Server
 
 LIMIT = 6000
@@ -39,11 +40,18 @@ FILES = {
 
 
 @pytest.fixture(scope="module")
-def frail_server(tmp_path_factory):
+def embedder():
+    with EmbeddingsApi() as api:
+        yield api
+
+
+@pytest.fixture(scope="module")
+def frail_server(tmp_path_factory, embedder):
     """It takes only small requests, and no rebuild can save its index."""
     folder = tmp_path_factory.mktemp("frail")
     (folder / "index").write_text("a file where a folder should be")
-    with Server(folder / "data", CLSI_LIMITS_BODY_BYTES=LIMIT, CLSI_INDEX_URL=folder / "index") as running:
+    variables = {f"CLSI_{name.upper()}": value for name, value in embedder.config.items()}
+    with Server(folder / "data", CLSI_LIMITS_BODY_BYTES=LIMIT, CLSI_INDEX_URL=folder / "index", **variables) as running:
         with running.client() as client:  # Started now, so that its attempts pass while other tests run.
             ok(client.post("/documents", json={"text": "cats nap"}))
             ok(client.post("/admin/reindex"), 202)
@@ -178,6 +186,25 @@ def test_an_upload_that_the_network_cuts_says_what_was_stored_and_continues(page
     press(page, "Continue")
     expect(page.get_by_text("Added 200 documents.")).to_be_visible()
     assert stored(small) == ROWS
+
+
+def test_embedding_is_turned_on_and_its_backlog_is_shown_until_it_is_done(page, small, embedder):
+    embedder.awake.clear()
+    choose(page, "things.csv", b"id,name\n1,red car\n2,doctor\n")
+    expect(page.get_by_text("Added 2 documents.")).to_be_visible()
+    follow(page, "Settings")
+    page.get_by_label("Embedding").select_option("On")
+    press(page, "Save")
+    page.get_by_role("link", name="See the index").click()
+    backlog = page.locator(".figures .card", has_text="Unembedded").locator("b")
+    expect(backlog).to_have_text("2")
+
+    embedder.awake.set()
+
+    expect(backlog).to_have_text("0")
+    follow(page, "Compare")
+    page.get_by_role("searchbox").fill("automobile")
+    expect(page.get_by_role("region", name="Hybrid").locator(".hit")).to_contain_text("embedding 0.")
 
 
 def test_a_failed_job_shows_its_cause(page, frail_server):

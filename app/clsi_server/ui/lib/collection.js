@@ -30,7 +30,8 @@ async function watch(name, signal) {
 
 function pollDelay(stats) {
   // Poll often while the first rebuild, which starts soon after the first upload, is still to come.
-  return stats?.documents && stats.pending && !stats.rank ? 500 : 5000;
+  if (stats?.documents && stats.pending && !stats.rank) return 500;
+  return stats?.unembedded ? 1000 : 5000;
 }
 
 /**

@@ -15,6 +15,8 @@ const PARTS = [
   ["related", "related words", "It is near a query word that it lacks"],
   ["id", "its id", "The query is this document's id"],
   ["boost", "boosts", "What the collection's boosts add"],
+  ["neural", "embedding", "Its embedding is near the query's"],
+  ["everything", "no words", "The query has no words to match"],
   ["pinned", "pinned", "It is pinned for this query"],
 ];
 
@@ -27,8 +29,7 @@ function inHundredths(parts, score) {
 }
 
 function partsOf({ score, explain }) {
-  const others = Object.keys(explain.parts).filter((name) => !PARTS.some(([known]) => known === name));
-  const parts = [...PARTS, ...others.map((name) => [name, name])].map(([name, label, about], at) => {
+  const parts = PARTS.map(([name, label, about], at) => {
     return { label, about, score: explain.parts[name] ?? 0, fill: colour(at) };
   });
   return inHundredths(parts, score).filter((part) => part.score);
