@@ -1,5 +1,6 @@
 """The setting `embed`, on a stand-in for an embeddings API."""
 
+import random
 import time
 
 import pytest
@@ -14,6 +15,7 @@ from clsi_server.store import tables
 from tests.calls import add, found, ok, refused, search
 from tests.embeddings_api import KEY
 from tests.hosts import notes
+from tests.odd_searches import document_of, request_of
 from tests.servers import ADMIN_KEY, eventually
 
 THINGS = [
@@ -238,3 +240,22 @@ def test_a_service_embeds_by_itself_and_searches_on_through_an_outage(start_serv
         assert api.requests <= before + 3
     assert KEY not in server.log()
     assert not any("onnxruntime" in each.path for child in server.process.children() for each in child.memory_maps())
+
+
+def test_odd_searches_give_sound_scores_and_one_match_set(open_things):
+    host, rng = open_things(), random.Random(0)
+    host.add([{"id": n} | document_of(rng) for n in range(200)])
+    host.rebuild()
+    embed_all(host)
+    host.add([{"id": n} | document_of(rng) for n in range(190, 210)])
+    state = host.catch_up("c")
+    for _ in range(150):
+        find, request, visible = request_of(rng, state.snapshot)
+        whole, page = (
+            find(state.snapshot, request.model_copy(update=more), state.settings, visible=visible, neural=state.neural)
+            for more in ({"limit": 1000}, {"offset": 1, "limit": 2, "explain": True})
+        )
+        assert whole.total == page.total == len(whole.hits), request
+        assert [(h.id, h.score) for h in page.hits] == [(h.id, h.score) for h in whole.hits[1:3]], request
+        assert all(0 <= hit.score <= 1 for hit in whole.hits), request
+        assert visible is None or all(visible[state.snapshot.row_of(hit.id)] for hit in whole.hits), request
