@@ -303,6 +303,7 @@ export interface Settings {
   collocations: boolean | null;
   seed: number;
   vector_field: string | null;
+  vector_dimensions: number | null;
   embed: boolean;
 }
 

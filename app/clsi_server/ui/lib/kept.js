@@ -4,7 +4,7 @@
 // - A component's own state ends with its view, its collection or its document: the shell keys each view by those.
 // - Work that must survive a look at another view is kept here, for as long as its collection exists.
 
-import { createStore, useStore } from "./store.js";
+import { createStore } from "./store.js";
 
 const collections = new Map();
 
@@ -13,12 +13,6 @@ export function kept(collection, name, initial) {
   const stores = collections.get(collection);
   if (!stores.has(name)) stores.set(name, Object.assign(createStore(initial), { initial }));
   return stores.get(name);
-}
-
-/** Like `useState`. */
-export function useKept(collection, name, initial) {
-  const store = kept(collection, name, initial);
-  return [useStore(store), store.set];
 }
 
 export function forgetKept(collection) {
