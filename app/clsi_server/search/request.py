@@ -17,7 +17,9 @@ AS_JSON = WithJsonSchema({"type": "string", "contentMediaType": "application/jso
 _Vector = Annotated[
     list[float], Field(min_length=1, max_length=MOST_DIMENSIONS, fail_fast=True), BeforeValidator(read_json)
 ]
+_Boosts = Annotated[Boosts, BeforeValidator(read_json)]
 _read_vector: Callable[[Any], Any] = TypeAdapter(_Vector | None).validate_python
+read_boosts: Callable[[Any], Any] = TypeAdapter(_Boosts | None).validate_python
 
 
 class Selection(Parameters):
@@ -86,7 +88,7 @@ class Options(Selection):
     facet_query: FacetQuery | None = Field(None, description='List only values that begin so: `{"cast": "tom h"}`.')
     facet_ranges: FacetRanges | None = Field(None, description='Count between these bounds: `{"price": [10, 50]}`.')
     fields: list[str] | None = Field(None, max_length=1000, description="The fields of each document to return.")
-    boost: Annotated[Boosts, BeforeValidator(read_json)] | None = Field(
+    boost: _Boosts | None = Field(
         None, description="Raises scores by a number, a date or a filter; replaces the setting."
     )
     highlight: bool = Field(False, description="Add HTML-escaped snippets with `<mark>`.")

@@ -3,22 +3,27 @@
 These routes describe them in OpenAPI, and answer the rest, such as a HEAD or a percent-encoded path.
 """
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
-from pydantic import AfterValidator, Field, TypeAdapter
+from pydantic import AfterValidator, Field
 
 from clsi_server.api.fast_path import run_search
 from clsi_server.api.routing import CollectionRoute, CurrentCall, InQuery, requires
 from clsi_server.search.answer import Answer
 from clsi_server.search.facet_request import FacetQuery, FacetRanges
-from clsi_server.search.request import AS_JSON, Options, SearchRequest, SelectionInUrl, SimilarRequest, SuggestRequest
+from clsi_server.search.request import (
+    AS_JSON,
+    Options,
+    SearchRequest,
+    SelectionInUrl,
+    SimilarRequest,
+    SuggestRequest,
+    read_boosts,
+)
 from clsi_server.service import queries
 
 router = APIRouter(route_class=CollectionRoute, dependencies=[requires("confined")])
-
-_read_boosts: Callable[[Any], Any] = TypeAdapter(Options.model_fields["boost"].annotation).validate_python
 
 
 def _same_as(name: str) -> Any:
@@ -29,7 +34,7 @@ class _InUrl(SelectionInUrl, Options):
     facet_query: Annotated[FacetQuery | None, AS_JSON] = _same_as("facet_query")
     facet_ranges: Annotated[FacetRanges | None, AS_JSON] = _same_as("facet_ranges")
     # FastAPI would gather a parameter that is declared as a list from repeats of its name.
-    boost: Annotated[Any, AfterValidator(_read_boosts), AS_JSON] = _same_as("boost")
+    boost: Annotated[Any, AfterValidator(read_boosts), AS_JSON] = _same_as("boost")
 
 
 class SearchQuery(_InUrl, SearchRequest):
