@@ -1,4 +1,4 @@
-"""The kernels that rank hybrid's pool, against the formula in docs/ranking.md written plainly."""
+"""The kernels that rank hybrid's pool, against their formula written plainly."""
 
 import math
 from collections import Counter
