@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 import xxhash
 
-from clsi_server.index.batch import ID_NAMES
 from clsi_server.index.flatten import flatten
-from clsi_server.index.searchable import Searchable, title_by_name
+from clsi_server.index.neural import embedded_among
+from clsi_server.index.searchable import title_by_name
 from clsi_server.settings import Settings
 from clsi_server.text.markup import strip_markup
 
@@ -21,8 +21,8 @@ _ADDRESS = re.compile(r"(\w+:/)?/\S*")
 
 def text_of(document: Mapping[str, Any], settings: Settings) -> str:
     """The strings of the searched fields, a field to a line and the title first. Ids and addresses are left out."""
-    fields, searchable = flatten([document]), Searchable(settings.searchable or {}, settings.searchable is None)
-    names = [name for name in fields if searchable.weight(name) and name.lower() not in ID_NAMES]
+    fields = flatten([document])
+    names = embedded_among(fields, settings)
     title, lines, room = title_by_name(names), [], MOST_CHARACTERS
     for name in sorted(names, key=lambda name: name != title):
         strings = (value for value in fields[name].values if type(value) is str and not _ADDRESS.fullmatch(value))

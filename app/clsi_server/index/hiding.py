@@ -130,6 +130,7 @@ class View(Snapshot):
 
     hidden: HiddenFields
     lacks_vectors: bool  # because they hold words of hidden fields
+    worded: frozenset[str]  # the hidden fields that hold strings
     is_in_ids: bool  # documents took their ids from a hidden field, which no view can hide
 
     @lazy
@@ -169,7 +170,8 @@ def _view(snapshot: Snapshot, hidden: HiddenFields) -> View:
     spend(snapshot.size + 20_000 * len(snapshot.segments))
     model, learnt = snapshot.model, snapshot.model.lexicon.searchable
     surveys = [_survey(segment.batch, hidden) for segment in snapshot.segments]
-    if lacks_vectors := any(learnt.weight(field) for survey in surveys for field in survey.worded):
+    worded = frozenset(field for survey in surveys for field in survey.worded)
+    if lacks_vectors := any(map(learnt.weight, worded)):
         # What was learnt of each term goes too, so that no score rests on the hidden words.
         model = replace(_unlearnt(), id=model.id, lexicon=model.lexicon, documents=model.documents)
     unlearnt = model if lacks_vectors else None
@@ -187,7 +189,8 @@ def _view(snapshot: Snapshot, hidden: HiddenFields) -> View:
         length += segment.total_length - float(segment.lengths(dead.astype(np.int32)).sum(dtype=np.float64))
     changed: dict[str, Any] = {"generation": generation, "segments": segments, "total_length": length}
     is_in_ids = any(survey.is_in_ids for survey in surveys)
-    return View(**_values(snapshot) | changed, hidden=hidden, lacks_vectors=lacks_vectors, is_in_ids=is_in_ids)
+    changed |= {"hidden": hidden, "lacks_vectors": lacks_vectors, "worded": worded, "is_in_ids": is_in_ids}
+    return View(**_values(snapshot) | changed)
 
 
 def _survey(batch: Batch, hidden: HiddenFields) -> _Survey:

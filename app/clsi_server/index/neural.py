@@ -9,12 +9,21 @@ from clsi.neighbours import Centres, Vectors, arrange, encode, fit_centres, samp
 from clsi.parallel import spans
 from clsi_server.arrays import Floats, Mask, evenly, frozen
 from clsi_server.grouping import grouped
+from clsi_server.index.batch import ID_NAMES
+from clsi_server.index.searchable import Searchable
+from clsi_server.settings import Settings
 
 # Fewer vectors than this lie in one list.
 _LISTED = 10_000
 _BLOCK = 1024
 
 NO_VECTOR = np.empty(0, np.float32)
+
+
+def embedded_among(fields: Iterable[str], settings: Settings) -> list[str]:
+    """With no `searchable`, these include fields that a rebuild chooses not to search."""
+    searchable = Searchable(settings.searchable or {}, settings.searchable is None)
+    return [name for name in fields if searchable.weight(name) and name.lower() not in ID_NAMES]
 
 
 def unit(values: Sequence[float] | Floats) -> Floats:

@@ -148,6 +148,7 @@ def _plan(
     depth = None if whole or factors or pin else request.offset + request.limit
     neighbours = (settings.semantic_weight if request.semantic_weight is None else request.semantic_weight) != 0
     plan = Plan(mode, request.match, weight, request.exact, depth, RECIPE, neighbours, by_id, warnings, factors, pin)
+    plan.by_page = mode == "hybrid" and isinstance(request, SearchRequest) and holds_sections(snapshot, visible)
     if neural or request.vector or settings.vector_field:
         plan.neural, doubts = usable(neural, snapshot, request, settings)
         plan.warnings, plan.vector_field = [*warnings, *doubts], settings.vector_field
@@ -176,8 +177,7 @@ def _matches(query: Query, plan: Plan, request: Options) -> Matches:
     if plan.neural:
         plan.meaning, doubts = meaning_of(plan.neural, query, request)
         plan.warnings = [*plan.warnings, *doubts]
-    by_page = plan.mode == "hybrid" and isinstance(request, SearchRequest) and holds_sections(query.terms.snapshot)
-    matches = find_sections(query, plan) if by_page else find_matches(query, plan)
+    matches = find_sections(query, plan) if plan.by_page else find_matches(query, plan)
     if request.min_score:
         spend(10 * len(matches.rows))
         matches = _keep(matches, np.flatnonzero(matches.scores >= np.float32(request.min_score)))

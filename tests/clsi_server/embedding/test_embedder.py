@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from clsi_server.budget import Budget, OverBudget
 from clsi_server.errors import InvalidInput
+from clsi_server.search.filter.confinement import Restriction
 from clsi_server.search.request import SearchRequest, SimilarRequest
 from clsi_server.service import backups, collections, queries, writes
 from clsi_server.service.jobs.embedding import BacklogEmbedder
@@ -259,3 +260,27 @@ def test_odd_searches_give_sound_scores_and_one_match_set(open_things):
         assert [(h.id, h.score) for h in page.hits] == [(h.id, h.score) for h in whole.hits[1:3]], request
         assert all(0 <= hit.score <= 1 for hit in whole.hits), request
         assert visible is None or all(visible[state.snapshot.row_of(hit.id)] for hit in whole.hits), request
+
+
+@pytest.mark.parametrize("searchable", [None, {"text": 1, "extra": 1}])
+@pytest.mark.parametrize("secret", ["feline", "https://pictures.example/a.jpg"], ids=["words", "pictures"])
+def test_no_vector_tells_what_a_hidden_field_holds(open_host, api, searchable, secret):
+    """A rebuild leaves a field of pictures out of the keywords, but a caption in it is still embedded."""
+    host, hidden = open_host(**api.config), (Restriction(None, ("extra",)),)
+    for name, caption in ("c", "car"), ("twin", "doctor"):
+        collections.change_settings(host, name, {"embed": True, "searchable": searchable})
+        host.add(notes(60, extra=secret), name)
+        host.rebuild(name)
+        host.add([{"id": "new", "text": "heart", "extra": caption}], name)
+    embed_all(host)
+
+    def answers(name, confine):
+        state, shown = host.catch_up(name), {"explain": True, "limit": 100}
+        found = [queries.search(state, SearchRequest(q=q, **shown), confine) for q in ("automobile", "heart physician")]
+        found += [
+            queries.similar(state, SimilarRequest(**by, **shown), confine) for by in ({"id": "new"}, {"text": "car"})
+        ]
+        return [(each.hits, each.total, each.warnings) for each in found]
+
+    assert answers("c", hidden) == answers("twin", hidden)
+    assert [hit.id for hit in host.search("automobile").hits] == ["new"]

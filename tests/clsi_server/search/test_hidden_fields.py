@@ -7,13 +7,17 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
+from clsi_server.embedding.texts import Texts
 from clsi_server.errors import ServiceError
 from clsi_server.index import Snapshot, build_segment, empty_generation
+from clsi_server.index.neural import unit, with_vectors, without_vectors
 from clsi_server.search.filter.confinement import Restriction
 from clsi_server.search.request import SearchRequest, SimilarRequest, SuggestRequest
+from clsi_server.search.retrieve.neural import NeuralIndex
 from clsi_server.service import documents, queries
 from clsi_server.settings import Settings
 from tests.clsi_server.search.test_visible import CASES, OWN
+from tests.embeddings_api import vector_of
 from tests.indexes import batch_of, snapshot_of
 from tests.odd_searches import PROSE, WORDS, query_of, text_of
 
@@ -29,9 +33,19 @@ def unbuilt(*writes, **settings):
     return Snapshot.of(empty, 0).extended([build_segment(batch_of(each), empty.model) for each in writes], len(writes))
 
 
-def answer(snapshot, find, request, confine, **settings):
+def embedded(snapshot, settings):
+    """The snapshot's neural index, with the stand-in API's vectors."""
+    texts, parts = Texts("model", Settings(**settings)), []
+    for batch in (segment.batch for segment in snapshot.segments):
+        found = ((row, unit(vector_of(texts.of(batch.bodies.view(row))))) for row in batch.present().nonzero()[0])
+        parts.append(with_vectors(without_vectors("", len(batch)), found, ""))
+    embedder = SimpleNamespace(check=list, query=lambda text, **_: unit(vector_of(text)), is_nonsense=lambda _: False)
+    return NeuralIndex(snapshot, parts, True, embedder)
+
+
+def answer(snapshot, find, request, confine, neural=None, **settings):
     try:
-        found = find(SimpleNamespace(snapshot=snapshot, settings=Settings(**settings)), request, confine)
+        found = find(SimpleNamespace(snapshot=snapshot, settings=Settings(**settings), neural=neural), request, confine)
     except ServiceError as error:
         return error.code, error.message
     text = found if isinstance(found, bytes) else msgspec.json.encode(found)
@@ -101,14 +115,18 @@ def test_odd_requests_get_the_answers_of_a_collection_without_the_fields(searche
     with_fields, plain = twins(rng)
     whole, twin = snapshot_of(*with_fields, **settings), (unbuilt if searched else snapshot_of)(*plain, **settings)
     assert whole.model.space.rank
-    told = 0
+    told, settings = 0, settings | {"embed": True}
+    neural = embedded(whole, settings), None if searched else embedded(twin, settings)
 
     for _ in range(150):
         find, request = request_of(rng)
-        boost = rng.choice([[], [], [{"field": "cost"}]])
-        expected = answer(twin, find, request, (Restriction("n EXISTS"),), boost=boost)
-        assert answer(whole, find, request, HIDDEN, boost=boost) == expected, request
-        told += answer(whole, find, request, (), boost=boost) != expected
+        rules = settings | {"boost": rng.choice([[], [], [{"field": "cost"}]])}
+        if (q := getattr(request, "q", "")) and rng.random() < 0.2:
+            rules["pins"] = [{"q": q, "ids": ["d7", "d3"], "hide": ["d8"]}]
+        of_whole, of_twin = rng.choice([neural, (None, None)])
+        expected = answer(twin, find, request, (Restriction("n EXISTS"),), of_twin, **rules)
+        assert answer(whole, find, request, HIDDEN, of_whole, **rules) == expected, request
+        told += answer(whole, find, request, (), of_whole, **rules) != expected
     assert told > 75
 
 
@@ -148,3 +166,13 @@ def test_a_long_document_is_not_placed_by_hidden_words_beside_its_best_passage()
         return answer(snapshot, queries.search, SearchRequest(q="kernel", limit=100, explain=True), HIDDEN)
 
     assert scores("cat") == scores("apple")
+
+
+def test_hidden_sections_do_not_make_the_other_documents_rank_as_sections():
+    own = {f"a#{n}": {"text": "kernel " + "of " * n, "n": n} for n in range(5)}
+
+    def ranked(other):
+        snapshot = unbuilt(own | {"other": other}, searchable={"text": 1.0}, **ENGLISH)
+        return answer(snapshot, queries.search, SearchRequest(q="kernel"), (Restriction("n EXISTS"),))
+
+    assert ranked({"page": "p", "anchor": "a", "headings": ["h"]}) == ranked({})

@@ -8,7 +8,7 @@ from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput, Unavailable
 from clsi_server.index import Snapshot
 from clsi_server.index.hiding import View
-from clsi_server.index.neural import NO_VECTOR, unit
+from clsi_server.index.neural import NO_VECTOR, embedded_among, unit
 from clsi_server.search.query.graph import Query
 from clsi_server.search.query.syntax import without_exclusions
 from clsi_server.search.request import Options, SearchRequest, SimilarRequest
@@ -44,12 +44,20 @@ def usable(
     weight = settings.semantic_weight if request.semantic_weight is None else request.semantic_weight
     if (request.mode or settings.mode) != "hybrid" or weight == 0:
         cause = "only mode=hybrid uses it, with a semantic_weight above 0"
-    # Until the rebuild that follows a change of settings, `is_narrowed` judges by the fields that were searched before.
-    elif snapshot is not index.snapshot and (snapshot.is_narrowed or snapshot.model.settings != settings.of_model()):
+    elif snapshot is not index.snapshot and _lacks_fields(snapshot, settings):
         cause = "this search may not read all the fields that the documents' vectors stand for"
     else:
         return index, []
     return None, [f"`vector` was not used: {cause}."] if request.vector else []
+
+
+def _lacks_fields(snapshot: Snapshot, settings: Settings) -> bool:
+    if settings.embed and isinstance(snapshot, View):
+        spend(5000 * len(snapshot.worded))
+        if embedded_among(snapshot.worded, settings):
+            return True
+    # Until the rebuild that follows a change of settings, `is_narrowed` judges by the fields that were searched before.
+    return snapshot.is_narrowed or snapshot.model.settings != settings.of_model()
 
 
 def meaning_of(index: NeuralIndex, query: Query, request: Options) -> tuple[Meaning | None, list[str]]:

@@ -60,6 +60,7 @@ class Plan:
     neural: NeuralIndex | None = None  # where the search may use it
     meaning: Meaning | None = None
     vector_field: str | None = None
+    by_page: bool = False  # the documents are sections
 
 
 @dataclass(slots=True)

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from clsi_server.arrays import Mask
 from clsi_server.budget import spend
 from clsi_server.index import Snapshot
 from clsi_server.search.filter.fields import has_entries
@@ -15,6 +16,7 @@ from clsi_server.search.ranking.match_set import Matches, Plan, find_matches
 from clsi_server.search.rerank.constants import POOL
 from clsi_server.search.retrieve.titles import LEADS
 
+_FIELDS = "headings", "anchor", "page"
 # A page's best section gains this share of its score, so that the first hits come from several pages.
 _BEST_OF_PAGE = 0.25
 # It also gains this share of the next best's score, half as much of the third's, and so on.
@@ -30,11 +32,10 @@ _RELEASE_NOTES = re.compile(
 _verdicts: WeakKeyDictionary[Snapshot, bool] = WeakKeyDictionary()
 
 
-def holds_sections(snapshot: Snapshot) -> bool:
+def holds_sections(snapshot: Snapshot, visible: Mask | None) -> bool:
     if (verdict := _verdicts.get(snapshot)) is None:
-        fields = "headings", "anchor", "page"
-        verdict = _verdicts[snapshot] = all(has_entries(snapshot, name, None) for name in fields)
-    return verdict
+        verdict = _verdicts[snapshot] = all(has_entries(snapshot, name, None) for name in _FIELDS)
+    return verdict and (visible is None or all(has_entries(snapshot, name, visible) for name in _FIELDS))
 
 
 def find_sections(query: Query, plan: Plan) -> Matches:
