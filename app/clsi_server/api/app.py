@@ -137,9 +137,10 @@ class Api:
 class _Server(uvicorn.Server):
     def __init__(self, app: ASGIApp, process: Process) -> None:
         app, origins = RequestMiddleware(app, process), process.config.cors_origins
+        cors = Cors(app, origins) if origins else None
         config = uvicorn.Config(
-            Cors(app, origins) if origins else app,
-            http=cast(type[Protocol], partial(Protocol, process)),
+            cors or app,
+            http=cast(type[Protocol], partial(Protocol, process, cors)),
             ws="none",
             lifespan="off",
             log_config=None,

@@ -82,9 +82,9 @@ class Search:
         self._route, self._collection, self._find, self._query, self._body_model = target
 
     def attempt(self, body: bytes) -> bytes | None:
-        """The answer as JSON, or None if `finish` is needed. A web page's search always needs it, for CORS."""
+        """The answer as JSON, or None if `finish` is needed."""
         call = self.call
-        if b"origin" in call.headers or len(body) > call.limits.request_bytes:
+        if len(body) > call.limits.request_bytes:
             return None
         try:
             self._begin()

@@ -2,6 +2,7 @@
 
 import logging
 import traceback
+from functools import lru_cache
 
 from starlette.datastructures import Headers
 from starlette.middleware.cors import CORSMiddleware
@@ -12,6 +13,7 @@ from clsi_server.api.access import keep_to_own_machine
 from clsi_server.api.call import Call, Process
 from clsi_server.api.errors import error_response
 from clsi_server.api.fast_path import match_search, match_upload, plain_upload
+from clsi_server.api.routes.multi_search import plain_multi_search
 from clsi_server.errors import Forbidden, OutOfMemory, ServiceError
 from clsi_server.service.memory import is_shortage
 
@@ -47,8 +49,7 @@ class RequestMiddleware:
                 if scope["path"] != "/client.js":
                     keep_to_own_machine(call)
                 scope["call"] = call
-                app = await plain_upload(call, name) if (name := match_upload(scope)) else self._app
-                await app(scope, receive, send_with_id)
+                await (await self._app_for(call, scope))(scope, receive, send_with_id)
         except Exception as error:
             if status:
                 raise  # The answer has begun: only a broken connection can tell the client that it is incomplete.
@@ -57,6 +58,13 @@ class RequestMiddleware:
             await error_response(error)(scope, receive, send_with_id)
         finally:
             call.end(status, code)
+
+    async def _app_for(self, call: Call, scope: Scope) -> ASGIApp:
+        if name := match_upload(scope):
+            return await plain_upload(call, name)
+        if (scope["method"], scope["raw_path"], scope["query_string"]) == ("POST", b"/multi-search", b""):
+            return await plain_multi_search(call)
+        return self._app
 
 
 class Cors(CORSMiddleware):
@@ -72,6 +80,14 @@ class Cors(CORSMiddleware):
             expose_headers=["Location", "Retry-After", "X-Request-Id", "X-Warning"],
             max_age=7200,
         )
+        self.header_lines = lru_cache(maxsize=64)(self._header_lines)
+
+    def _header_lines(self, origin: bytes | None) -> bytes:
+        """What this middleware would add, for an answer that the fast path writes itself."""
+        headers = {"Vary": "Origin"} | ({} if origin is None else self.simple_headers)
+        if origin and not self.allow_all_origins and self.is_allowed_origin(name := origin.decode("latin-1")):
+            headers["Access-Control-Allow-Origin"] = name
+        return "".join(f"{name.lower()}: {value}\r\n" for name, value in headers.items()).encode("latin-1")
 
     def preflight_response(self, request_headers: Headers) -> Response:
         response = super().preflight_response(request_headers)

@@ -18,6 +18,7 @@ from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 from clsi_server.api.call import Process
 from clsi_server.api.errors import TooSlow, error_response
 from clsi_server.api.fast_path import Search, match_search
+from clsi_server.api.middleware import Cors
 from clsi_server.errors import InvalidInput, ServiceError, TooLarge
 
 _MOST_URL_BYTES = 2**16 - 1  # the parser's own limit
@@ -29,7 +30,8 @@ _MOST_PIPELINED = 1000
 _CHECK_SECONDS = 10
 _STALLED_HEAD_SECONDS = 60
 _ANSWER = (
-    b"HTTP/1.1 200 OK\r\ndate: %b\r\ncontent-length: %d\r\ncontent-type: application/json\r\nx-request-id: %b\r\n\r\n%b"
+    b"HTTP/1.1 200 OK\r\ndate: %b\r\ncontent-length: %d\r\ncontent-type: application/json\r\n"
+    b"x-request-id: %b\r\n%b\r\n%b"
 )
 _REQUEST_LINE = re.compile(rb"([A-Z]+ )(\S+)(?= HTTP/1\.[01]\r\n)")
 
@@ -45,9 +47,9 @@ class Protocol(HttpToolsProtocol):
     _held: Search | None = None  # a search that uvicorn has not been told of
     _held_body = b""
 
-    def __init__(self, process: Process, **arguments: Any) -> None:
+    def __init__(self, process: Process, cors: Cors | None, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._process = process
+        self._process, self._cors = process, cors
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
@@ -145,7 +147,8 @@ class Protocol(HttpToolsProtocol):
             if body := self._held.attempt(self._held_body):
                 call, self._held, self._held_body = self._held.call, None, b""
                 call.end(200)
-                self._write(_ANSWER % (self.server_state.default_headers[0][1], len(body), call.request_id, body))
+                cors = self._cors.header_lines(call.headers.get(b"origin")) if self._cors else b""
+                self._write(_ANSWER % (self.server_state.default_headers[0][1], len(body), call.request_id, cors, body))
                 return
             self._release()
         super().on_message_complete()

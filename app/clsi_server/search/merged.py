@@ -3,12 +3,14 @@
 import heapq
 from collections.abc import Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
 
 from clsi_server.budget import spend
 from clsi_server.responses import Facet
+from clsi_server.rules import Pin
 from clsi_server.search.answer import Answer, Hit
 
 
@@ -16,6 +18,7 @@ class Part(NamedTuple):
     collection: str
     weight: float
     answer: Answer
+    pin: Pin | None
 
 
 class Searched(msgspec.Struct, omit_defaults=True, gc=False):
@@ -39,17 +42,21 @@ class Merged(msgspec.Struct, gc=False):
 
 
 def merge(parts: Sequence[Part], offset: int, limit: int) -> Merged:
-    """Each search's hits keep their order. Equal scores take turns, and a document comes only in its best place."""
+    """Each search's hits keep their order, and pinned ones lead whatever their search's weight.
+
+    Equal scores take turns, and a document comes only in its best place.
+    """
     heaviest, lists, searches = max((part.weight for part in parts), default=1), [], []
-    for collection, weight, answer in parts:
+    for collection, weight, answer, pin in parts:
         spend(2000 * len(answer.hits))
+        pinned = set(pin.ids if pin else ())
         for hit in answer.hits:
-            hit.collection, hit.score = collection, hit.score * (weight / heaviest)
-        lists.append(enumerate(answer.hits))
+            hit.collection, hit.score = collection, hit.score * (1 if hit.id in pinned else weight / heaviest)
+        lists.append([((hit.id not in pinned, -hit.score, place), hit) for place, hit in enumerate(answer.hits)])
         notes = answer.facets, answer.corrections, answer.warnings
         searches.append(Searched(collection, answer.total, answer.mode, answer.revision, *notes))
     hits: dict[tuple[str | None, str], Hit] = {}
-    for _, hit in heapq.merge(*lists, key=lambda placed: (-placed[1].score, placed[0])):
+    for _, hit in heapq.merge(*lists, key=itemgetter(0)):
         if len(hits) == offset + limit:
             break
         hits.setdefault((hit.collection, hit.id), hit)

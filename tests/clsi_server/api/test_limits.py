@@ -134,6 +134,18 @@ def test_only_the_named_origins_get_cors_headers(capped):
         refused(client.options("/search", headers=asking | {"Origin": "https://example.org"}), 403, "foreign_origin")
 
 
+@pytest.mark.parametrize("origin", [PAGE, None])
+def test_the_fast_path_gives_the_same_cors_headers_as_any_route(capped, origin):
+    with capped.client() as client:
+        answers = [client.get(path, headers={"Origin": origin} if origin else {}) for path in ("/stats", "/search") * 2]
+
+    cors = [
+        {name: value for name, value in each.headers.items() if name.startswith(("access", "vary"))} for each in answers
+    ]
+    assert cors[0]["vary"] == "Origin"
+    assert cors == [cors[0]] * 4
+
+
 def test_a_page_can_make_and_use_a_token_and_read_why_one_is_refused(capped):
     asking = {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization,content-type"}
     with capped.client() as client:

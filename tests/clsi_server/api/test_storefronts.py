@@ -160,6 +160,20 @@ def test_a_merged_list_goes_by_score_and_pages(admin):
     assert [each["total"] for each in merged["searches"]] == [each["total"] for each in apart]
 
 
+def test_a_pinned_hit_leads_a_merged_list_whatever_its_weight(admin, keyed_client, collection):
+    add(keyed_client, GUIDES)
+    ok(keyed_client.patch("/settings", json={"pins": [{"q": q, "ids": ["3", "2"]} for q in ("desk lamp", "")]}))
+
+    for q, weight in ("desk lamp", 0.1), ("", 1):
+        searches = [BOTH[0] | {"q": q}, {"collection": collection, "q": q, "weight": weight}]
+        merged = ok(multi(admin, searches, merge=True))
+        pages = [ok(multi(admin, searches, merge=True, limit=1, offset=offset)) for offset in range(7)]
+
+        assert places(merged)[:3] == [(collection, "3"), (collection, "2"), ("shop-lamps", merged["hits"][2]["id"])]
+        assert [hit["score"] for hit in merged["hits"][:2]] == [1, 1]
+        assert [place for page in pages for place in places(page)] == places(merged)
+
+
 def test_a_merged_list_takes_weights_and_caps_and_has_each_document_once(admin):
     weighted = ok(multi(admin, [BOTH[0] | {"weight": 10, "limit": 1}, BOTH[1]], merge=True))
     twice = ok(multi(admin, [{"collection": "shop-lamps", "q": q} for q in ("lamp", "desk")], merge=True))

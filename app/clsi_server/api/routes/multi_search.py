@@ -1,7 +1,7 @@
 """Several searches in one request. They share one budget, so together they may cost no more than one may."""
 
 import asyncio
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import msgspec
 from fastapi import APIRouter, Response
@@ -12,7 +12,7 @@ from clsi_server.api.call import Call
 from clsi_server.api.encoding import pydantic_type
 from clsi_server.api.errors import CallerLeft
 from clsi_server.api.fast_path import respond_soon
-from clsi_server.api.inputs import check_lengths
+from clsi_server.api.inputs import check_lengths, read_body
 from clsi_server.api.routing import CurrentCall, Route, requires
 from clsi_server.errors import InvalidInput, ServiceError
 from clsi_server.responses import Failure, Fault
@@ -64,12 +64,20 @@ async def multi_search(call: CurrentCall, body: MultiSearch) -> Response:
     """Run several searches, of any collections: side by side, or merged into one list."""
     searches: list[_Ready | Failure] = []
     for number, given in enumerate(body.searches):
+        if number:
+            await asyncio.sleep(0)  # Validating them all at once could hold the event loop for too long.
         try:
             searches.append(await _ready(call, _read(given, body)))
         except ServiceError as error:
             searches.append(_failure(error, number, body))
-        await asyncio.sleep(0)  # Validating them all at once could hold the event loop for too long.
     return await respond_soon(call, _answer, call, searches, body)
+
+
+async def plain_multi_search(call: Call) -> Response:
+    """The same without FastAPI, which takes as long as a search. A shop sends one for each keystroke."""
+    call.route = "POST /multi-search"
+    await admit(call, "confined")
+    return await multi_search(call, cast(MultiSearch, await read_body(call, MultiSearch)))
 
 
 def _read(given: object, body: MultiSearch) -> OneSearch:
@@ -115,7 +123,8 @@ def _answer(call: Call, searches: list[_Ready | Failure], body: MultiSearch) -> 
             results.append(_failure(error, number, body))
         else:
             results.append(answer)
-            parts.append(Part(each.search.collection, each.search.weight, answer))
+            pin = each.state.settings.pin_for(each.search.q)
+            parts.append(Part(each.search.collection, each.search.weight, answer, pin))
     return merge(parts, body.offset, body.limit) if body.merge else Results(results)
 
 
