@@ -131,6 +131,8 @@ def _reader_errors(kind: str) -> Iterator[None]:
     except ImportError as error:
         message = f'Reading {kind} needs {error.name}. In the project\'s folder, run: pip install ".[files]"'
         raise InvalidInput("missing_reader", message) from None
+    except RecursionError:
+        raise InvalidInput("unreadable_file", "Its parts are nested, or refer to each other, too deeply.") from None
     except Exception as error:  # the readers raise errors of every kind on a damaged file
         message = f"It is damaged, locked by a password or not {kind} ({type(error).__name__}: {error})."
         raise InvalidInput("unreadable_file", message) from None

@@ -3,10 +3,14 @@
 import logging
 import re
 from collections.abc import Callable
-from typing import Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from clsi_server.errors import InvalidInput
 from clsi_server.formats.decoding import Source, encoding_warnings, guess_warnings, read_lines
+from clsi_server.formats.nesting import check_nesting
+
+if TYPE_CHECKING:
+    from selectolax.lexbor import LexborHTMLParser
 
 
 class Prose(NamedTuple):
@@ -25,7 +29,7 @@ class Pdf(NamedTuple):
 _FRONT_MATTER = re.compile(r"---\n(.*?)\n---(?:\n|\Z)", re.DOTALL)
 _FRONT_TITLE = re.compile(r"^title: *(.+)", re.MULTILINE)
 _HEADING = re.compile(r"\s*(?:# +(.+)|(\S.*)\n=+ *(?:\n|\Z))")
-UNSEEN = ["script", "style", "noscript", "template", "svg", "nav"]
+_UNSEEN = ["script", "style", "noscript", "template", "svg", "nav"]
 _BLOCKS = (
     "address,article,aside,blockquote,br,caption,dd,div,dt,figcaption,footer,h1,h2,h3,h4,h5,h6,header,hr,li,main,"
     "option,p,pre,section,summary,td,th"
@@ -64,12 +68,19 @@ def read_markup(source: Source, charset: str | None) -> Prose:
     return Prose("", text, warnings)
 
 
-def _html(source: Source, charset: str | None) -> Prose:
+def parse_html(markup: str) -> "LexborHTMLParser":
+    """Without what a reader does not see."""
     from selectolax.lexbor import LexborHTMLParser
 
+    check_nesting(markup)
+    page = LexborHTMLParser(markup)
+    page.strip_tags(_UNSEEN)
+    return page
+
+
+def _html(source: Source, charset: str | None) -> Prose:
     markup = read_markup(source, charset)
-    page = LexborHTMLParser(markup.text)
-    page.strip_tags(UNSEEN)
+    page = parse_html(markup.text)
     heading = page.css_first("title") or page.css_first("h1")
     title = heading.text() if heading else ""
     return Prose(title, as_lines(text_in_blocks(page.body)) if page.body else "", markup.warnings)

@@ -262,3 +262,29 @@ def test_a_pdf_is_cut_at_its_bookmarks_or_else_its_pages():
         ("page=3", "page > Pay", "Monthly."),
     ]
     assert sections("pdf", plain)[2] == ("page=3", "page > Page 3", "Sleep.\nPay\nMonthly.")
+
+
+DOUBLING = "".join(f".. |a{n}| replace:: |a{n + 1}| |A{n + 1}|\n" for n in range(40)) + ".. |a40| replace:: x\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "content", "cause"),
+    [
+        ("html", "<ul><li>x" * 200_000, "nest over 1,000"),
+        ("html", "".join(f"<b id={n}><p>x" for n in range(20_000)), "nest over 1,000"),
+        ("md", "<div>\n" * 2000, "nest over 1,000"),
+        ("rst", "*a b\n" * 50_000, "paragraph of over 20,000"),
+        ("rst", DOUBLING, "over 100 others"),
+    ],
+    ids=["lists", "formatting", "markdown", "paragraph", "substitutions"],
+)
+def test_what_would_take_more_than_linear_time_is_refused(kind, content, cause):
+    with pytest.raises(InvalidInput, match=cause):
+        read(kind, content)
+
+
+def test_long_sloppy_pages_and_nested_substitutions_are_read():
+    rows = "<tr><td><font size=2><a name=x>cell<br><svg><path/></svg><!-- <div> --></tr>" * 1500
+    page = f"<script>{'<div>' * 2000}</script><table>{rows}</table>{'<p>line<li>item' * 1500}"
+    assert str(sections("html", page)).count("cell") == 1500
+    assert "tea for two" in str(sections("rst", ".. |a| replace:: |b| for two\n.. |b| replace:: tea\n\n|a|\n"))

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from clsi_server.formats.decoding import Source
-from clsi_server.formats.prose import UNSEEN, as_lines, read_markup, text_in_blocks
+from clsi_server.formats.prose import as_lines, parse_html, read_markup, text_in_blocks
 from clsi_server.formats.sections.navigation import content_of, link_lists, remove
 from clsi_server.formats.sections.outline import Block, Heading, Mark, Outline, definition
 
@@ -23,7 +23,7 @@ _SEPARATOR = "\0"  # a parsed page's text has none
 
 def read_html(source: Source, charset: str | None) -> Outline:
     markup = read_markup(source, charset)
-    page = _parse(markup.text)
+    page = parse_html(markup.text)
     title = page.css_first("title")
     blocks: list[Block] = [Mark.LINKS]  # all that a redirect holds
     if page.body and not page.css_first("meta[http-equiv=refresh i][content*='url' i]"):
@@ -33,14 +33,8 @@ def read_html(source: Source, charset: str | None) -> Outline:
 
 def fragment_blocks(markup: str) -> list[Block]:
     """The blocks of HTML that has no site around it."""
-    body = _parse(f"<body>{markup}").body
+    body = parse_html(f"<body>{markup}").body
     return _blocks(body) if body else []
-
-
-def _parse(markup: str) -> LexborHTMLParser:
-    page = LexborHTMLParser(markup)
-    page.strip_tags(UNSEEN)
-    return page
 
 
 def _blocks(root: LexborNode) -> list[Block]:

@@ -6,8 +6,9 @@ from typing import Any
 
 from docutils import nodes
 from docutils.core import publish_doctree
-from docutils.parsers.rst import Directive, directives, roles
+from docutils.parsers.rst import Directive, Parser, directives, roles
 from docutils.parsers.rst.languages import en
+from docutils.parsers.rst.states import Inliner
 
 from clsi_server.errors import InvalidInput
 from clsi_server.formats.decoding import Source
@@ -15,6 +16,7 @@ from clsi_server.formats.prose import read_plain
 from clsi_server.formats.sections.outline import Block, Heading, Mark, Outline, definition
 
 _LONGEST_LINE = 10_000  # docutils' own limit
+_LONGEST_PARAGRAPH, _MOST_SUBSTITUTED = 20_000, 100
 _SETTINGS = {
     "_disable_config": True,
     "file_insertion_enabled": False,
@@ -91,17 +93,52 @@ def _sphinx_role(_name: str, raw: str, text: str, *_: Any, **__: Any) -> tuple[l
     return [nodes.inline(raw, _EXPLICIT_TARGET.sub("", text).lstrip("~!"))], []
 
 
+class _Parser(Parser):
+    """Refuses what docutils would take quadratic or exponential time over."""
+
+    def __init__(self) -> None:
+        inliner: Any = Inliner()  # A subclass would lose the patterns that this reads from its own class.
+        parse = inliner.parse
+
+        def parse_if_short(text: str, *more: Any) -> Any:
+            if len(text) > _LONGEST_PARAGRAPH:
+                raise _refusal(f"It has a paragraph of over {_LONGEST_PARAGRAPH:,} characters. Split that paragraph.")
+            return parse(text, *more)
+
+        inliner.parse = parse_if_short
+        super().__init__(inliner=inliner)
+
+    def parse(self, inputstring: str, document: nodes.document) -> None:
+        super().parse(inputstring, document)
+        defined = {name.lower(): each for name, each in document.substitution_defs.items()}
+        sizes: dict[str, int] = {}
+
+        def size(name: str) -> int:
+            if name in defined and name not in sizes:
+                sizes[name] = 0  # docutils reports a circle
+                inner = defined[name].findall(nodes.substitution_reference)
+                sizes[name] = sum(1 + size(each["refname"].lower()) for each in inner)
+            return sizes.get(name, 0)
+
+        if any(size(name) > _MOST_SUBSTITUTED for name in defined):
+            raise _refusal(f"One of its substitutions expands to over {_MOST_SUBSTITUTED} others. Write it out.")
+
+
+def _refusal(message: str) -> InvalidInput:
+    return InvalidInput("unreadable_file", message)
+
+
 def read_rst(source: Source, charset: str | None) -> Outline:
     plain = read_plain(source, charset)
     if max(map(len, plain.text.expandtabs().split("\n"))) > _LONGEST_LINE:
-        raise InvalidInput("unreadable_file", f"It has a line of over {_LONGEST_LINE:,} characters. Wrap that line.")
+        raise _refusal(f"It has a line of over {_LONGEST_LINE:,} characters. Wrap that line.")
     # docutils drops what an unknown directive holds, and has no hook for unknown names.
     for name in set(map(str.lower, _DIRECTIVE.findall(plain.text))):
         if name not in en.directives or name in _CODE | _LINKS | _OBJECTS:
             directives.register_directive(name, _SphinxDirective)
     for name in set(map(str.lower, _ROLE.findall(plain.text))) - en.roles.keys():
         roles.register_local_role(name, _sphinx_role)  # type: ignore[arg-type]
-    document = publish_doctree(plain.text, settings_overrides=_SETTINGS)
+    document = publish_doctree(plain.text, parser=_Parser(), settings_overrides=_SETTINGS)
     fields = dict(_field(each) for info in document.findall(nodes.docinfo) for each in info.children)
     return Outline(list(_blocks(document, 0)), fields.get("title", ""), fields, plain.warnings)
 
