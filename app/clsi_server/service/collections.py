@@ -96,7 +96,7 @@ def stats(state: State) -> Stats:
         pending=state.pending,
         semantic_weight=semantic_weight(snapshot, state.settings),
         id_field=state.settings.id_field,
-        column_types=dict(state.collection.column_types),
+        column_types=state.collection.table_types,
         unembedded=state.neural.unembedded if state.neural else 0,
     )
 

@@ -172,7 +172,7 @@ def _with_collection_defaults(options: UploadOptions, collection: Collection | N
     if collection is None:
         return options
     id_field = options.id_field or collection.settings.id_field
-    return replace(options, id_field=id_field, column_types=collection.column_types)
+    return replace(options, id_field=id_field, column_types=collection.table_types)
 
 
 def _model(service: Service, collection: Collection | None) -> Model:

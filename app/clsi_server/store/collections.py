@@ -62,6 +62,12 @@ class Collection:
     stale: bool  # the generation needs replacing, however little has changed
     embedded: Embedded | None = None  # None if it never had a vector from the embedder
 
+    @property
+    def table_types(self) -> dict[str, str]:
+        """How a table's columns are read: as they were before, and the vectors' as a list."""
+        field = self.settings.vector_field
+        return {**self.column_types, **({field: "list"} if field else {})}
+
 
 def missing(name: str) -> NotFound:
     return NotFound("collection_not_found", f"There is no collection {name!r}. The first write to it creates it.")

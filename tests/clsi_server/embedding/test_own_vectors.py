@@ -108,3 +108,11 @@ def test_lists_find_what_a_plain_scan_does_and_their_file_is_shared_and_mended(o
     check(open_host())
     collections.drop(host, "c")
     assert host.files("*.neural") == []
+
+
+def test_a_table_brings_vectors_and_a_patch_keeps_or_removes_one(photos):
+    ok(photos.post("/documents", content='id,v\nrow,"[0, 1, 0]"\nempty,\n', headers={"Content-Type": "text/csv"}))
+    ok(photos.patch("/documents", json={"id": "row", "title": "from a table"}))
+    assert found(photos, vector=[0, 1, 0])[0] == "row"
+    ok(photos.patch("/documents", json={"id": "row", "v": None}))
+    assert "row" not in found(photos, vector=[0, 1, 0])
