@@ -17,6 +17,8 @@ Offsets = NDArray[np.int64]
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
+NO_VECTOR: Floats = np.empty(0, np.float32)
+
 
 def frozen(array: NDArray[Scalar]) -> NDArray[Scalar]:
     """A read-only view. Built arrays then look like mapped ones, so a kernel compiles once for both."""

@@ -66,6 +66,10 @@ class Unavailable(ServiceError):
 class UnreadableIndex(Unavailable):
     """An index file is missing, damaged or of another format version."""
 
+    def __init__(self, code: str, message: str, file: str = "") -> None:
+        super().__init__(code, message)
+        self.file = file  # its name, where that is known
+
 
 class OutOfMemory(Unavailable):
     """This process cannot get the memory that the work needs."""

@@ -1,16 +1,13 @@
 """Business rules for the ranking: boosts and pins, as settings and requests give them."""
 
-import re
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from clsi_server.durations import seconds_of
 from clsi_server.text.folding import fold
 
 MOST_BOOSTS, MOST_PINS, MOST_PINNED = 16, 10_000, 100
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_557_600}
-_DURATION = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?([smhdwy])", re.ASCII)
 
 Ids = Annotated[list[Annotated[str, Field(min_length=1, max_length=1000)]], Field(max_length=MOST_PINNED)]
 
@@ -71,12 +68,6 @@ class Pin(BaseModel):
 
 Boosts = Annotated[list[Boost], Field(max_length=MOST_BOOSTS, fail_fast=True)]
 Pins = Annotated[list[Pin], Field(max_length=MOST_PINS, fail_fast=True)]
-
-
-def seconds_of(duration: str) -> float:
-    """0 if the text is no duration."""
-    match = _DURATION.fullmatch(duration)
-    return float(match[1]) * _SECONDS[match[2]] if match else 0.0
 
 
 def pin_key(query: str) -> str:

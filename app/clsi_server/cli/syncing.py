@@ -1,6 +1,5 @@
 """`clsi sync`: making a collection equal to a source."""
 
-import re
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -21,12 +20,11 @@ from clsi_server.cli.pieces import ReadOptions
 from clsi_server.cli.reading import Reader
 from clsi_server.cli.terminal import Report, counted, error_text, one_line, print_json, progress, remark
 from clsi_server.cli.writing import Comparer, Writer
+from clsi_server.durations import seconds_of
 from clsi_server.errors import Conflict, InvalidInput, ServiceError
 from clsi_server.formats.options import UploadOptions
 
-_INTERVAL = re.compile(r"(\d{1,6}(?:\.\d+)?) ?(ms|s|m|h|d|)")
-_SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
-_LONGEST_INTERVAL = 30 * _SECONDS["d"]
+_LONGEST_INTERVAL = seconds_of("30d")
 
 
 @dataclass
@@ -154,8 +152,8 @@ def _repeat(job: Sync, pause: float, as_json: bool) -> None:
 
 
 def _seconds(interval: str) -> float:
-    parts = _INTERVAL.fullmatch(interval.strip())
-    if not parts or not 0 < (seconds := float(parts[1]) * _SECONDS[parts[2]]) <= _LONGEST_INTERVAL:
+    seconds = seconds_of(interval.strip(), ("ms", "", "s", "m", "h", "d"))
+    if not 0 < seconds <= _LONGEST_INTERVAL:
         raise InvalidInput("invalid_option", f"--every {interval!r} is not a pause such as 10s, 5m or 1h, up to 30d.")
     return seconds
 

@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from clsi_server.arrays import Floats
+from clsi_server.arrays import NO_VECTOR, Floats
 from clsi_server.errors import Unavailable
-from clsi_server.index.neural import NO_VECTOR, unit
+from clsi_server.index.neural import unit
 
 
 class EmbedderDown(Unavailable):

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import msgspec
 
-from clsi_server.arrays import Floats
+from clsi_server.arrays import NO_VECTOR, Floats
 from clsi_server.errors import InvalidInput
-from clsi_server.index.neural import NO_VECTOR, unit
+from clsi_server.index.bodies import raw_members
+from clsi_server.index.neural import unit
 from clsi_server.settings import MOST_DIMENSIONS
 
-_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _numbers = msgspec.json.Decoder(list[float] | None).decode
 
 
@@ -40,7 +40,7 @@ def checked_length(documents: Iterable[tuple[str, bytes]], field: str, dimension
 
 
 def _values(body: bytes | memoryview | msgspec.Raw, path: str) -> list[float] | None:
-    members = _members(body)
+    members = raw_members(body)
     if path in members:
         return _numbers(members[path])
     for name, value in members.items():

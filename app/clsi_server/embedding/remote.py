@@ -7,10 +7,10 @@ import httpx
 import msgspec
 import numpy as np
 
-from clsi_server.arrays import Floats
+from clsi_server.arrays import NO_VECTOR, Floats
 from clsi_server.embedding.model import EmbedderDown, joined
 from clsi_server.grouping import grouped
-from clsi_server.index.neural import NO_VECTOR, unit
+from clsi_server.index.neural import unit
 
 # OpenAI takes 8,192 tokens an input, and 2,048 inputs or 300,000 tokens a request. A character is at most 4 tokens.
 _PIECE_CHARACTERS, _BATCH_CHARACTERS, _BATCH_PIECES = 2000, 70_000, 256

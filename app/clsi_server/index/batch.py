@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from clsi_server.arrays import Ints, Mask, frozen, offsets_of
+from clsi_server.budget import spend
 from clsi_server.index.bodies import Bodies
 from clsi_server.index.columns import Columns, build_columns
 from clsi_server.index.flatten import MOST_NUMBERS, Leaves, flatten, whole_number
@@ -55,6 +56,15 @@ class Batch:
     def joined(self) -> int:
         """How many words are extra ones, which take no position in a text. They come first in `words`."""
         return self.words.lower_bound(" ")
+
+    @lazy
+    def have_strings(self) -> Mask:
+        """Which of `fields` hold any string."""
+        spend(10 * int(self.forward.offsets[-1, 1]))
+        found = np.zeros(len(self.fields), np.bool_)
+        for _, texts in self.forward.chunks(self.rows()):
+            found[texts.text_fields[~self.are_numbers(texts)]] = True
+        return frozen(found)
 
     def are_numbers(self, texts: Texts) -> Mask:
         """Which of these texts are JSON numbers rather than strings."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
+import msgspec
 import numpy as np
 import zstandard
 
@@ -17,6 +18,10 @@ NO_DICTIONARY = frozen(np.empty(0, np.uint8))
 _LEVEL, _DICTIONARY_BYTES = 1, 64 << 10
 _SAMPLES, _SAMPLE_BYTES = 2000, 2000
 _FORMAT = zstandard.FORMAT_ZSTD1_MAGICLESS
+
+# These parse one level. Values stay as the bytes that were sent, so `1.10` and large integers come back unchanged.
+raw_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+raw_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
 
 @dataclass(frozen=True, eq=False)

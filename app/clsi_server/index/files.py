@@ -88,7 +88,8 @@ def load(path: Path, kind: type[Value]) -> Value:
         return msgspec.msgpack.decode(mapped[start:], type=kind, ext_hook=array, dec_hook=lambda _, item: item)
     except (OSError, ValueError) as error:
         cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
-        raise UnreadableIndex("unreadable_index", f"The index file {path.name} cannot be read: {cause}.") from error
+        message = f"The index file {path.name} cannot be read: {cause}."
+        raise UnreadableIndex("unreadable_index", message, path.name) from error
 
 
 def _verify(file: BinaryIO) -> int:

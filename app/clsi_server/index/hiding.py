@@ -16,10 +16,10 @@ import numpy as np
 from msgspec import Raw
 
 from clsi.parallel import SERIAL
-from clsi_server.arrays import Mask, evenly, frozen, narrowed, offsets_of
+from clsi_server.arrays import Ints, Mask, evenly, frozen, narrowed, offsets_of
 from clsi_server.budget import spend
 from clsi_server.index.batch import Batch
-from clsi_server.index.bodies import Bodies
+from clsi_server.index.bodies import Bodies, raw_items, raw_members
 from clsi_server.index.column import Column
 from clsi_server.index.columns import Columns
 from clsi_server.index.flatten import flatten
@@ -27,7 +27,7 @@ from clsi_server.index.generation import Generation
 from clsi_server.index.model import Model
 from clsi_server.index.originals import NS_A_PARSED_BYTE
 from clsi_server.index.rebuild.in_memory import empty_generation
-from clsi_server.index.searchable import Searchable, _have_strings
+from clsi_server.index.searchable import Searchable
 from clsi_server.index.segment import Segment, project
 from clsi_server.index.snapshot import Snapshot
 from clsi_server.lazy import lazy, remembered
@@ -37,9 +37,6 @@ from clsi_server.strings import Strings
 # The views of this many sets of fields are kept.
 _KEPT = 16
 _SAMPLED = 32  # documents of a batch, to tell where its ids came from
-# Only the objects on the way to a hidden field are parsed, and values stay as the bytes that were sent.
-_members = msgspec.json.Decoder(dict[str, Raw]).decode
-_items = msgspec.json.Decoder(list[Raw]).decode
 _NS_A_BYTE, _NS_A_MEMBER = 30, 1000
 
 
@@ -63,7 +60,7 @@ class HiddenFields:
 
     def _object(self, source: memoryview | bytes | Raw, prefix: str) -> dict[str, object]:
         spend(_NS_A_BYTE * len(source))
-        members = _members(source)
+        members = raw_members(source)
         spend(_NS_A_MEMBER * len(members))
         kept: dict[str, object] = {}
         for name, value in members.items():
@@ -76,7 +73,7 @@ class HiddenFields:
         opening = chr(memoryview(value)[0])
         if opening == "[":
             spend(_NS_A_BYTE * len(value))
-            items = _items(value)
+            items = raw_items(value)
             spend(_NS_A_MEMBER * len(items))
             return [self._within(item, prefix) for item in items]
         return self._object(value, prefix) if opening == "{" else value
@@ -114,14 +111,10 @@ class _Columns(Columns):
 class _Segment(Segment):
     shown: Mask  # of the batch's fields
 
-    def weighted(self, searchable: Searchable) -> Segment:
+    def weights_under(self, searchable: Searchable) -> tuple[Ints, Mask]:
         """No weight brings a hidden field back."""
-        weights, titles = searchable.of_fields(self.batch.fields)
-        weights, titles = frozen(weights * self.shown), frozen(titles & self.shown)
-        key = weights.tobytes(), titles.tobytes()
-        if key == (self.field_weights.tobytes(), self.title_fields.tobytes()):
-            return self
-        return remembered(self._variants, key, lambda: replace(self, field_weights=weights, title_fields=titles))
+        weights, titles = super().weights_under(searchable)
+        return frozen(weights * self.shown), frozen(titles & self.shown)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,15 +128,7 @@ class View(Snapshot):
 
     @lazy
     def is_narrowed(self) -> bool:
-        learnt = self.model.lexicon.searchable
-        return self.lacks_vectors or (
-            self.searchable is not learnt
-            and any(
-                (each.field_weights[(learnt.of_fields(each.batch.fields)[0] > 0) & each.shown] == 0).any()
-                for each in self.segments
-                if isinstance(each, _Segment)
-            )
-        )
+        return self.lacks_vectors or super().is_narrowed
 
 
 class _Survey(NamedTuple):
@@ -158,7 +143,6 @@ _VIEWS: WeakKeyDictionary[Snapshot, dict[tuple[str, ...], View]] = WeakKeyDictio
 _GENERATIONS: WeakKeyDictionary[Generation, dict[object, Generation]] = WeakKeyDictionary()
 _SEGMENTS: WeakKeyDictionary[Segment, dict[object, Segment]] = WeakKeyDictionary()
 _SURVEYS: WeakKeyDictionary[Batch, dict[tuple[str, ...], _Survey]] = WeakKeyDictionary()
-_HAVE_STRINGS: WeakKeyDictionary[Batch, Mask] = WeakKeyDictionary()
 
 
 def without(snapshot: Snapshot, names: tuple[str, ...]) -> View:
@@ -183,10 +167,7 @@ def _view(snapshot: Snapshot, hidden: HiddenFields) -> View:
     kept = _GENERATIONS.setdefault(snapshot.generation, {})
     generation = remembered(kept, (hidden.paths, lacks_vectors), make_generation, _KEPT)
     segments = tuple(_segment(segment, hidden, unlearnt) for segment in snapshot.segments)
-    length = 0.0
-    for at, segment in enumerate(segments):
-        dead = np.flatnonzero(~snapshot.live_in(at)) if snapshot.deletions[at].count else np.empty(0)
-        length += segment.total_length - float(segment.lengths(dead.astype(np.int32)).sum(dtype=np.float64))
+    length = snapshot.live_length(segments)
     changed: dict[str, Any] = {"generation": generation, "segments": segments, "total_length": length}
     is_in_ids = any(survey.is_in_ids for survey in surveys)
     changed |= {"hidden": hidden, "lacks_vectors": lacks_vectors, "worded": worded, "is_in_ids": is_in_ids}
@@ -196,10 +177,7 @@ def _view(snapshot: Snapshot, hidden: HiddenFields) -> View:
 def _survey(batch: Batch, hidden: HiddenFields) -> _Survey:
     def make() -> _Survey:
         if (worded := hidden.among(batch.fields)).any():
-            if batch not in _HAVE_STRINGS:
-                spend(10 * int(batch.forward.offsets[-1, 1]))
-                _HAVE_STRINGS[batch] = _have_strings(batch)
-            worded &= _HAVE_STRINGS[batch]
+            worded &= batch.have_strings
         is_in_ids = any(_gave_id(batch, row, hidden) for row in evenly(len(batch), _SAMPLED).tolist())
         return _Survey(batch.fields.take(np.flatnonzero(worded)).tolist(), is_in_ids)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from clsi.neighbours import Centres, Vectors, arrange, encode, fit_centres, sample_size
 from clsi.parallel import spans
-from clsi_server.arrays import Floats, Mask, evenly, frozen
+from clsi_server.arrays import NO_VECTOR, Floats, Mask, evenly, frozen
 from clsi_server.grouping import grouped
 from clsi_server.index.batch import ID_NAMES
 from clsi_server.index.searchable import Searchable
@@ -16,8 +16,6 @@ from clsi_server.settings import Settings
 # Fewer vectors than this lie in one list.
 _LISTED = 10_000
 _BLOCK = 1024
-
-NO_VECTOR = np.empty(0, np.float32)
 
 
 def embedded_among(fields: Iterable[str], settings: Settings) -> list[str]:

@@ -103,7 +103,7 @@ def choose_searchable(batch: Batch, setting: dict[str, float] | None) -> Searcha
     # A field of nothing but numbers is searched, but is no title whatever its name.
     weights = {
         field: _by_name(field) if has_strings else 1.0
-        for field, has_strings in zip(batch.fields.tolist(), _have_strings(batch).tolist(), strict=True)
+        for field, has_strings in zip(batch.fields.tolist(), batch.have_strings.tolist(), strict=True)
         if has_strings or _by_name(field) == _TITLE
     }
     profiles = _profiles(batch)
@@ -153,14 +153,6 @@ def _name_order(field: str) -> int:
     """The place of the field's name in `_SHOWN_NAMES`. Other names come after those, and nested fields last."""
     matches = [bool(re.fullmatch(names, field[-_LONGEST_NAME:], re.I)) for names in _SHOWN_NAMES]
     return [*matches, True].index(True) + len(_SHOWN_NAMES) * ("." in field)
-
-
-def _have_strings(batch: Batch) -> Mask:
-    """Which of the batch's fields hold any string."""
-    found = np.zeros(len(batch.fields), np.bool_)
-    for _, texts in batch.forward.chunks(batch.rows()):
-        found[texts.text_fields[~batch.are_numbers(texts)]] = True
-    return found
 
 
 def _by_name(field: str) -> float:

@@ -62,9 +62,13 @@ class Segment:
     def vectors(self) -> Vectors:
         return self.projected.vectors
 
+    def weights_under(self, searchable: Searchable) -> tuple[Ints, Mask]:
+        """What `field_weights` and `title_fields` would be."""
+        return searchable.of_fields(self.batch.fields)
+
     def weighted(self, searchable: Searchable) -> "Segment":
         """The same arrays, searched with other field weights."""
-        weights, titles = searchable.of_fields(self.batch.fields)
+        weights, titles = self.weights_under(searchable)
         key = weights.tobytes(), titles.tobytes()
         if key == (self.field_weights.tobytes(), self.title_fields.tobytes()):
             return self

@@ -62,13 +62,19 @@ class Snapshot:
 
         def make() -> Snapshot:
             spend(self.size)
-            segments, length = tuple(segment.weighted(searchable) for segment in self.segments), 0.0
-            for at, segment in enumerate(segments):
-                length += _length_without(segment, np.flatnonzero(~self.live_in(at)).astype(np.int32))
-            return replace(self, segments=segments, total_length=length, searchable=searchable)
+            segments = tuple(segment.weighted(searchable) for segment in self.segments)
+            return replace(self, segments=segments, total_length=self.live_length(segments), searchable=searchable)
 
         key = (*searchable.weights.items(), searchable.automatic, searchable.titles_of is None)
         return remembered(self._variants, key, make)
+
+    def live_length(self, segments: Sequence[Segment]) -> float:
+        """`total_length`, given this snapshot's segments under other field weights."""
+        length = 0.0
+        for at, segment in enumerate(segments):
+            dead = np.flatnonzero(~self.live_in(at)) if self.deletions[at].count else np.empty(0)
+            length += _length_without(segment, dead.astype(np.int32))
+        return length
 
     @lazy
     def _variants(self) -> "dict[object, Snapshot]":
@@ -79,8 +85,7 @@ class Snapshot:
         """Whether the vectors hold the words of a field that is not searched here."""
         learnt = self.model.lexicon.searchable
         return self.searchable is not learnt and any(
-            (segment.field_weights[learnt.of_fields(segment.batch.fields)[0] > 0] == 0).any()
-            for segment in self.segments
+            (segment.field_weights[segment.weights_under(learnt)[0] > 0] == 0).any() for segment in self.segments
         )
 
     def extended(self, segments: Iterable[Segment], revision: int) -> "Snapshot":

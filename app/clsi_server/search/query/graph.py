@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clsi_server.arrays import Floats, Ints, Mask, Offsets
+from clsi_server.arrays import NO_VECTOR, Floats, Ints, Mask, Offsets
 from clsi_server.index import Snapshot
 from clsi_server.search.query.spans import Run, Span, Whole
 from clsi_server.search.query.terms import NO_RUNS, Alternative, Runs, Terms
@@ -31,7 +31,6 @@ COMMON_START, _COMMON_SHARE = 5000, 0.03
 # Reading a document costs as much as merging the postings of this many.
 _READING_COST = 25
 
-NO_VECTOR = np.empty(0, np.float32)
 NO_ROWS = np.empty(0, np.int32)
 _NO_ALTERNATIVES = np.empty((0, 0, 5), np.int64)
 

@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from clsi_server.arrays import Floats
+from clsi_server.arrays import NO_VECTOR, Floats
 from clsi_server.budget import spend
 from clsi_server.errors import InvalidInput, Unavailable
 from clsi_server.index import Snapshot
 from clsi_server.index.hiding import View
-from clsi_server.index.neural import NO_VECTOR, embedded_among, unit
+from clsi_server.index.neural import embedded_among, unit
 from clsi_server.search.query.graph import Query
 from clsi_server.search.query.syntax import without_exclusions
 from clsi_server.search.request import Options, SearchRequest, SimilarRequest

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from clsi_server.arrays import Offsets
+from clsi_server.arrays import NO_VECTOR, Offsets
 from clsi_server.budget import spend
 from clsi_server.index.titles import LONGEST_KEY
-from clsi_server.search.query.graph import NO_ROWS, NO_VECTOR, Query, Titles
+from clsi_server.search.query.graph import NO_ROWS, Query, Titles
 from clsi_server.search.retrieve.edits import near_in_segments
 from clsi_server.search.retrieve.titles import (
     LEADS,

@@ -9,9 +9,10 @@ import numpy as np
 
 from clsi_server.arrays import Floats, Ints, Mask
 from clsi_server.budget import spend
+from clsi_server.durations import seconds_of
 from clsi_server.errors import InvalidInput
 from clsi_server.index import Snapshot
-from clsi_server.rules import Boost, seconds_of
+from clsi_server.rules import Boost
 from clsi_server.search.filter.evaluate import passing_with_warnings
 from clsi_server.search.filter.field_names import valueless_fields
 from clsi_server.search.filter.parser import parse

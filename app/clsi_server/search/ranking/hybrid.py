@@ -35,7 +35,7 @@ from clsi_server.search.retrieve.vectors import scan
 # What a match must hold.
 ANY, AUTO, ALL = range(3)
 # Only the document that the query names by its id scores 1.
-_BELOW_NAMED = np.float32(0.9999)
+BELOW_NAMED = np.float32(0.9999)
 _TITLES_SCORED = 200
 _LINKING = 16  # of the best matches
 _TELLING = 0.25  # of the best BM25
@@ -94,7 +94,7 @@ def rank(
         scores, scale = blended.scores, blended.least_ratio
     rows, scores = overlaid(matches.rows, matches.scores, scale, pool, scores)
     for i in range(len(scores)):
-        scores[i] = np.float32(1) if rows[i] == wanted.named else min(scores[i], _BELOW_NAMED)
+        scores[i] = np.float32(1) if rows[i] == wanted.named else min(scores[i], BELOW_NAMED)
     return Ranked(rows, scores, total, pool)
 
 

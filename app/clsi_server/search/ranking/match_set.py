@@ -24,15 +24,13 @@ from clsi_server.search.retrieve.lists import Asked
 from clsi_server.search.retrieve.masks import mask_of, rows_of
 from clsi_server.search.retrieve.merging import FULL
 from clsi_server.search.retrieve.neural import NeuralIndex
-from clsi_server.search.retrieve.vectors import scan, scan_time
+from clsi_server.search.retrieve.vectors import POSITIVE, scan, scan_time
 
 # The fewest vector lists that each mode reads. Hybrid needs only the few closest neighbours, and has keywords besides.
 # Semantic reads a share of the lists if that is more, and hybrid as many as hold so many vectors.
 _SEMANTIC_PROBES, _SEMANTIC_SHARE = 160, 1 / 7
 _HYBRID_PROBES, _HYBRID_VECTORS = 10, 2500
 _EVERY_LIST = 2**31
-# Below this a float32 cosine is rounding error.
-_POSITIVE = 1e-6
 _MATCH = {"any": ANY, "auto": AUTO, "all": ALL}
 # A query that names a thing is narrowed by each word. A document that lacks one must pass the best score of those with
 # every word, or this share of it if they are less than a page. A query that describes or asks has only `LEAST_SHARE`.
@@ -119,7 +117,7 @@ def _by_cosine(query: Query, plan: Plan, allowed: Mask) -> Matches:
         allowed = _holding_any(query, [column for column, count in enumerate(query.counts) if count], allowed)
     probes = _probes(snapshot, plan)
     spend(scan_time(snapshot, allowed, probes))
-    return _nearest(query, plan, *scan(snapshot.packed, query.vector, allowed, _POSITIVE, probes))
+    return _nearest(query, plan, *scan(snapshot.packed, query.vector, allowed, POSITIVE, probes))
 
 
 def _nearest(query: Query, plan: Plan, rows: Ints, cosines: Floats, complete: bool) -> Matches:

@@ -10,7 +10,7 @@ from clsi_server.budget import spend
 from clsi_server.index.saturation import LONGEST
 from clsi_server.search.query.graph import Query
 from clsi_server.search.query.meaning import Meaning
-from clsi_server.search.ranking.hybrid import Ranked
+from clsi_server.search.ranking.hybrid import BELOW_NAMED, Ranked
 from clsi_server.search.rerank.constants import SEMANTIC_WEIGHT, Recipe, automatic_weight
 from clsi_server.search.rerank.weights import column_weights
 from clsi_server.search.retrieve.bm25 import Scoring, score_rows
@@ -25,7 +25,6 @@ _LONG_ENOUGH = 100
 BLENDED, NEAREST = 100, 30
 # A document that is no match by its words needs this closeness, and `LEAST_SHARE` of the best blended score.
 CLOSE = 0.25
-_BELOW_NAMED = np.float32(0.9999)
 
 
 class Worded(NamedTuple):
@@ -67,7 +66,7 @@ def blend(meaning: Meaning, query: Query, worded: Worded, allowed: Mask, *, adds
     total = (1 - weight) * own / (own.max() or 1) + neural
     kept = matched | (total >= LEAST_SHARE * total.max())
     rows, own, neural, total, added = rows[kept], own[kept], neural[kept], total[kept], int((kept > matched).sum())
-    scores = np.minimum(total * (level / total.max()), _BELOW_NAMED).astype(np.float32)
+    scores = np.minimum(total * (level / total.max()), BELOW_NAMED).astype(np.float32)
     scores[rows == query.named] = 1
     # The other matches keep their order, below every blended one that had a better score.
     scale = (scores[own > 0] / own[own > 0]).min() if own.any() else 1

@@ -29,12 +29,12 @@ _RELEASE_NOTES = re.compile(
     r"(^|/)((release[-_ ]?(notes|log)|relnotes|releases|change[-_]?log|changes|whats[-_]?new)\b|release[-_/]v?\d)", re.I
 )
 
-_verdicts: WeakKeyDictionary[Snapshot, bool] = WeakKeyDictionary()
+_VERDICTS: WeakKeyDictionary[Snapshot, bool] = WeakKeyDictionary()
 
 
 def holds_sections(snapshot: Snapshot, visible: Mask | None) -> bool:
-    if (verdict := _verdicts.get(snapshot)) is None:
-        verdict = _verdicts[snapshot] = all(has_entries(snapshot, name, None) for name in _FIELDS)
+    if (verdict := _VERDICTS.get(snapshot)) is None:
+        verdict = _VERDICTS[snapshot] = all(has_entries(snapshot, name, None) for name in _FIELDS)
     return verdict and (visible is None or all(has_entries(snapshot, name, visible) for name in _FIELDS))
 
 

@@ -9,7 +9,7 @@ from clsi_server.index.column_kernels import PackedField, bounds, widened
 from clsi_server.index.counting_sort import stable_order
 from clsi_server.search.results.ranks import common_ranks, entries_of, segment_cuts
 
-_SEVERAL = 255
+SEVERAL = 255
 # Up to this many bounds, comparing every code with each span is quicker than a bisection.
 _MOST_COMPARED = 32
 _ZERO, _NINE, _A, _Z = b"09az"
@@ -60,9 +60,9 @@ def count_between(field: PackedField, keys: Bytes, key_offsets: Ints, rows: Ints
 
 @kernel
 def note_misses(missed: Bytes, held: Mask, number: int) -> None:
-    """`missed` has for each row the number of the one condition that it fails: 0 for none, and 255 for several."""
+    """`missed` has for each row the number of the one condition that it fails: 0 for none, `SEVERAL` for more."""
     for i in range(len(missed)):
-        failed = np.uint8(_SEVERAL) if missed[i] else np.uint8(number)
+        failed = np.uint8(SEVERAL) if missed[i] else np.uint8(number)
         missed[i] = missed[i] if held[i] else failed
 
 

@@ -12,10 +12,7 @@ from clsi_server.search.facet_request import Choice, Range, listed, required
 from clsi_server.search.filter.conditions import Span, Values, between, exactly, finished, span_table
 from clsi_server.search.filter.evaluate import meeting
 from clsi_server.search.filter.fields import Field, field_of
-from clsi_server.search.results.facet_kernels import holding, missing_at_most, note_misses
-
-# To `note_misses` this is a miss of several entries, which no facet forgives.
-_ALWAYS = 255
+from clsi_server.search.results.facet_kernels import SEVERAL, holding, missing_at_most, note_misses
 
 
 class Narrowing:
@@ -29,8 +26,8 @@ class Narrowing:
             items = required(chosen)
             for choices in map(listed, [chosen] if items is None else items):
                 if choices and not any(map(_is_unbounded, choices)):
-                    # A click adds to a list under `all`, so that list also narrows its own facet.
-                    number = self._numbers.setdefault(name, len(self._numbers) + 1) if items is None else _ALWAYS
+                    # A click adds to a list under `all`, so it narrows its own facet too, as several misses do.
+                    number = self._numbers.setdefault(name, len(self._numbers) + 1) if items is None else SEVERAL
                     note_misses(self._missed, holding_any(snapshot, self._rows, name, choices), number)
 
     def without(self, name: str | None) -> tuple[Ints, Ints]:

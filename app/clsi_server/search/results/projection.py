@@ -7,12 +7,9 @@ import msgspec
 from msgspec import Raw
 
 from clsi_server.budget import spend
+from clsi_server.index.bodies import raw_items, raw_members
 from clsi_server.index.hiding import HiddenFields
 from clsi_server.index.originals import NS_A_PARSED_BYTE
-
-# Values stay as the bytes that were sent, so `1.10` and large integers come back unchanged.
-_members = msgspec.json.Decoder(dict[str, Raw]).decode
-_items = msgspec.json.Decoder(list[Raw]).decode
 
 
 class Projection:
@@ -36,7 +33,7 @@ class Projection:
 def _object(source: memoryview | Raw, prefix: str, wanted: list[str]) -> dict[str, object]:
     spend(NS_A_PARSED_BYTE * len(source))
     kept: dict[str, object] = {}
-    for name, value in _members(source).items():
+    for name, value in raw_members(source).items():
         path = f"{prefix}{name}."
         at = bisect_right(wanted, path)
         if at and path.startswith(wanted[at - 1]):
@@ -52,5 +49,5 @@ def _within(value: Raw, prefix: str, wanted: list[str]) -> object:
     if opening == "{":
         return _object(value, prefix, wanted)
     if opening == "[":
-        return [inner for item in _items(value) if (inner := _within(item, prefix, wanted))]
+        return [inner for item in raw_items(value) if (inner := _within(item, prefix, wanted))]
     return None

@@ -5,13 +5,13 @@ from msgspec import Raw
 
 from clsi.kernels.compiled import kernel
 from clsi.kernels.primitives import prefetch
-from clsi_server.arrays import Floats, Ints, Offsets
+from clsi_server.arrays import NO_VECTOR, Floats, Ints, Offsets
 from clsi_server.budget import add_to_answer, spend
 from clsi_server.index.packed import Packed, owner
 from clsi_server.search.answer import Hit
 from clsi_server.search.highlight.highlights import highlights_of
 from clsi_server.search.highlight.passages import passages_of
-from clsi_server.search.query.graph import NO_VECTOR, Query
+from clsi_server.search.query.graph import Query
 from clsi_server.search.request import Options
 from clsi_server.search.results.projection import Projection
 from clsi_server.search.retrieve.vectors import cosine_of

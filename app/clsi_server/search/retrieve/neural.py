@@ -8,17 +8,16 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from clsi.neighbours import cosines_at
-from clsi_server.arrays import Floats, Ints, Mask
+from clsi_server.arrays import NO_VECTOR, Floats, Ints, Mask
 from clsi_server.budget import spend
 from clsi_server.index import Segment, Snapshot
-from clsi_server.index.neural import NO_VECTOR, NeuralVectors
+from clsi_server.index.neural import NeuralVectors
 from clsi_server.index.packed import Packed, pack
 from clsi_server.lazy import lazy
-from clsi_server.search.retrieve.vectors import scan
+from clsi_server.search.retrieve.vectors import POSITIVE, scan
 
 # Up to this many vectors are all scanned. Of more, the nearest lists are, until they have held as many or this share.
 _SCANNED, _LEAST_SHARE = 50_000, 0.05
-_POSITIVE = 1e-6
 
 # A segment with its neural vectors in place of the latent ones. Many snapshots in turn share it.
 _TWINS: WeakKeyDictionary[Segment, Segment] = WeakKeyDictionary()
@@ -72,7 +71,7 @@ class NeuralIndex:
         for start, part, packed in zip(snapshot.starts, self.parts, self._packed, strict=True):
             if packed is not None and len(part.total) == len(vector):
                 own, probes = allowed[start : start + len(part.settled)], int(np.ceil(share * len(part.centres)))
-                rows, cosines, complete = scan(packed, vector, own, _POSITIVE, probes)
+                rows, cosines, complete = scan(packed, vector, own, POSITIVE, probes)
                 found.append(Near(rows + start, cosines, complete))
         all_rows, all_cosines, completes = zip(*found, strict=True)
         return Near(np.concatenate(all_rows), np.concatenate(all_cosines), all(completes))

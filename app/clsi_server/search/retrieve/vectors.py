@@ -16,6 +16,8 @@ from clsi_server.search.retrieve.postings import mask_in
 
 # With this few documents to choose from, scanning them all costs no more than choosing lists.
 _FEW = 2000
+# Below this a float32 cosine is rounding error.
+POSITIVE = 1e-6
 
 
 @kernel

@@ -114,7 +114,7 @@ class Files:
         return [self.load(name, Batch)]
 
     def check(self) -> None:
-        if any(map(Stamp.is_overwritten, list(self.mapper.values))):
+        if any(map(Stamp.is_overwritten, self.mapper.stamps())):
             raise UnreadableIndex("unreadable_index", "An index file was written over while it was being read.")
 
     def share(self, name: str) -> None:
@@ -129,7 +129,7 @@ class Files:
         """
         if self._store is None:
             if missing := [name for name in kinds if not (self._folder / name).exists()]:
-                raise UnreadableIndex("unreadable_index", f"The index file {missing[0]} has been removed.")
+                raise _removed(missing[0])
             return
         stored = set() if doubted or not kinds else self._stored(self._store)
         for name in kinds.keys() - stored:
@@ -145,7 +145,7 @@ class Files:
     def _upload(self, name: str) -> None:
         if self._store:
             if not (self._folder / name).exists():
-                raise UnreadableIndex("unreadable_index", f"The index file {name} has been removed.")
+                raise _removed(name)
             with storage_errors("The store at CLSI_INDEX_URL"):
                 self._store.upload(self._folder / name, f"{self._folder.name}/{name}")
 
@@ -166,10 +166,11 @@ class Files:
 
     def _map(self, path: Path, kind: type[Value]) -> Value:
         # A large write's file goes once later writes have replaced it, but a rebuild that has mapped it can go on.
-        found: Value = self.mapper.by_name.get(path.name) or self.mapper.load(path, kind)
+        mapped = self.mapper.files.get(path.name)
+        found: Value = mapped.value if mapped else self.mapper.load(path, kind)
         if isinstance(found, _Named) and found.name != path.name:
-            del self.mapper.by_name[path.name]
-            raise UnreadableIndex("unreadable_index", f"The index file {path.name} holds another.")
+            del self.mapper.files[path.name]
+            raise UnreadableIndex("unreadable_index", f"The index file {path.name} holds another.", path.name)
         return found
 
 
@@ -179,12 +180,22 @@ class _Named(Generic[Value]):
     value: Value
 
 
+def writer_of(name: str) -> str:
+    """The lease token of the job that saved a file."""
+    return name.partition(".")[0]
+
+
+def _removed(name: str) -> UnreadableIndex:
+    return UnreadableIndex("unreadable_index", f"The index file {name} has been removed.", name)
+
+
 def _size(store: ObjectStore, name: str, background: bool) -> int:
     with storage_errors("The store at CLSI_INDEX_URL"):
         try:
             return store.size(name, background=background)
         except FileNotFoundError as error:
-            raise UnreadableIndex("unreadable_index", f"The store at CLSI_INDEX_URL has no file {name}.") from error
+            message = f"The store at CLSI_INDEX_URL has no file {name}."
+            raise UnreadableIndex("unreadable_index", message, PurePosixPath(name).name) from error
 
 
 @contextmanager

@@ -37,13 +37,16 @@ class Stamp(NamedTuple):
         return now.inode == self.inode and now != self
 
 
+class Mapped(NamedTuple):
+    stamp: Stamp
+    value: Any
+
+
 class Mapper:
     """Maps files for one piece of work, and keeps their stamps. Those in `mapped` are reused, if unchanged."""
 
     def __init__(self, mapped: Mapping[Stamp, Any] | None = None) -> None:
-        self.stamps: list[Stamp] = []
-        self.values: dict[Stamp, Any] = {}
-        self.by_name: dict[str, Any] = {}
+        self.files: dict[str, Mapped] = {}  # by name, as each was last loaded
         self._mapped = mapped or {}
 
     def load(self, path: Path, kind: type[Value]) -> Value:
@@ -54,9 +57,11 @@ class Mapper:
             if is_shortage(error):  # The file may be sound, and making it again would take more memory still.
                 raise MemoryError from error
             raise
-        self.stamps.append(stamp)
-        self.values[stamp] = self.by_name[path.name] = value
+        self.files[path.name] = Mapped(stamp, value)
         return value
+
+    def stamps(self) -> list[Stamp]:
+        return [stamp for stamp, _ in list(self.files.values())]  # Other threads may be loading.
 
 
 @contextmanager

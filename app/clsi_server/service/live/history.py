@@ -59,7 +59,8 @@ class History:
             if found and found[0].projected.model_id == model.id:
                 return found
             if found:
-                saved = self.segment_files.save(self.collection, write, _refolded(found, self.mapper.stamps[-1], model))
+                stamp = self.origins[found[0].batch]
+                saved = self.segment_files.save(self.collection, write, _refolded(found, stamp, model))
             else:
                 saved = self.save(write, model)
             if saved and (found := self._mapped(write)) and found[0].projected.model_id == model.id:
@@ -68,7 +69,8 @@ class History:
 
     def _mapped(self, write: Write) -> list[Segment]:
         segments = self.segment_files.load(self.collection, write, self.mapper) or []
-        self.origins.update((segment.batch, self.mapper.stamps[-1]) for segment in segments)
+        name = self.segment_files.path(self.collection, write).name
+        self.origins.update((segment.batch, self.mapper.files[name].stamp) for segment in segments)
         return segments
 
     def _built(self, after: int, last: int, model: Model) -> Iterator[Segment]:

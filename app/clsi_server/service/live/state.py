@@ -61,9 +61,10 @@ def published_state(storage: Storage, collection: Collection, old: State | None,
     saved = shelf.load(name, Saved)
     snapshot = Snapshot.of(open_generation(name, saved.manifest, shelf), saved.revision)
     start = replace(collection, revision=saved.revision, token=saved.token, changes=saved.changes)
-    folder, entries = mapper.stamps[0].path.parent, zip(snapshot.segments, saved.manifest.entries, strict=True)
+    folder, entries = mapper.files[name].stamp.path.parent, zip(snapshot.segments, saved.manifest.entries, strict=True)
     paths = {segment.batch: folder / entry.batch for segment, entry in entries}
-    return State(start, snapshot, name, saved.changes, tuple(mapper.values), mapper.values, paths=paths)
+    mapped = dict(mapper.files.values())
+    return State(start, snapshot, name, saved.changes, tuple(mapped), mapped, paths=paths)
 
 
 def extended(connection: Connection, storage: Storage, state: State, collection: Collection) -> State | None:
@@ -86,7 +87,7 @@ def extended(connection: Connection, storage: Storage, state: State, collection:
             storage.segments.path(collection, write) for write in documents.large_since(connection, collection, 0)
         }
         storage.segments.remove({stamp.path for stamp in unused} - needed)
-    files = tuple(stamp for stamp in (*state.files, *history.mapper.stamps) if stamp not in unused)
+    files = tuple(stamp for stamp in (*state.files, *history.mapper.stamps()) if stamp not in unused)
     return replace(state, collection=collection, snapshot=snapshot, files=files, origins=origins)
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from clsi_server.errors import NotFound, OutOfMemory, Unavailable, UnreadableIndex
+from clsi_server.service.files.generations import writer_of
 from clsi_server.service.files.mapping import Stamp
 from clsi_server.service.live.neural import NeuralFollower
 from clsi_server.service.live.state import State, empty_state, extended, published_state, source_of
@@ -262,7 +263,7 @@ class View:
         lost = before.lost if before else frozenset()
         if isinstance(error, UnreadableIndex):
             # A file that an earlier job wrote says nothing of whether this process can read what the worker writes now.
-            is_own = source.partition(".")[0] in error.message
+            is_own = writer_of(error.file) == writer_of(source)
             lost = (lost if is_own else frozenset()) | {source}
         self.load_failure = LoadFailure(source, error.message, retry_at, lost)
         if before is None or before.source != source:
