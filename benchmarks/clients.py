@@ -37,7 +37,7 @@ def documents(path: Path, size: int) -> Iterator[Document]:
 
 def run(engine: Clsi, *arguments: object, **expected: int) -> list[float]:
     """Run a command on the engine's collection. Returns its seconds, processor seconds and peak megabytes."""
-    command = [PROGRAM, *map(str, arguments), "--url", f"127.0.0.1:{engine.port}", "-c", engine.collection, "--json"]
+    command = [PROGRAM, *map(str, arguments), "--url", engine.url, "-c", engine.collection, "--json"]
     started = time.perf_counter()
     with subprocess.Popen(command, env=engine.environment, stdout=subprocess.PIPE) as process:
         output = process.stdout.read()
@@ -90,10 +90,9 @@ def clients(engine: Clsi, added: list[Document], searches: int) -> dict[str, lis
     """Each way's median seconds for adding the documents, and its median milliseconds for a search."""
     texts = (max((value for value in each.values() if isinstance(value, str)), key=len) for each in added)
     queries = [" ".join(text.split()[:3]) for text in islice(texts, searches)]
-    url = f"http://127.0.0.1:{engine.port}"
     with (
-        httpx.Client(base_url=f"{url}/collections/raw", trust_env=False, timeout=120) as raw,
-        Client(url) as served,
+        httpx.Client(base_url=f"{engine.url}/collections/raw", trust_env=False, timeout=120) as raw,
+        Client(engine.url) as served,
         Client.embedded(engine.folder / "embedded") as embedded,
     ):
         ours = {"client": served.collection("served"), "client, embedded": embedded.collection("embedded")}

@@ -58,8 +58,9 @@ def read_documents(path: Path) -> list[Document]:
         return json.load(file) if ".json" in path.suffixes else [json.loads(line) for line in file if line.strip()]
 
 
-def read_paragraphs(folder: Path, count: int | None = None, stem: str = "*") -> list[Document]:
-    """The first `count` records of the folder's JSON Lines files, as `id`, `title` and `text`."""
+def read_paragraphs(folder: Path, count: int | None = None) -> list[Document]:
+    """The first `count` records of the folder's JSON Lines files or BEIR corpus, as `id`, `title` and `text`."""
+    stem = "corpus" if (folder / "qrels").is_dir() else "*"
     return [as_paragraph(row) for row in itertools.islice(read_records(folder, stem), count)]
 
 

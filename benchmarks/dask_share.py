@@ -69,9 +69,7 @@ def measure(documents: Sequence[Document], index_url: str | None) -> list[Cost]:
         service.environment |= {"CLSI_DASK_ADDRESS": cluster.scheduler_address, "CLSI_INDEX_URL": index_url or ""}
         with service:
             # The first collection pays for imports and for loading kernels, here and on the cluster.
-            service.create("warm", auto_reindex=False)
-            service.load(service.uploads(documents[:WARM_UP_DOCUMENTS]))
-            service.settle()
+            service.build("warm", documents[:WARM_UP_DOCUMENTS], auto_reindex=False)
             service.create("measured", auto_reindex=False)
             service.load(service.uploads(documents))
             return [rebuild(service, cluster) for _ in REBUILDS]

@@ -38,9 +38,7 @@ PLANTED = 0.02
 
 
 def load(service: Clsi, documents: list[Document], **settings: Any) -> None:
-    service.create("explored", auto_reindex=False, **settings)
-    service.load(service.uploads(documents))
-    service.settle()
+    service.build("explored", documents, auto_reindex=False, **settings)
 
 
 def get(service: Clsi, route: str, **parameters: Any) -> Any:
@@ -52,7 +50,7 @@ def check_topics(service: Clsi, options: argparse.Namespace) -> None:
     documents = [
         document | {"id": f"{folder.name}/{document['id']}"}
         for folder in options.data
-        for document in read_paragraphs(folder, stem="corpus")
+        for document in read_paragraphs(folder)
     ]
     ids, count = [document["id"] for document in documents], len(options.data)
     sources = [id.split("/")[0] for id in ids]

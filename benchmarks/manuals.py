@@ -6,7 +6,6 @@ and the pages that answer it. The questions and their pages are model-labelled, 
 
 import argparse
 import subprocess
-import time
 from pathlib import Path
 
 from benchmarks.engines.clsi import PROGRAM, Clsi
@@ -35,8 +34,6 @@ def load(engine: Clsi, manual: Path, *flags: str, **settings: object) -> None:
     engine.create("manual", **settings)
     command = [PROGRAM, "sync", manual, "--collection", engine.collection, "--url", engine.url, *flags]
     subprocess.run(command, env=engine.environment, stdout=subprocess.DEVNULL, check=True)
-    while engine.stats().get("unembedded"):
-        time.sleep(1)
     engine.settle()
 
 
@@ -58,10 +55,9 @@ def found(engine: Clsi, questions: dict[str, list[str]], show_misses: bool, **pa
 
 def main() -> None:
     options = parse_arguments()
-    engine, rows = Clsi(), []
+    engine, rows = Clsi(embedder=options.embedder), []
     kinds = {"sections": {}}
     if options.embedder:
-        engine.environment["CLSI_EMBEDDER"] = options.embedder
         kinds["with the embedder"] = {"embed": True}
     with engine:
         for manual in options.manuals:

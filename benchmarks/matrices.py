@@ -48,8 +48,7 @@ def count_words(texts: Sequence[str]) -> sparse.csr_matrix:
 
 def read_texts(folder: Path, count: int | None = None) -> list[str]:
     """The texts of a folder of paragraphs, or of a folder in BEIR layout."""
-    stem = "corpus" if (folder / "qrels").is_dir() else "*"
-    return [full_text(document) for document in read_paragraphs(folder, count, stem)]
+    return [full_text(document) for document in read_paragraphs(folder, count)]
 
 
 def tfidf(counts: sparse.csr_matrix) -> sparse.csr_matrix:

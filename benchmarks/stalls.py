@@ -31,13 +31,12 @@ class Service(Clsi):
     """One API process, so that both clients meet on it."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(one_process=True)
         self.environment["CLSI_ADMIN_KEY"] = _KEY
 
     def launch(self) -> dict[str, Any]:
         self.client.headers["Authorization"] = f"Bearer {_KEY}"
-        arguments = super().launch()
-        return arguments | {"args": [*arguments["args"], "--processes", "1"]}
+        return super().launch()
 
     def fill(self, documents: Iterable[dict[str, Any]], *, rebuild: bool = True) -> None:
         lines = bytearray()

@@ -117,9 +117,7 @@ def main() -> None:
     options = parse_arguments()
     documents, rows = read_documents(options.path), []
     with Clsi() as engine:
-        engine.create("titles")
-        engine.load(engine.uploads(documents))
-        engine.settle()
+        engine.build("titles", documents)
         weights = engine.stats()["searchable"]
         field = options.field or max(weights, key=weights.get)
         titles = [title_of(document, field) for document in documents]

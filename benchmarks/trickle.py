@@ -54,9 +54,7 @@ def main() -> None:
     options = parser.parse_args()
     workload = Workload(options.data, options.size, options.shape)
     with Clsi() as engine:
-        engine.create("trickle")
-        engine.load(engine.uploads(workload.documents))
-        engine.settle()
+        engine.build("trickle", workload.documents)
         if not written_bytes(engine):
             sys.exit(f"The kernel counts no writes to {engine.folder}. Set TMPDIR to a folder on a disk.")
         print("uploaded and rebuilt; the updates begin", file=sys.stderr)

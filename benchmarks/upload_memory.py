@@ -39,14 +39,9 @@ class Case:
     before: Request | None = None  # stores the documents that the request changes
 
 
-class OneProcess(Clsi):
-    def launch(self) -> dict[str, Any]:
-        options = super().launch()
-        return options | {"args": [*options["args"], "--processes", "1"]}
-
-    def api_folder(self) -> Path:
-        events = [json.loads(line) for line in (self.folder / "server.log").read_text().splitlines() if line[:1] == "{"]
-        return next(Path(f"/proc/{event['child']}") for event in events if event.get("kind") == "api")
+def api_folder(service: Clsi) -> Path:
+    events = [json.loads(line) for line in service.log.read_text().splitlines() if line[:1] == "{"]
+    return next(Path(f"/proc/{event['child']}") for event in events if event.get("kind") == "api")
 
 
 def lines(make: Callable[[int], object], size: int, most: int | None = MOST_DOCUMENTS) -> Iterator[bytes]:
@@ -122,7 +117,7 @@ def longest_search(url: str, stop: threading.Event) -> float:
 
 
 def measure(case: Case) -> list[float]:
-    with OneProcess() as service, ThreadPoolExecutor(1) as other_client:
+    with Clsi(one_process=True) as service, ThreadPoolExecutor(1) as other_client:
         service.create("small", auto_reindex=False)
         service.send(service.upload([{"id": str(number), "text": f"green tea {number}"} for number in range(600)]))
         small_search = service.search(Query("tea"))
@@ -130,12 +125,12 @@ def measure(case: Case) -> list[float]:
         if case.before:
             service.send(case.before)
             service.stop()  # so that no memory left over from it is there to be used again
-            (service.folder / "server.log").unlink()
+            service.log.unlink()
             service.start()
         search = service.search(Query("history"))
         for request in (small_search, search):
             service.send(request)
-        process, stop = service.api_folder(), threading.Event()
+        process, stop = api_folder(service), threading.Event()
         (process / "clear_refs").write_text("5")  # resets the peak
         resident, started = status_bytes(process, "VmRSS"), time.perf_counter()
         wait = other_client.submit(longest_search, service.url + small_search.path, stop)

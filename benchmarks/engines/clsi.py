@@ -21,8 +21,11 @@ class Clsi(Engine):
     name = "CLSI"
     ready_path = "/ready"
 
-    def __init__(self, database_url: str | None = None, embedder: str | None = None) -> None:
+    def __init__(
+        self, database_url: str | None = None, embedder: str | None = None, *, one_process: bool = False
+    ) -> None:
         super().__init__()
+        self._flags = ["--processes", "1"] if one_process else []
         # The caller's own CLSI_ variables could point a benchmark at real data.
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("CLSI_")}
         if database_url:
@@ -31,7 +34,8 @@ class Clsi(Engine):
             self.environment["CLSI_EMBEDDER"] = embedder
 
     def launch(self) -> dict[str, Any]:
-        return {"args": [PROGRAM, "serve", "--port", str(self.port)], "env": self.environment, "cwd": self.folder}
+        command = [PROGRAM, "serve", "--port", str(self.port), *self._flags]
+        return {"args": command, "env": self.environment, "cwd": self.folder}
 
     def version(self) -> str:
         return self.send(Request("GET", "/openapi.json"))["info"]["version"]
@@ -42,6 +46,12 @@ class Clsi(Engine):
     def create(self, collection: str, **settings: Any) -> None:
         self.collection, self._other_folders = collection, self._index_folders()
         self.send(Request.json("PATCH", self.path("/settings"), settings))
+
+    def build(self, collection: str, documents: Sequence[Document], **settings: Any) -> None:
+        """A new collection of these documents, rebuilt."""
+        self.create(collection, **settings)
+        self.load(self.uploads(documents))
+        self.settle()
 
     def drop(self) -> None:
         self.send(Request("DELETE", self.path("")))

@@ -74,18 +74,14 @@ def opensearch(judged: Judged, engine: OpenSearch, language: str) -> dict[str, f
 
 
 def clsi(judged: Judged, engine: Clsi, settings: dict[str, Any]) -> dict[str, float]:
-    engine.create("judged", **settings)
-    engine.load(engine.uploads(judged.documents))
-    engine.settle()
+    engine.build("judged", judged.documents, **settings)
     results = {mode: ndcg_over_http(judged, engine, mode=mode) for mode in MODES}
     engine.drop()
     return results
 
 
 def clsi_with_embedder(judged: Judged, engine: Clsi, settings: dict[str, Any]) -> dict[str, float]:
-    engine.create("judged", **settings | {"embed": True})
-    engine.load(engine.uploads(judged.documents))
-    engine.settle()
+    engine.build("judged", judged.documents, **settings | {"embed": True})
     results = {"hybrid with `embed`": ndcg_over_http(judged, engine)}
     engine.drop()
     return results
@@ -95,9 +91,7 @@ def clsi_with_tail(judged: Judged, engine: Clsi, settings: dict[str, Any]) -> di
     """The default mode when a random tenth of the documents came after the last rebuild."""
     documents = random.Random(0).sample(judged.documents, len(judged.documents))
     tail = round(TAIL_SHARE * len(documents))
-    engine.create("judged", **settings | {"auto_reindex": False})
-    engine.load(engine.uploads(documents[tail:]))
-    engine.settle()
+    engine.build("judged", documents[tail:], **settings | {"auto_reindex": False})
     engine.load(engine.uploads(documents[:tail]))
     results = {f"hybrid, {TAIL_SHARE:.0%} tail": ndcg_over_http(judged, engine)}
     engine.expect(tail, "the tail", engine.stats()["pending"])

@@ -65,9 +65,7 @@ def main() -> None:
     queries = workload.queries("search") + [query for row in FEATURES for query in workload.queries(row, 500)]
     workload.rng.shuffle(queries)
     with Clsi(options.database_url) as engine:
-        engine.create("soak")
-        engine.load(engine.uploads(workload.documents))
-        engine.settle()
+        engine.build("soak", workload.documents)
         requests = [engine.search(query) for query in queries]
         idle = replay_for(engine, requests, CONNECTIONS, min(10, options.seconds))
         churn = Churn(engine, workload, options.seconds)

@@ -47,8 +47,7 @@ class Workload:
         self.shape = SHAPES[shape]
         self.source: list[Document] = []
         for folder in folders:
-            stem = "corpus" if (folder / "qrels").is_dir() else "*"
-            self.source += read_paragraphs(folder, size - len(self.source), stem)
+            self.source += read_paragraphs(folder, size - len(self.source))
         self.made = 0
         self.documents = self.more(len(self.source) if source_only else size)
 
