@@ -2,7 +2,6 @@
 
 import gc
 import random
-from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -17,6 +16,7 @@ from clsi_server.search.request import SearchRequest, SimilarRequest
 from clsi_server.service import exploring, warm_up
 from clsi_server.settings import Settings
 from tests.indexes import batch_of, generation_of
+from tests.subjects import state_of
 
 PROSE = "cat cats catalog catalogue caterpillar cattle cab car cart carton run running number kernel new york big apple"
 STOP_WORDS = "the of a to be it IT"
@@ -139,7 +139,7 @@ def ask_everything(snapshot, rng):
 
 
 def explore(snapshot):
-    state = SimpleNamespace(snapshot=snapshot, settings=Settings())
+    state = state_of(snapshot)
     exploring.related(state, asks.RelatedRequest(term="cat"))
     for q in "", "cat run":
         exploring.topics(state, asks.TopicsRequest(q=q))
