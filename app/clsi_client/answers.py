@@ -46,7 +46,6 @@ class Passage(Struct):
     start: int
     end: int
     item: int | None = None
-    heading: str | None = None
 
 
 class Explanation(Struct):

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from clsi_server.cli.files import reading
-from clsi_server.cli.options import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Collection, Key, Url, connect
+from clsi_server.cli.options import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Collection, Encoding, Key, Url, connect
 from clsi_server.cli.terminal import print_json, print_table, remark
 from clsi_server.errors import InvalidInput
 from clsi_server.formats.decoding import declared_encoding, encoding_warnings
@@ -22,7 +22,7 @@ def evaluate(
         Path | None, typer.Option("--queries", "--topics", help="TREC topics, JSON, or lines of id, tab and text.")
     ] = None,
     qrels: Annotated[Path | None, typer.Option(help="Judgments in TREC's or BEIR's form.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="The text's encoding, where it is guessed wrongly.")] = None,
+    encoding: Encoding = None,
     url: Url = DEFAULT_URL,
     key: Key = None,
     collection: Collection = DEFAULT_COLLECTION,

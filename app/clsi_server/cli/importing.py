@@ -9,7 +9,7 @@ import typer
 from clsi_server.cli import read_options as how
 from clsi_server.cli.files import find_files
 from clsi_server.cli.ledger import Ledger, scratch_errors
-from clsi_server.cli.options import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Collection, Key, Url, connect
+from clsi_server.cli.options import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Collection, Encoding, Key, Url, connect
 from clsi_server.cli.outcome import Outcome
 from clsi_server.cli.reading import Reader
 from clsi_server.cli.terminal import counted, one_line, print_json, progress, remark
@@ -28,7 +28,7 @@ def import_files(
     header: how.Header = None,
     columns: how.Columns = None,
     kind: how.Kind = None,
-    encoding: how.Encoding = None,
+    encoding: Encoding = None,
     sheet: how.Sheet = None,
     sections: how.Sections = False,
     exclude: how.Exclude = None,

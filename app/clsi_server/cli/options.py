@@ -1,4 +1,4 @@
-"""The options of every command that calls a running service."""
+"""The options that the commands share, and their client of a running service."""
 
 import logging
 from typing import Annotated
@@ -15,6 +15,7 @@ Url = Annotated[str, typer.Option("--url", envvar="CLSI_URL", help="The service'
 Key = Annotated[str | None, typer.Option("--key", envvar="CLSI_KEY", help="A key, if the service needs one.")]
 Collection = Annotated[str, typer.Option("--collection", "-c", help="The collection's name.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+Encoding = Annotated[str | None, typer.Option(help="The text's encoding, where it is guessed wrongly.")]
 
 _TIMEOUT_SECONDS = 900
 _RETRY_SECONDS = 60  # long enough for the service to restart

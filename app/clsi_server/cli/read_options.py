@@ -20,7 +20,6 @@ Decimals = Annotated[DecimalMark | None, typer.Option(help="The decimal mark of 
 Header = Annotated[bool | None, typer.Option(help="Whether a table has a row of column names.")]
 Columns = Annotated[str | None, typer.Option(help="The names for a table with no header, as in id,name.")]
 Kind = Annotated[Format | None, typer.Option("--format", help="Where the file's name does not show it.")]
-Encoding = Annotated[str | None, typer.Option(help="The text's encoding, where it is guessed wrongly.")]
 Sheet = Annotated[str | None, typer.Option(help="A workbook's sheet; by default its fullest.")]
 Sections = Annotated[bool, typer.Option("--sections", help="Make a document of each heading's text.")]
 Exclude = Annotated[

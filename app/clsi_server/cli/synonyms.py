@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from clsi_server.cli.files import reading
-from clsi_server.cli.options import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Collection, Key, Url, connect
+from clsi_server.cli.options import DEFAULT_COLLECTION, DEFAULT_URL, AsJson, Collection, Encoding, Key, Url, connect
 from clsi_server.cli.terminal import counted, one_line, print_json, remark
 from clsi_server.formats.decoding import declared_encoding, encoding_warnings, read_lines
 from clsi_server.formats.synonyms import read_synonyms
@@ -15,7 +15,7 @@ from clsi_server.formats.synonyms import read_synonyms
 def synonyms(
     paths: Annotated[list[Path], typer.Argument(help="Solr synonym files, or WordNet's wn_s.pl or data.noun etc.")],
     replace: Annotated[bool, typer.Option("--replace", help="Drop the synonyms that the collection has.")] = False,
-    encoding: Annotated[str | None, typer.Option(help="The text's encoding, where it is guessed wrongly.")] = None,
+    encoding: Encoding = None,
     url: Url = DEFAULT_URL,
     key: Key = None,
     collection: Collection = DEFAULT_COLLECTION,

@@ -5,7 +5,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +15,7 @@ from clsi_server.embedding.model import EmbedderDown, EmbeddingModel
 from clsi_server.embedding.nonsense import Nonsense
 from clsi_server.embedding.texts import MOST_CHARACTERS
 from clsi_server.lazy import lazy
+from clsi_server.threads import in_background
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ class Embedder:
     def _promptly(self, work: Callable[[EmbeddingModel], Result]) -> Result:
         self.check()
         try:
-            return _in_background(partial(self._call, work)).result(_PATIENCE_SECONDS)
+            return in_background(partial(self._call, work), "embed").result(_PATIENCE_SECONDS)
         except TimeoutError:
             failure = EmbedderDown("it is still loading" if self._model is None else "it is too slow")
         except EmbedderDown as error:
@@ -89,7 +89,7 @@ class Embedder:
 
     def _start_probe(self) -> None:
         if time.monotonic() >= self._probe_at and self._probing.acquire(blocking=False):
-            _in_background(self._probe)
+            in_background(self._probe, "embed")
 
     def _probe(self) -> None:
         try:
@@ -129,17 +129,3 @@ class Embedder:
 def cause_of(failure: EmbedderDown) -> str:
     """For the log, which may say more than a searcher is told."""
     return f"{failure.message}: {failure.__cause__!r:.300}" if failure.__cause__ else failure.message
-
-
-def _in_background(work: Callable[[], Result]) -> Future[Result]:
-    """Not in a pool, whose threads the process would wait for when it ends: a download may take minutes."""
-    outcome: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, name="embed", daemon=True).start()
-    return outcome

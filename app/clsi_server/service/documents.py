@@ -3,10 +3,11 @@
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, NamedTuple
 
 import msgspec
+from sqlalchemy import Connection
 from xxhash import xxh3_64_hexdigest
 
 from clsi_server.budget import spend
@@ -20,6 +21,7 @@ from clsi_server.service.live.state import State
 from clsi_server.service.scopes import hits_of
 from clsi_server.settings import Settings
 from clsi_server.store import collections
+from clsi_server.store.collections import Collection
 from clsi_server.store.documents import changed, in_id_order
 
 _CHUNK_BYTES = 256 << 10
@@ -76,33 +78,35 @@ def export_all(service: Service, name: str) -> Export:
 def digests(service: Service, name: str) -> Iterator[bytes]:
     """NDJSON with each document's id and the hash of its body. Like an export, it is made whole before it is sent."""
     encode = msgspec.json.Encoder().encode_lines
-    with ExitStack() as on_failure, service.database.reading() as connection:
-        collection = collections.get(connection, names.checked(name))
-        copy = on_failure.enter_context(tempfile.TemporaryFile(dir=service.config.data_dir))
+    with _copying(service, name) as (connection, collection, copy):
         for rows in changed(connection, collection, 0, collection.revision, _CHUNK_BYTES):
             spend()
             copy.write(encode([Digest(id, xxh3_64_hexdigest(body)) for id, body in zip(*rows, strict=True) if body]))
+    return _blocks(copy)
+
+
+def _export_stored(service: Service, name: str) -> Iterator[bytes]:
+    with _copying(service, name) as (connection, collection, copy):
+        for document in in_id_order(connection, collection):
+            spend()
+            pickle.dump(document, copy)
+    return _chunks(_read_back(copy, collection.settings))
+
+
+@contextmanager
+def _copying(service: Service, name: str) -> Iterator[tuple[Connection, Collection, IO[bytes]]]:
+    """A temporary file to fill, so that a slow client holds no connection to the database. Its reader closes it."""
+    with ExitStack() as on_failure, service.database.reading() as connection:
+        collection = collections.get(connection, names.checked(name))
+        copy = on_failure.enter_context(tempfile.TemporaryFile(dir=service.config.data_dir))
+        yield connection, collection, copy
         copy.seek(0)
         on_failure.pop_all()
-    return _blocks(copy)
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
     with file:
         yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
-
-
-def _export_stored(service: Service, name: str) -> Iterator[bytes]:
-    """Copy the documents to a temporary file first, so that a slow client holds no connection to the database."""
-    with ExitStack() as on_failure, service.database.reading() as connection:
-        collection = collections.get(connection, names.checked(name))
-        copy = on_failure.enter_context(tempfile.TemporaryFile(dir=service.config.data_dir))
-        for document in in_id_order(connection, collection):
-            spend()
-            pickle.dump(document, copy)
-        copy.seek(0)
-        on_failure.pop_all()
-    return _chunks(_read_back(copy, collection.settings))
 
 
 def _read_back(copy: IO[bytes], settings: Settings) -> Iterator[bytes]:

@@ -152,6 +152,11 @@ def is_postgres(connection: sa.Connection) -> bool:
     return connection.dialect.name == "postgresql"
 
 
+def could_be_id(text: str) -> bool:
+    """Of a job or a key. Postgres would fail on a NUL."""
+    return text.isascii() and text.isalnum()
+
+
 def _sqlite_engine(address: sa.URL) -> sa.Engine:
     arguments = {"isolation_level": None, "timeout": _LOCK_SECONDS}
     engine = sa.create_engine(

@@ -19,6 +19,7 @@ from clsi_server.errors import NotFound
 from clsi_server.responses import Job, JobKind, JobStatus, Proposal, Rebuilt
 from clsi_server.store import tables
 from clsi_server.store.collections import Collection
+from clsi_server.store.database import could_be_id
 
 MAX_ATTEMPTS = 3
 _KEPT = 5_000
@@ -96,7 +97,7 @@ def enqueue(
 
 
 def get(connection: sa.Connection, id: str) -> Job:
-    row = connection.execute(_SHOWN.where(_jobs.c.id == id)).first() if id.isascii() and id.isalnum() else None
+    row = connection.execute(_SHOWN.where(_jobs.c.id == id)).first() if could_be_id(id) else None
     if row is None:
         raise NotFound("job_not_found", f"There is no job {id[:64]!r}. GET /admin/jobs lists them.")
     return _job(row)

@@ -8,6 +8,7 @@ import msgspec
 import sqlalchemy as sa
 
 from clsi_server.store import tables
+from clsi_server.store.database import could_be_id
 
 Role = Literal["search", "write", "admin"]
 
@@ -43,17 +44,12 @@ def by_digest(connection: sa.Connection, digests: Sequence[str]) -> dict[str, Ke
 
 
 def by_id(connection: sa.Connection, id: str) -> Stored | None:
-    row = connection.execute(sa.select(_keys).filter_by(id=id)).first() if is_id(id) else None
+    row = connection.execute(sa.select(_keys).filter_by(id=id)).first() if could_be_id(id) else None
     return None if row is None else _stored(row)
 
 
 def set_public_key(connection: sa.Connection, id: str, public_key: str) -> None:
     connection.execute(sa.update(_keys).filter_by(id=id).values(public_key=public_key))
-
-
-def is_id(id: str) -> bool:
-    """Whether it could be one. Postgres fails on a NUL."""
-    return id.isascii() and id.isalnum()
 
 
 def listing(
@@ -68,7 +64,7 @@ def listing(
 
 def remove(connection: sa.Connection, id: str) -> bool:
     """False if there was no such key."""
-    return is_id(id) and connection.execute(sa.delete(_keys).filter_by(id=id)).rowcount == 1
+    return could_be_id(id) and connection.execute(sa.delete(_keys).filter_by(id=id)).rowcount == 1
 
 
 def clear(connection: sa.Connection) -> None:

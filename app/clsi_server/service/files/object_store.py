@@ -4,15 +4,16 @@ fsspec has no timeout that all of its back ends honour, and some retry for minut
 its own, which is abandoned if it misses the deadline.
 """
 
-import threading
 import time
 from concurrent.futures import Future, wait
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import fsspec
 
 from clsi_server.errors import Misconfigured
+from clsi_server.threads import in_background
 
 _FOREGROUND_SECONDS = 3  # while a request waits
 _BACKGROUND_SECONDS = 15
@@ -66,16 +67,7 @@ class ObjectStore:
             raise TimeoutError(f"it gave no answer to {_MOST_LATE_CALLS} earlier calls")
         if self._system.async_impl:
             options["timeout"] = seconds + 1  # These back ends can cancel a call, which frees its thread.
-        outcome: Future[Any] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(getattr(self._system, method)(*arguments, **options))
-            except Exception as error:
-                outcome.set_exception(error)
-
-        # Not a pool's thread, for which Python would wait at exit.
-        threading.Thread(target=run, name="object store", daemon=True).start()
+        outcome = in_background(partial(getattr(self._system, method), *arguments, **options), "object store")
         if not wait([outcome], seconds).done:
             self._backoff_until = time.monotonic() + _BACKOFF_SECONDS
             self._late.add(outcome)

@@ -1,6 +1,6 @@
 // The open collection, as every view gets it: its client (`api`), its stats, and how to show its documents.
 
-import { client, verbatim } from "./api.js";
+import { client, download, verbatim } from "./api.js";
 import { useState } from "./html.js";
 import { forgetKept } from "./kept.js";
 import { chooseLayout } from "./layout.js";
@@ -76,6 +76,7 @@ export function useCollection(name, access) {
       may: access.may,
       names: access.names,
       read: (id, signal) => api.get(id, { signal, reviver: verbatim }),
+      save: async (scope) => download(await (await api.export(scope)).blob(), `${name}.ndjson`),
       search: ({ q, ...parameters }, signal) => api.search(q, { ...parameters, signal }),
     };
   return { data, error: statsLoad.error ?? profiles.error, reload };

@@ -1,7 +1,6 @@
 // The collection's stats, and rebuilding its basis.
 
 import { go, there } from "../lib/address.js";
-import { download } from "../lib/api.js";
 import { useSettings } from "../lib/collection.js";
 import { capitalised, counted, number, percent, time } from "../lib/format.js";
 import { html, useEffect } from "../lib/html.js";
@@ -88,7 +87,6 @@ function FieldTable({ collection: { layout, stats } }) {
 export function Index({ collection }) {
   const { name, stats } = collection;
   const settings = useSettings(collection);
-  const save = async () => download(await (await collection.api.export()).blob(), `${name}.ndjson`);
   async function drop() {
     await collection.api.drop();
     forgetKept(name);
@@ -96,7 +94,7 @@ export function Index({ collection }) {
   }
   return html`
     <${Heading} title="Index" about="What ${name} holds, and what its last rebuild made of it.">
-      <${ActionButton} icon="download" act=${save}>Export<//>
+      <${ActionButton} icon="download" act=${collection.save}>Export<//>
       <${DialogButton} label="Delete collection" title="Delete ${name}?" verb="Delete" act=${drop} danger>
         <p>Its settings and all its documents (${number(stats.documents)}) will be gone for good.</p>
       <//>

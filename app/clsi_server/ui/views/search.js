@@ -1,7 +1,6 @@
 // Search as you type, with facets, sorting and pages.
 
 import { Link, here, useAddress, wholeNumber } from "../lib/address.js";
-import { download } from "../lib/api.js";
 import { useSettings } from "../lib/collection.js";
 import { counted, duration } from "../lib/format.js";
 import { html } from "../lib/html.js";
@@ -47,7 +46,7 @@ function Suggestions({ collection, q }) {
 
 function ExportButton({ collection }) {
   const scope = scopeOf(useAddress());
-  const save = async () => download(await (await collection.api.export(scope)).blob(), `${collection.name}.ndjson`);
+  const save = () => collection.save(scope);
   return html`<${ActionButton} class="plain" act=${save} title="Save all these documents as NDJSON">Export<//>`;
 }
 
