@@ -117,8 +117,19 @@ def _one_rendering(files: list[Found]) -> list[Found]:
 
 
 def _is_excluded(name: str, globs: Sequence[str]) -> bool:
-    """A glob matches a file's or folder's own name or, if it has a slash, the end of its path."""
-    return any(fnmatchcase("/".join(name.split("/")[-glob.count("/") - 1 :]), glob) for glob in globs)
+    """A glob matches a file's or folder's own name, the end of its path or, if it starts with a slash, all of it."""
+    paths = (f"/{name}" if glob.startswith("/") else name for glob in globs)
+    ends = ("/".join(path.split("/")[-glob.count("/") - 1 :]) for path, glob in zip(paths, globs, strict=True))
+    return any(map(fnmatchcase, ends, globs))
+
+
+def _globs(folder: Path, exclude: Sequence[str]) -> Iterator[str]:
+    """A shell completes a path with the folder before it, so that is read as a path from the folder too."""
+    for glob in map(Path, exclude):
+        yield _as_id(glob).removeprefix("**/").removesuffix("/**")
+        for start in folder, folder.absolute():
+            if start.parts and start in glob.parents:
+                yield "/" + _as_id(glob.relative_to(start)).removesuffix("/**")
 
 
 def _walk(path: Path, exclude: Sequence[str]) -> Iterator[Found]:
@@ -127,7 +138,7 @@ def _walk(path: Path, exclude: Sequence[str]) -> Iterator[Found]:
         yield Found(path, _as_id(Path(path.name)), in_folder=False)
         return
     unlisted: list[OSError] = []
-    globs = [".*", "~$*", *(_as_id(Path(glob)).removeprefix("**/").removesuffix("/**") for glob in exclude)]
+    globs = [".*", "~$*", *_globs(path, exclude)]
 
     def wanted(folder: str, names: list[str]) -> list[str]:
         return sorted(name for name in names if not _is_excluded(_as_id(Path(folder, name).relative_to(path)), globs))
