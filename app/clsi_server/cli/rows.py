@@ -7,10 +7,15 @@ from contextlib import contextmanager
 from decimal import Decimal
 from itertools import chain
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import msgspec
+import psycopg
 import sqlalchemy as sa
+from psycopg.abc import AdaptContext, Buffer
+from psycopg.adapt import Loader
+from psycopg.types.json import set_json_loads
 
 from clsi_server.cli.pieces import Placed
 from clsi_server.errors import InvalidInput
@@ -18,6 +23,7 @@ from clsi_server.formats.ids import id_fields, id_names
 from clsi_server.formats.options import IdField
 
 _FETCHED_ROWS = 500
+_POSTGRES = "postgresql+psycopg"
 _CONNECT_SECONDS = "10"
 _FORMS = (
     "Write postgresql://user:password@host/database or sqlite:///file.db, with %40 for an @ in the user or password."
@@ -31,6 +37,8 @@ def _number(value: Decimal) -> msgspec.Raw | None:
 
 # Times become ISO 8601, UUIDs their text and bytes base64. What msgspec does not know, such as an inet, becomes text.
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format=_number).encode
+# A JSON column's numbers keep their digits too.
+_decode = msgspec.json.Decoder(float_hook=msgspec.Raw).decode
 
 
 @contextmanager
@@ -40,6 +48,8 @@ def open_rows(url: str, query: str, id_field: IdField) -> Iterator[Iterator[Plac
     try:
         # With `no_parameters` the driver leaves a % in the query alone.
         with _engine(address).connect().execution_options(yield_per=_FETCHED_ROWS, no_parameters=True) as connection:
+            if address.drivername == _POSTGRES:
+                _adapt_postgres(connection.connection.driver_connection)
             result = connection.exec_driver_sql(query)
             names = list(result.keys())
             _check_columns(names, id_field)
@@ -58,10 +68,8 @@ def _address(url: str) -> sa.URL:
     # After a stray @, the rest of a password would pass for the host, which errors quote.
     if address is None or (url.count("@") > 1 and address.get_backend_name() != "sqlite"):
         raise InvalidInput("invalid_url", f"The database's URL cannot be read. {_FORMS}")
-    if address.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
-        return address.set(
-            drivername="postgresql+psycopg", query={"connect_timeout": _CONNECT_SECONDS, **address.query}
-        )
+    if address.drivername in ("postgres", "postgresql", _POSTGRES):
+        return address.set(drivername=_POSTGRES, query={"connect_timeout": _CONNECT_SECONDS, **address.query})
     return address
 
 
@@ -87,10 +95,28 @@ def _engine(address: sa.URL) -> sa.Engine:
         raise InvalidInput("invalid_url", "An option in the database's URL has a value that it cannot take.") from None
 
 
+def _adapt_postgres(connection: Any) -> None:
+    set_json_loads(_decode, connection)
+    for name in ("date", "timestamp", "timestamptz"):
+        connection.adapters.register_loader(name, _TimeLoader)
+
+
+class _TimeLoader(Loader):
+    """Reads `infinity` as null, where psycopg's own would fail."""
+
+    def __init__(self, oid: int, context: AdaptContext | None = None) -> None:
+        super().__init__(oid, context)
+        own: Any = psycopg.adapters.get_loader(oid, self.format)
+        self._load = own(oid, context).load
+
+    def load(self, data: Buffer) -> object:
+        return None if data in (b"infinity", b"-infinity") else self._load(data)
+
+
 def _json_or_text(stored: bytes) -> object:
     """This also stands in for sqlite3's own converters of dates, which fail on most ways to write one."""
     try:
-        return msgspec.json.decode(stored)
+        return _decode(stored)
     except msgspec.DecodeError:
         return stored.decode(errors="replace")
 

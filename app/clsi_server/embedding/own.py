@@ -28,7 +28,7 @@ def checked_length(documents: Iterable[tuple[str, bytes]], field: str, dimension
         try:
             values = _values(body, field)
         except msgspec.ValidationError:
-            raise _refusal(id, field, "is not an array of numbers") from None
+            raise _refusal(id, field, "is not an array of numbers (in SQL, cast a pgvector column to real[])") from None
         if values is None:
             continue
         if dimensions and len(values) != dimensions:

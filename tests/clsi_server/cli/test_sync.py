@@ -193,3 +193,25 @@ def test_digests_come_from_either_database(each_client):
     listed = {each["id"]: each["digest"] for each in map(json.loads, each_client.get("/digests").text.splitlines())}
 
     assert listed == {id: xxh3_64_hexdigest(each_client.get(f"/documents/{id}").content) for id in ("long", "short")}
+
+
+def test_exclude_takes_a_path_as_a_shell_completes_it_and_deletes_its_documents(clsi, client, tmp_path):
+    names = ["a/x.md", "b/x.md", "c/x.md", "kept/a/x.md", "kept/b/x.md", "kept/c/x.md"]
+    for path in (tmp_path / "docs" / name for name in names):
+        path.parent.mkdir(parents=True)
+        path.write_text("text")
+    clsi("sync", "docs")
+
+    clsi("sync", "docs/", "--exclude", "./docs/a/", "--exclude", "/b", "--exclude", tmp_path / "docs/c/*.md")
+
+    assert [each["id"] for each in exported(client)] == names[3:]
+
+
+def test_postgres_gives_endless_times_as_null_and_json_with_all_its_digits(clsi, client, postgres):
+    query = """SELECT 1 id, 'infinity'::timestamptz a, '-infinity'::date b, ARRAY['2024-01-02'::date, 'infinity'] c,
+        '{"n":\n0.12345678901234567890}'::json d, '[1.10]'::jsonb e"""
+
+    clsi("sync", postgres.create_database(), "--query", query)
+
+    expected = '{"id":1,"a":null,"b":null,"c":["2024-01-02",null],"d":{"n":0.12345678901234567890},"e":[1.10]}'
+    assert client.get("/documents/1").text == expected
