@@ -81,10 +81,17 @@ def _print_hit(position: int, hit: dict[str, Any], title_field: str | None) -> N
         title_field = next((name for title in _TITLE_NAMES for name in document if name.lower() == title), None)
     title = f"{_short(_text(document[title_field]))}  " if title_field else ""
     typer.echo(f"{position:>3}. {typer.style(title, bold=True)}[{one_line(hit['id'])}]  {hit['score']:.3f}")
-    snippets = [_marked(_text(snippet)) for name, snippet in highlights.items() if name != title_field]
+    # A slug or a heading that repeats the title would take the place of the text's snippet.
+    title_words = _words(_text(document[title_field])) if title_field else []
+    others = (_text(snippet) for name, snippet in highlights.items() if name != title_field)
+    snippets = [_marked(snippet) for snippet in others if _words(snippet) != title_words]
     rest = (f"{name}: {_text(value)}" for name, value in document.items() if name not in (title_field, "id", "_id"))
     for line in filter(None, snippets[:2] or [_short("; ".join(rest))]):
         typer.echo(f"     {line}")
+
+
+def _words(snippet: str) -> list[str]:
+    return re.findall(r"[^\W_]+", html.unescape(_MARK.sub("", snippet)).casefold())
 
 
 def _marked(snippet: str) -> str:

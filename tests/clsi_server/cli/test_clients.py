@@ -41,6 +41,13 @@ def test_search_prints_hits_for_people(clsi):
     assert lines[3].startswith("Showing 1 of 1 hit ")
 
 
+def test_search_shows_the_text_and_not_fields_that_repeat_the_title(clsi, client):
+    text = "The moon raises spring tides."
+    add(client, {"anchor": "spring-tides", "headings": ["Sea", "Spring tides"], "title": "Spring tides", "text": text})
+
+    assert clsi("search", "tides").stdout.splitlines()[1:-1] == [f"     {text}"]
+
+
 def test_search_prints_the_services_answer_for_scripts(clsi):
     done = clsi("search", "--filter", "kind = pet", "--sort", "title:desc", "--param", "fields=title", "--json")
     assert [hit["document"] for hit in json.loads(done.stdout)["hits"]] == [{"title": "Dogs"}, {"title": "Cats"}]
