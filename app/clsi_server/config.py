@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from clsi_server.errors import Misconfigured
+from clsi_server.extras import install_command
 from clsi_server.limits import SEGMENT_BYTES, Limits
 
 # An entry of a Postgres index holds 2,704 bytes, of which its header, the collection and the id's length take 16.
@@ -53,7 +54,7 @@ class Config(BaseSettings):
             if not (Path(embedder).is_dir() or _HUB_NAME.fullmatch(embedder)):
                 raise ValueError("it is no folder, no http or https URL, and no model's name such as `owner/model`")
             if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
-                raise ValueError("a model needs the extra `embed`: pip install 'clsi-search[embed]'")
+                raise ValueError(f"a model needs the extra `embed`. Run: {install_command('embed')}")
         return embedder
 
     @field_validator("log_level", mode="before")
@@ -90,5 +91,8 @@ def read_config() -> Config:
     try:
         return Config()
     except ValidationError as error:
-        faults = (f"CLSI_{'_'.join(map(str, fault['loc'])).upper()}: {fault['msg']}." for fault in error.errors())
-        raise Misconfigured("invalid_configuration", " ".join(faults)) from None
+        faults = (
+            f"CLSI_{'_'.join(map(str, fault['loc'])).upper()}: {fault['msg'].removeprefix('Value error, ')}"
+            for fault in error.errors()
+        )
+        raise Misconfigured("invalid_configuration", ". ".join(faults)) from None

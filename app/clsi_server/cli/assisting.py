@@ -7,6 +7,7 @@ import typer
 from clsi_client import Client
 from clsi_server.cli.options import DEFAULT_COLLECTION, DEFAULT_URL, Collection, Key, Url
 from clsi_server.errors import Misconfigured
+from clsi_server.extras import install_command
 
 
 def mcp(
@@ -19,7 +20,7 @@ def mcp(
     try:
         from clsi_server.cli.mcp_tools import tool_server
     except ImportError as error:
-        message = f'This needs {error.name}. In the project\'s folder, run: pip install ".[mcp]"'
+        message = f"This needs {error.name}. Run: {install_command('mcp')}"
         raise Misconfigured("missing_extra", message) from None
     with Client(url, key) as client:
         tool_server(client.collection(collection), about).run("stdio")

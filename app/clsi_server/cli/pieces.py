@@ -12,6 +12,7 @@ import msgspec
 
 from clsi_server.cli.files import File, Found
 from clsi_server.errors import InvalidInput, ServiceError
+from clsi_server.extras import install_command
 from clsi_server.formats.delimited import read_delimited
 from clsi_server.formats.ids import Identifier, read_id
 from clsi_server.formats.json_text import JsonText
@@ -129,7 +130,7 @@ def _reader_errors(kind: str) -> Iterator[None]:
     except (ServiceError, OSError):
         raise
     except ImportError as error:
-        message = f'Reading {kind} needs {error.name}. In the project\'s folder, run: pip install ".[files]"'
+        message = f"Reading {kind} needs {error.name}. Run: {install_command('files')}"
         raise InvalidInput("missing_reader", message) from None
     except RecursionError:
         raise InvalidInput("unreadable_file", "Its parts are nested, or refer to each other, too deeply.") from None
