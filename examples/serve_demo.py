@@ -23,7 +23,7 @@ def serving(target: str, port: int, variables: Mapping[str, str]) -> Iterator[tu
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
         sys.exit(f"Port {port} is not free. Choose another: make {target} PORT={port + 1}")
-    print("Starting. The first start compiles the search kernels, which takes up to a minute.", flush=True)
+    print("Starting. The first start compiles the search kernels, which takes a minute or two.", flush=True)
     command = [sys.executable, "-m", "clsi_server", "serve", "--port", str(port)]
     # In its own session the server gets each signal once, from us. It takes a second one as an order to hurry.
     with subprocess.Popen(command, env={"CLSI_LOG_LEVEL": "warning", **variables}, start_new_session=True) as server:

@@ -5,6 +5,7 @@ command prints, though it may leave out keys and the ends of lists; floats and s
 A page whose examples use $CLSI_ADMIN_KEY meets a service with that key. Blocks fenced otherwise are not run.
 """
 
+import asyncio
 import json
 import os
 import re
@@ -13,9 +14,11 @@ from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
+from mcp import Client, StdioServerParameters
 
 from tests.calls import NDJSON, ok, reindex
-from tests.servers import CLSI, environment
+from tests.embeddings_api import EmbeddingsApi
+from tests.servers import CLSI, environment, eventually
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
@@ -82,6 +85,31 @@ def test_the_examples_run_and_answer_as_shown(page, request, tmp_path):
         assert done.returncode == 0, place
         assert all(status.startswith("2") for status in statuses), place
         assert expected is None or fits(expected, json.loads(done.stdout.rpartition("\036")[2])), place
+
+
+def test_the_documents_guide_ends_with_an_mcp_server_and_embedded_sections(start_server):
+    """A stand-in takes the place of the model, which would be downloaded."""
+    blocks = [token.content for token in MarkdownIt().parse((ROOT / "docs/guides/documents.md").read_text())]
+    sync, embed, assistant = (
+        next(block for block in blocks if block.startswith(start))
+        for start in ("clsi sync", "curl -X PATCH", '{"mcpServers"')
+    )
+
+    async def ask(command):
+        async with Client(command) as model:
+            return (await model.call_tool("search", {"query": "how do I restore a backup"})).content[0].text
+
+    with EmbeddingsApi() as api:
+        server = start_server(**{f"CLSI_{name.upper()}": value for name, value in api.config.items()})
+        variables = environment(CLSI_URL=server.url, PATH=f"{Path(CLSI).parent}:{os.environ['PATH']}")
+        script = (sync + embed).replace("http://127.0.0.1:8000", server.url)
+        subprocess.run(["bash", "-ec", script], cwd=ROOT, env=variables, check=True, timeout=120)
+        with server.client("manual") as manual:
+            eventually(lambda: api.texts and ok(manual.get("/stats"))["unembedded"] == 0, seconds=60, every=0.2)
+        arguments = json.loads(assistant)["mcpServers"]["manual"]["args"]
+        found = asyncio.run(ask(StdioServerParameters(command=CLSI, args=arguments, env=variables)))
+
+    assert "clsi restore" in found
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
