@@ -1,5 +1,6 @@
 """Requests made up from the OpenAPI document, valid and not, get no 500 and no answer that it does not describe."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -56,3 +57,10 @@ def test_no_schema_is_a_bare_boolean_which_client_generators_refuse(root):
                 yield f"{path}/{key}"
 
     assert list(booleans(root.get("/openapi.json").json(), "")) == []
+
+
+def test_every_reference_names_a_schema_of_the_document(root):
+    document = root.get("/openapi.json")
+    schemas = {f"#/components/schemas/{name}" for name in document.json()["components"]["schemas"]}
+
+    assert set(re.findall(r'"\$ref": ?"([^"]+)"', document.text)) - schemas == set()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastapi import APIRouter, Response
-from pydantic import RootModel
+from pydantic import GetJsonSchemaHandler, RootModel
 from pydantic.json_schema import JsonSchemaValue
 
 from clsi_server.api.routing import CollectionRoute, CurrentCall, requires
@@ -19,8 +19,8 @@ class SettingsChange(RootModel[dict[str, Any]]):
     """Any JSON object. The service validates it, merged with the settings that it does not name."""
 
     @classmethod
-    def __get_pydantic_json_schema__(cls, *_: object) -> JsonSchemaValue:
-        settings = Settings.model_json_schema()
+    def __get_pydantic_json_schema__(cls, _: object, handler: GetJsonSchemaHandler) -> JsonSchemaValue:
+        settings = handler.resolve_ref_schema(handler(Settings.__pydantic_core_schema__))
         nullable = {name: {"anyOf": [schema, {"type": "null"}]} for name, schema in settings["properties"].items()}
         return settings | {"title": cls.__name__, "properties": nullable, "examples": [{"language": "english"}]}
 
