@@ -43,7 +43,7 @@ class Stats(msgspec.Struct):
     semantic_weight: float
     id_field: str | list[str] | None
     column_types: dict[str, str]
-    unembedded: int = 0
+    unembedded: int
 
 
 class FacetValue(msgspec.Struct, gc=False):
