@@ -21,7 +21,7 @@ from clsi_server.search.query.similar import like_document, like_text
 from clsi_server.search.ranking.boosts import Factor, boosted, factors_of
 from clsi_server.search.ranking.match_set import Matches, Plan, find_matches
 from clsi_server.search.ranking.pages import find_sections, holds_sections
-from clsi_server.search.ranking.pins import pinned
+from clsi_server.search.ranking.pins import pin_of, pinned
 from clsi_server.search.request import Options, Search, SearchRequest, SimilarRequest
 from clsi_server.search.rerank.constants import RECIPE, automatic_weight
 from clsi_server.search.results.distances import add_distances
@@ -139,7 +139,7 @@ def _plan(
         # With no basis yet, the reranker still has all that the words give.
         mode, weight = "hybrid", 0.0
     factors: list[Factor] = []
-    pin = settings.pin_for(request.q) if settings.pins and isinstance(request, SearchRequest) else None
+    pin = pin_of(request, settings) if settings.pins else None
     if boosts := settings.boost if request.boost is None else request.boost:
         factors, doubts = factors_of(snapshot, boosts, visible)
         # A confined key is not told what the setting names.

@@ -116,3 +116,9 @@ def test_a_table_brings_vectors_and_a_patch_keeps_or_removes_one(photos):
     assert found(photos, vector=[0, 1, 0])[0] == "row"
     ok(photos.patch("/documents", json={"id": "row", "v": None}))
     assert "row" not in found(photos, vector=[0, 1, 0])
+
+
+def test_the_pins_of_the_empty_query_leave_a_search_by_vector_alone(photos):
+    ok(photos.patch("/settings", json={"pins": [{"q": "", "ids": ["wood"], "hide": ["sea"]}]}))
+    assert found(photos) == ["wood", "bare", "boat"]
+    assert found(photos, vector=[1, 0, 0]) == ["sea", "boat"]

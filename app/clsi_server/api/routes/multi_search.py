@@ -18,6 +18,7 @@ from clsi_server.errors import InvalidInput, ServiceError
 from clsi_server.responses import Failure, Fault
 from clsi_server.search.answer import Answer
 from clsi_server.search.merged import Merged, Part, merge
+from clsi_server.search.ranking.pins import pin_of
 from clsi_server.search.request import SearchRequest
 from clsi_server.service import State, names, queries
 from clsi_server.validation import Parameters, refusal
@@ -123,7 +124,7 @@ def _answer(call: Call, searches: list[_Ready | Failure], body: MultiSearch) -> 
             results.append(_failure(error, number, body))
         else:
             results.append(answer)
-            pin = each.state.settings.pin_for(each.search.q)
+            pin = pin_of(each.search, each.state.settings)
             parts.append(Part(each.search.collection, each.search.weight, answer, pin))
     return merge(parts, body.offset, body.limit) if body.merge else Results(results)
 

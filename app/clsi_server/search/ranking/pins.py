@@ -9,6 +9,15 @@ from clsi_server.budget import spend
 from clsi_server.index import Snapshot
 from clsi_server.rules import Pin
 from clsi_server.search.ranking.match_set import Matches
+from clsi_server.search.request import Options, SearchRequest
+from clsi_server.settings import Settings
+
+
+def pin_of(request: Options, settings: Settings) -> Pin | None:
+    """A search by a vector alone is not the empty query."""
+    if isinstance(request, SearchRequest) and (request.q.strip() or not request.vector):
+        return settings.pin_for(request.q)
+    return None
 
 
 def pinned(snapshot: Snapshot, matches: Matches, pin: Pin, scope: Mask) -> Matches:
