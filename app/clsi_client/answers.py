@@ -46,6 +46,7 @@ class Passage(Struct):
     start: int
     end: int
     item: int | None = None
+    heading: str | None = None
 
 
 class Explanation(Struct):

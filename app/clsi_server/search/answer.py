@@ -13,6 +13,7 @@ class Passage(msgspec.Struct, omit_defaults=True, gc=False):
     start: int
     end: int
     item: int | None = None
+    heading: str | None = None  # the one above it in that text
 
 
 class Explanation(msgspec.Struct, omit_defaults=True, gc=False):

@@ -221,7 +221,7 @@ export interface Hit<T = Fields> {
   distance?: number;
   /** Escaped HTML with `<mark>`, by field. */
   highlights?: Record<string, string>;
-  passages?: { field: string; text: string; start: number; end: number; item?: number }[];
+  passages?: { field: string; text: string; start: number; end: number; item?: number; heading?: string }[];
   explain?: { parts: Record<string, number>; terms: Record<string, number>; links: string[]; boosts?: number[] };
 }
 

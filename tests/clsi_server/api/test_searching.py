@@ -112,3 +112,20 @@ def test_every_feature_works_together_with_the_others(client):
         page = min(max(answer["total"] - request.get("offset", 0), 0), request.get("limit", 10))
         assert len({hit["id"] for hit in answer["hits"]}) == page, request
         assert all(request.get("min_score", 0) <= hit["score"] <= 1 for hit in answer["hits"]), request
+
+
+def test_a_passage_has_the_heading_above_its_first_match(client):
+    texts = {
+        "markdown": ("# Guide\nIntro.\n## C# tides ##\r\n```sh\n# comment\n```\nA narwhal.\n## Later", "C# tides"),
+        "underlined": ("Guide\n=====\n\nTides\n-----\n\nA narwhal.", "Tides"),
+        "html": ('<h1>Guide</h1><H2 id="x">Ebb &amp;\n<b>flow</b></H2><p>A narwhal.</p>', "Ebb & flow"),
+        "below": ("---\ntitle: x\n---\nA narwhal.\n# Later", None),
+        "none": ("A narwhal is # one.", None),
+    }
+    add(client, [{"id": name, "text": text} for name, (text, _) in texts.items()])
+
+    hits = search(client, "narwhal", passages=1)["hits"]
+
+    assert {hit["id"]: hit["passages"][0].get("heading") for hit in hits} == {
+        name: heading for name, (_, heading) in texts.items()
+    }
