@@ -215,7 +215,7 @@ def collapsed(documents, name):
 
 def check_facet(facet, documents, name, limit, distinct=None):
     values = [scalars(document, name) for document in documents]
-    groups = [min(map(standing, scalars(each, distinct or "")), default=each["id"]) for each in documents]
+    groups = [min(map(standing, scalars(each, distinct or "")), default=at) for at, each in enumerate(documents)]
     pairs = {(standing(value), group) for held, group in zip(values, groups, strict=True) for value in held}
     counts = Counter(value for value, _ in pairs)
     expected = sorted(counts.items(), key=lambda item: (-item[1], item[0]))

@@ -7,6 +7,7 @@ import numpy as np
 from clsi_server.index import Snapshot, build_batch, build_generation, build_segment, empty_generation
 from clsi_server.index.postings import read_list
 from clsi_server.limits import SEGMENT_BYTES
+from clsi_server.search.filter.evaluate import passing_with_warnings
 from clsi_server.settings import Settings
 
 
@@ -66,3 +67,7 @@ def unbuilt_snapshot_of(documents, **settings):
     """The documents as they are searched before the first rebuild."""
     empty = empty_generation(Settings(**settings))
     return Snapshot.of(empty, 0).extended([build_segment(batch_of(documents), empty.model)], 1)
+
+
+def passing(snapshot, source, visible=None):
+    return passing_with_warnings(snapshot, source, visible)[0]

@@ -97,7 +97,7 @@ def choose_rank(X: Matrix) -> int:
 
 
 def rank_for(documents: int, terms: int) -> int:
-    """k = 2.25·√n, at most 128, n or m, and at least 1. docs/method.md has the measurements behind this and l."""
+    """k = 2.25·√n, at most 128, n or m, and at least 1. docs/method.md has the reasons for this and l."""
     return max(1, min(round(2.25 * math.sqrt(documents)), 128, documents, terms))
 
 

@@ -9,6 +9,7 @@ from clsi_server.errors import InvalidInput, did_you_mean
 
 _MOST_FAULTS = 3
 _MOST_CHARACTERS = 80
+_QUERY_NAMES = {"query", "search", "text"}
 # Where a value fits no member of a union, pydantic puts the member in the fault's path.
 _TYPE_NAMES = {"str", "int", "float", "bool"}
 
@@ -53,7 +54,10 @@ def refusal_of(faults: Sequence[ErrorDetails], known: Iterable[str], noun: str) 
 
 
 def unknown_name(name: str, known: Iterable[str], noun: str) -> InvalidInput:
-    advice = did_you_mean(name, known) or " This route takes none in its URL. If it takes a JSON body, put it there."
+    known = list(known)
+    # No likeness of letters leads from what other services call the query to `q`.
+    meant = "q" if name.lower() in _QUERY_NAMES and "q" in known else name
+    advice = did_you_mean(meant, known) or " This route takes none in its URL. If it takes a JSON body, put it there."
     return InvalidInput(f"unknown_{noun}", f"There is no {noun} {name[:_MOST_CHARACTERS]!r}.{advice}")
 
 

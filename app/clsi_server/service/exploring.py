@@ -32,7 +32,7 @@ from clsi_server.explore.trees import COVARIANCE_FROM, Leaf, build_tree, draw, w
 from clsi_server.index import Snapshot
 from clsi_server.search.answer import Hit
 from clsi_server.search.filter.field_names import valueless_fields
-from clsi_server.search.results.projection import Projection
+from clsi_server.search.results.projection import Projection, projection_of
 from clsi_server.service.live.state import State
 from clsi_server.service.scopes import Scope, scope_of
 
@@ -104,7 +104,10 @@ class Duplicates(Explored):
 def topics(state: State, request: TopicsRequest) -> Topics:
     scope = scope_of(state, request)
     division, found = _find_topics(scope, request.count, request.examples)
-    shown = [_shown(state.snapshot, id, topic, request.fields) for id, topic in found.items()]
+    shown = [
+        _shown(state.snapshot, id, topic, projection_of(request.fields, state.settings.vector_field))
+        for id, topic in found.items()
+    ]
     unplaced, total = _unplaced(scope, division, request.count), len(scope.rows)
     return Topics(total, total > COUNTED, state.snapshot.revision, shown, *unplaced, warnings=_warnings_of(scope))
 
@@ -180,10 +183,10 @@ def _id_of(scope: Scope, division: Division, count: int, cell: int) -> str:
     return write_id(scope.state.snapshot.generation, [*scope.steps, Step(scope.narrowing, count, division.seed, cell)])
 
 
-def _shown(snapshot: Snapshot, id: str, topic: TopicSummary, fields: list[str] | None) -> Topic:
-    examples, projection = [], Projection(["*"] if fields is None else fields)
+def _shown(snapshot: Snapshot, id: str, topic: TopicSummary, projection: Projection | None) -> Topic:
+    examples = []
     for row, cosine in zip(topic.typical.tolist(), topic.cosines.tolist(), strict=True):
-        body = projection.of(snapshot.body(row))
+        body = projection.of(snapshot.body(row)) if projection else snapshot.body(row)
         add_to_answer(len(body))
         examples.append(Hit(snapshot.id(row), max(cosine, 0), cosine, msgspec.Raw(body)))
     return Topic(id, topic.label, topic.terms, topic.size, examples)

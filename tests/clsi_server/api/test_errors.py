@@ -34,7 +34,8 @@ def test_every_route_refuses_an_unknown_parameter(root):
     ("query", "code", "said"),
     [
         ("limt=3", "unknown_parameter", "Did you mean 'limit'?"),
-        ("query=x", "unknown_parameter", "Choose from 'boost',"),
+        ("query=x", "unknown_parameter", "Did you mean 'q'?"),
+        ("zzz=x", "unknown_parameter", "Choose from 'boost',"),
         ("limit=ten", "invalid_parameter", "'limit' cannot hold 'ten'"),
         ("limit=1001", "invalid_parameter", "1000"),
         ("limit=1000&offset=9001", "invalid_parameter", "offset + limit"),

@@ -5,6 +5,7 @@ import pytest
 
 from clsi_server.service import cleanup, collections, writes
 from tests.calls import add, exported, found, ok, refused, reindex, search
+from tests.hosts import notes
 
 PHOTOS = [
     {"id": "sea", "title": "harbour at dawn", "v": [1, 0.1, 0]},
@@ -122,3 +123,13 @@ def test_the_pins_of_the_empty_query_leave_a_search_by_vector_alone(photos):
     ok(photos.patch("/settings", json={"pins": [{"q": "", "ids": ["wood"], "hide": ["sea"]}]}))
     assert found(photos) == ["wood", "bare", "boat"]
     assert found(photos, vector=[1, 0, 0]) == ["sea", "boat"]
+
+
+def test_a_topics_examples_leave_the_vector_out_as_hits_do(photos):
+    add(photos, [each | {"v": [1, 0, 0]} for each in notes(40)])
+    reindex(photos)
+
+    for fields, is_shown in ({}, False), ({"fields": "v"}, True):
+        examples = [hit for topic in ok(photos.get("/topics", params=fields))["topics"] for hit in topic["examples"]]
+        assert any("v" in hit["document"] for hit in examples) == is_shown
+        assert examples

@@ -23,12 +23,8 @@ from clsi_server.strings import Strings, locate
 MOST_REREAD_BYTES = 50_000_000
 
 
-def passing(snapshot: Snapshot, source: Filter, visible: Mask | None = None) -> Mask:
-    """The live, visible rows that pass, comparing texts as a search does, without regard to case."""
-    return meeting(snapshot, parse(source).condition, allowed_rows(snapshot, visible))
-
-
 def passing_with_warnings(snapshot: Snapshot, source: Filter, visible: Mask | None = None) -> tuple[Mask, list[str]]:
+    """The live, visible rows that pass, comparing texts as a search does, without regard to case."""
     parsed = parse(source)
     rows = meeting(snapshot, parsed.condition, allowed_rows(snapshot, visible))
     return rows, filter_warnings(snapshot, parsed, visible)

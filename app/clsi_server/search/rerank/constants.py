@@ -1,4 +1,4 @@
-"""The constants of the hybrid ranking. docs/ranking.md has the formula and how they were chosen."""
+"""The constants of the hybrid ranking. docs/measurements/ranking.md says how they were chosen."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ _TOO_SHORT, _LONG_ENOUGH, _TOO_LONG = 10, 20, 2000
 # The pool that hybrid ranks in full: the best matches by BM25, and the closest neighbours above the floor.
 POOL = 36
 NEIGHBOURS = 16
+# Of documents that share no word with a query, 16% are relevant just above this and 3% just below (benchmarks.recipe).
 COSINE_FLOOR = 0.5
 
 # A document of more tokens than this is scored by its best passage. So many of the best such matches are read for

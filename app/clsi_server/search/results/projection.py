@@ -12,6 +12,13 @@ from clsi_server.index.hiding import HiddenFields
 from clsi_server.index.originals import NS_A_PARSED_BYTE
 
 
+def projection_of(fields: Sequence[str] | None, vector_field: str | None) -> "Projection | None":
+    """What a hit shows of its document; None for all of it. A vector is left out unless it is named."""
+    if vector_field and vector_field not in (fields or ()):
+        return Projection(["*"] if fields is None else fields, but=vector_field)
+    return None if fields is None else Projection(fields)
+
+
 class Projection:
     """Keeps some paths and what is nested in them, in the document's own order. `*` is every field."""
 

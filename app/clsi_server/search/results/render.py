@@ -13,7 +13,7 @@ from clsi_server.search.highlight.highlights import highlights_of
 from clsi_server.search.highlight.passages import passages_of
 from clsi_server.search.query.graph import Query
 from clsi_server.search.request import Options
-from clsi_server.search.results.projection import Projection
+from clsi_server.search.results.projection import projection_of
 from clsi_server.search.retrieve.vectors import cosine_of
 
 
@@ -22,9 +22,7 @@ def render(query: Query, rows: Ints, scores: Floats, request: Options, vector_fi
     spend(3000 * len(rows))
     spans, cosines, size = _find(snapshot.packed, rows, NO_VECTOR if query.vector is None else query.vector)
     (ids, stored), segments, hits = snapshot.stored, snapshot.segments, []
-    projection = None if request.fields is None else Projection(request.fields)
-    if vector_field and vector_field not in (request.fields or ()):
-        projection = Projection(["*"] if request.fields is None else request.fields, but=vector_field)
+    projection = projection_of(request.fields, vector_field)
     if projection is None:
         add_to_answer(size)
     for (at, a, b, c, d), score, cosine in zip(spans.tolist(), scores.tolist(), cosines.tolist(), strict=True):

@@ -11,11 +11,11 @@ from clsi_server.errors import did_you_mean
 from clsi_server.index import sort_keys
 from clsi_server.index.columns import build_columns
 from clsi_server.index.flatten import flatten
-from clsi_server.search.filter.evaluate import passing, visible_rows
+from clsi_server.search.filter.evaluate import visible_rows
 from clsi_server.search.filter.field_names import suggestion
 from clsi_server.search.filter.parser import parse
 from clsi_server.strings import Strings
-from tests.indexes import snapshot_of
+from tests.indexes import passing, snapshot_of
 
 
 def column_of(values):

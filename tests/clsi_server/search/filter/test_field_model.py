@@ -6,7 +6,6 @@ import msgspec
 import numpy as np
 import pytest
 
-from clsi_server.search.filter.evaluate import passing
 from clsi_server.search.filter.field_names import suggestion
 from clsi_server.search.request import Options
 from clsi_server.search.results.distinct import distinct_rows
@@ -14,7 +13,7 @@ from clsi_server.search.results.facets import count_facets
 from clsi_server.search.results.sorting import first_sorted
 from tests import field_model as model
 from tests.calls import ok, reindex
-from tests.indexes import snapshot_of
+from tests.indexes import passing, snapshot_of
 
 # Every field that the filters name, so that none is ever unknown.
 ANCHOR = {"id": "anchor", "text": "oak", "note": "x", "_geo": {"lat": 1, "lng": 2}}
