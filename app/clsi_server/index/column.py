@@ -169,7 +169,7 @@ class Column:
         if self.count > _MOST_LABELS:
             return None
         spend(2000 * self.count)
-        keys, spellings = (sort_keys.pieces(each)[self.first_scalar :] for each in split(self.cells))
+        keys, spellings = (each.pieces()[self.first_scalar :] for each in split(self.cells))
         if sort_keys.CUT in spellings:
             return None
         labels = map(msgspec.json.encode, map(sort_keys.decode, keys, spellings))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clsi.kernels.compiled import inlined, kernel, leaf, struct
-from clsi.kernels.primitives import binary_search, galloping_search
+from clsi.kernels.primitives import binary_search, galloping_search, wide
 from clsi_server.arrays import Bytes, Ints, Mask
 from clsi_server.strings import Table, compare
 
@@ -70,12 +70,6 @@ def _append(field: PackedField, column: PackedColumn) -> None:
 
 
 @leaf
-def widened(number: int) -> int:
-    """In 64 bits, so that a kernel that takes it is compiled only once."""
-    return number + 0
-
-
-@leaf
 def _is_before(keys: Table, code: int, wanted: tuple[Table, int, bool]) -> bool:
     table, j, after = wanted
     return compare(keys.data, keys.offsets, code, table.data, table.offsets, j) < after
@@ -102,7 +96,7 @@ def spelt_spans(spellings: Table, first: Ints, last: Ints, wanted: Table) -> Int
     spans = np.empty(2 * len(first), np.int32)
     for at in range(len(spans)):
         j = at >> 1
-        spans[at] = _bisect(spellings, widened(first[j]), widened(last[j]), (wanted, j, at & 1 == 1))
+        spans[at] = _bisect(spellings, wide(first[j]), wide(last[j]), (wanted, j, at & 1 == 1))
     return spans
 
 
@@ -164,7 +158,7 @@ def mark(column: PackedColumn, spans: Ints, mask: Mask) -> None:
                 mask[np.uint32(rows[np.uint32(entry)])] = True
     elif len(spans) <= 2 * COMPARISONS_A_LOOKUP:
         for at in range(0, len(spans), 2):
-            _compare_rows(column, widened(spans[at]), widened(spans[at + 1]), mask, False)
+            _compare_rows(column, wide(spans[at]), wide(spans[at + 1]), mask, False)
     else:
         wanted = np.zeros(column.count + 1, np.bool_)
         for at in range(0, len(spans), 2):
@@ -183,7 +177,7 @@ def narrow(field: PackedField, keys: Bytes, key_offsets: Ints, mask: Mask) -> No
         if not len(spans):
             own[:] = False
         elif len(spans) == 2 and not _goes_by_code(column, spans):
-            _compare_rows(column, widened(spans[0]), widened(spans[1]), own, True)
+            _compare_rows(column, wide(spans[0]), wide(spans[1]), own, True)
         else:
             held = np.zeros(len(own), np.bool_)
             mark(column, spans, held)

@@ -19,7 +19,7 @@ from clsi_server.index.column import NO_INTS, Column
 from clsi_server.index.compressed_column import CompressedColumn
 from clsi_server.index.counting_sort import run_offsets, stable_order
 from clsi_server.index.flatten import Leaves
-from clsi_server.index.sort_keys import TEXT, pieces
+from clsi_server.index.sort_keys import TEXT
 from clsi_server.index.tables import between, merge_sorted
 from clsi_server.lazy import lazy
 from clsi_server.strings import Strings
@@ -161,6 +161,6 @@ def _assemble(size: int, names: Strings, offsets: Ints | Offsets, rows: Ints, ce
 
 def _is_costly(cells: Strings) -> bool:
     """Numbers and dates never are: however many there are, they are there to be filtered and sorted by."""
-    sample = set(pieces(cells.take(evenly(len(cells), _SAMPLED))))
+    sample = set(cells.take(evenly(len(cells), _SAMPLED)).pieces())
     texts = [cell for cell in sample if cell.startswith(TEXT) and not (cell[1:5].isdigit() and cell[5:6] == b"-")]
     return sum(map(len, texts)) > _MOST_TEXT_BYTES * _SAMPLED

@@ -40,7 +40,9 @@ _LEAST = 1 / 16
 
 # Names of the field that is shown as the title, best first. The first two mean a title in any document that has them.
 _SHOWN_NAMES = "title|headline", "name|heading", ".*(title|name)", "subject|label|question"
-_ID_OR_LINK = re.compile(r"(^|[._ -])(id|objectid|uuid|url|uri|href|src|slug|permalink|thumbnail|_geo)($|[._ -])", re.I)
+_ID_OR_LINK = re.compile(
+    rf"(^|[._ -])(id|objectid|uuid|{'|'.join(sorted(_LINK_NAMES))}|thumbnail|_geo)($|[._ -])", re.I
+)
 _TITLE_CHARACTERS = 120  # at most, on average
 
 Text = tuple[int, ...]

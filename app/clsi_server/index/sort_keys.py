@@ -7,7 +7,6 @@ A key drops letter case and the like. The original is kept beside it as a spelli
 import re
 import sys
 from datetime import UTC, datetime
-from itertools import pairwise
 from struct import Struct
 from unicodedata import normalize
 
@@ -88,13 +87,8 @@ def decode_all(keys: Strings, spellings: Strings) -> list[Scalar | None]:
     values[numbers[~whole]] = nearest[~whole]
     done[numbers[small]] = True
     rest = np.flatnonzero(~done)
-    values[rest] = list(map(decode, pieces(keys.take(rest)), pieces(spellings.take(rest))))
+    values[rest] = list(map(decode, keys.take(rest).pieces(), spellings.take(rest).pieces()))
     return list(values)
-
-
-def pieces(strings: Strings) -> list[bytes]:
-    data = strings.data.tobytes()
-    return [data[start:end] for start, end in pairwise(strings.offsets.tolist())]
 
 
 def are_cut(texts: Strings) -> Mask:

@@ -1,4 +1,4 @@
-"""Merging and pruning sorted tables of strings."""
+"""Merging and slicing sorted tables of strings."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from clsi.kernels.compiled import kernel, leaf
 from clsi.kernels.primitives import wide
-from clsi_server.arrays import Ints, Offsets, numbering, offsets_of
+from clsi_server.arrays import Ints, Offsets, offsets_of
 from clsi_server.strings import Strings, Table, append_bytes, compare, head
 
 
@@ -24,21 +24,6 @@ def between(table: Strings, first: int, last: int) -> Strings:
     """The strings from `first` up to `last`, whose bytes are not copied."""
     offsets = table.offsets[first : last + 1]
     return Strings(table.data[offsets[0] : offsets[-1]], offsets - offsets[0])
-
-
-def drop_unused(table: Strings, numbers: Ints) -> Strings:
-    """The table without the strings that `numbers` does not refer to. Renumbers `numbers` in place, to spare a copy."""
-    used = np.zeros(len(table), np.bool_)
-    # In blocks, because numpy widens an index array to 64 bits.
-    blocks = np.array_split(numbers, 1 + len(numbers) // 1_000_000)
-    for block in blocks:
-        used[block] = True
-    if used.all():
-        return table
-    renumbered = numbering(used)
-    for block in blocks:
-        block[:] = renumbered[block]
-    return table.take(np.flatnonzero(used))
 
 
 @leaf

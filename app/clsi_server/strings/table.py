@@ -74,6 +74,10 @@ class Strings:
         data = self.data.tobytes()
         return [data[start:end].decode() for start, end in pairwise(self.offsets.tolist())]
 
+    def pieces(self) -> list[bytes]:
+        data = self.data.tobytes()
+        return [data[start:end] for start, end in pairwise(self.offsets.tolist())]
+
     def take(self, indices: NDArray[np.integer]) -> "Strings":
         return Strings(*take(self.data, self.offsets, np.array(indices, np.int64)))
 

@@ -4,7 +4,6 @@ Segments share most of their words, and stemming holds the GIL. So a process rem
 that it meets, which include the common ones, in sorted tables that kernels search.
 """
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -59,8 +58,7 @@ def _of_few(words: Strings, analyser: Analyser) -> Strings:
     owner, terms = _recent
     if owner != analyser or len(terms) > _MOST_RECENT:
         _recent = _, terms = analyser, {}
-    data = words.data.tobytes()
-    spelt = [data[start:end] for start, end in pairwise(words.offsets.tolist())]
+    spelt = words.pieces()
     new = [word for word in spelt if word not in terms]
     terms.update(zip(new, map(str.encode, analyser.terms(list(map(bytes.decode, new)))), strict=True))
     return Strings.of_bytes([terms[word] for word in spelt])

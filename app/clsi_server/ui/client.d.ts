@@ -163,7 +163,7 @@ export class Collection<T = Fields> {
 
 // Searching
 
-export type Boost = ({ field: string; half_life?: string } | { filter: Filter }) & { weight?: number };
+export type Boost = ({ field: string; half_life?: string } | { filter: string }) & { weight?: number };
 /** `min` and `max` are inclusive, and `below` is exclusive. */
 export type Range = { min?: number | string; max?: number | string; below?: number | string };
 
@@ -193,6 +193,7 @@ export interface HitParameters {
   passages?: number;
   min_score?: number;
   semantic_weight?: number;
+  vector?: number[];
   exact?: boolean;
   explain?: boolean;
   min_revision?: number;
@@ -202,7 +203,6 @@ export interface SearchParameters extends HitParameters {
   prefix?: boolean;
   operators?: boolean;
   typos?: boolean;
-  vector?: number[];
 }
 
 export interface NamedSearch extends SearchParameters {
@@ -322,7 +322,7 @@ export interface Stats {
   title: string | null;
   segments: number;
   pending: number;
-  unembedded?: number;
+  unembedded: number;
   semantic_weight: number;
   id_field: string | string[] | null;
   column_types: Record<string, string>;

@@ -10,7 +10,7 @@ from clsi_server.index import files
 from clsi_server.index.cells import cells_of, split
 from clsi_server.index.columns import Columns, build_columns, merge_columns
 from clsi_server.index.flatten import Marker, flatten
-from clsi_server.index.sort_keys import decode, encode, pieces
+from clsi_server.index.sort_keys import decode, encode
 from clsi_server.index.tables import merge_sorted
 from clsi_server.strings import Strings
 from tests.field_model import random_document
@@ -24,7 +24,7 @@ def entries(columns):
     found = []
     for name in columns.names.tolist():
         column = columns.get(name)
-        keys, spellings = pieces(column.keys), pieces(column.spellings)
+        keys, spellings = column.keys.pieces(), column.spellings.pieces()
         found += [(name, keys[code], spellings[code], row) for row, code in zip(*column.entries(), strict=True)]
     return sorted(found)
 
@@ -48,7 +48,9 @@ def test_cells_give_the_keys_and_spellings_of_their_values():
 
     keys, spellings = split(cells_of(held))
 
-    assert list(zip(pieces(keys), pieces(spellings), strict=True)) == [encode(each) for field in held for each in field]
+    assert list(zip(keys.pieces(), spellings.pieces(), strict=True)) == [
+        encode(each) for field in held for each in field
+    ]
 
 
 def test_columns_hold_every_value_once_saved_or_pickled(stored_as, tmp_path):

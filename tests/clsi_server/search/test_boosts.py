@@ -142,10 +142,11 @@ def test_explain_gives_each_factor_and_its_parts_still_add_up(shop):
     assert hits[0].explain.parts["boost"] > 0
 
 
-@pytest.mark.parametrize(("field", "cause"), [("sale", "Did you mean 'sales'"), ("team", "no numbers or ISO dates")])
-def test_a_boost_that_does_nothing_says_so(shop, field, cause):
-    (warning,) = search(shop[0], SearchRequest(boost=[{"field": field}]), Settings()).warnings
-    assert cause in warning
+def test_each_boost_that_does_nothing_says_so(shop):
+    boost = [{"field": "sale"}, {"field": "team"}]
+    unknown, wordy = search(shop[0], SearchRequest(boost=boost), Settings()).warnings
+    assert "Did you mean 'sales'" in unknown
+    assert "'team' holds no numbers or ISO dates" in wordy
 
 
 @pytest.mark.parametrize("sort", [["team:asc", "_score:desc"], ["_score:desc", "team:desc"], ["_score:asc"]])

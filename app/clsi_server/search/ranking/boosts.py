@@ -15,6 +15,7 @@ from clsi_server.index import Snapshot
 from clsi_server.rules import Boost
 from clsi_server.search.filter.evaluate import passing_with_warnings
 from clsi_server.search.filter.field_names import valueless_fields
+from clsi_server.search.filter.fields import has_entries
 from clsi_server.search.filter.parser import parse
 from clsi_server.search.ranking.quantities import Quantity, quantity_of
 
@@ -64,7 +65,8 @@ def check_filters(boosts: Sequence[Boost]) -> None:
 def factors_of(snapshot: Snapshot, boosts: Sequence[Boost], visible: Mask | None) -> tuple[list[Factor], list[str]]:
     """With warnings about the fields that they name."""
     check_filters(boosts)
-    factors, warnings = [], valueless_fields(snapshot, [boost.field for boost in boosts if boost.field], visible)
+    names = [boost.field for boost in boosts if boost.field]
+    factors, warnings = [], valueless_fields(snapshot, names, visible)
     for boost in boosts:
         if boost.filter:
             passed, doubts = passing_with_warnings(snapshot, boost.filter, visible)
@@ -77,8 +79,11 @@ def factors_of(snapshot: Snapshot, boosts: Sequence[Boost], visible: Mask | None
             factors.append(Factor(boost, quantity, now=math.floor(time.time() / tick) * tick))
         else:
             factors.append(Factor(boost, quantity, quantity.standings(snapshot.live, visible)))
-        if boost.field and not warnings and visible is None and quantity and quantity.is_empty:
-            warnings.append(f"{boost.field[:200]!r} holds no numbers or ISO dates, so its boost does nothing.")
+    # Whether a field holds numbers is known only of the whole collection, of which a confined key is not told.
+    for name in names if visible is None else ():
+        quantity = quantity_of(snapshot, name)
+        if quantity and quantity.is_empty and has_entries(snapshot, name, None, scalars=True):
+            warnings.append(f"{name[:200]!r} holds no numbers or ISO dates, so its boost does nothing.")
     return factors, warnings
 
 

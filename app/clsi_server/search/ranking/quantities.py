@@ -150,7 +150,7 @@ def _by_code(column: Column) -> Doubles:
         first, last = column.locate(_DIGITS).tolist()
         for low in range(first, last, _READ_AT_ONCE):
             spend(3000 * min(_READ_AT_ONCE, last - low))
-            keys = sort_keys.pieces(column.keys_between(low, min(low + _READ_AT_ONCE, last)))
+            keys = column.keys_between(low, min(low + _READ_AT_ONCE, last)).pieces()
             own = numbers[low : low + len(keys)]
             np.fmax(own, [_time_of(key[1:].decode("latin-1")) for key in keys], out=own)
         _OF_COLUMNS[column] = numbers.clip(-_LARGEST, _LARGEST, out=numbers)

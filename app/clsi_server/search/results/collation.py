@@ -20,7 +20,7 @@ from clsi_server.budget import spend
 from clsi_server.index.cells import split
 from clsi_server.index.column import Column
 from clsi_server.index.column_kernels import PackedColumn, PackedField
-from clsi_server.index.sort_keys import BOOLEAN, CUT, TEXT, comparable, pieces
+from clsi_server.index.sort_keys import BOOLEAN, CUT, TEXT, comparable
 from clsi_server.index.tables import between
 from clsi_server.search.filter.fields import Field
 from clsi_server.strings import Strings, Table
@@ -140,8 +140,8 @@ def _collate(column: Column, language: str) -> PackedColumn:
 def _collation_keys(keys: Strings, spellings: Strings | None, language: str) -> Strings:
     """Keys whose bytes are in the language's order. Each ends in the original key, so distinct values stay distinct."""
     spend(_NS_A_VALUE * len(keys) + _NS_A_BYTE * len(keys.data))
-    sort_key, result = _collator(language).getSortKey, pieces(keys)
-    written = [b""] * len(keys) if spellings is None else pieces(spellings)
+    sort_key, result = _collator(language).getSortKey, keys.pieces()
+    written = [b""] * len(keys) if spellings is None else spellings.pieces()
     for at, (key, spelling) in enumerate(zip(result, written, strict=True)):
         if not key.startswith(TEXT):
             continue

@@ -3,9 +3,9 @@
 import numpy as np
 
 from clsi.kernels.compiled import kernel, leaf
-from clsi.kernels.primitives import bisect, read_only
+from clsi.kernels.primitives import bisect, read_only, wide
 from clsi_server.arrays import Bytes, Ints, Mask
-from clsi_server.index.column_kernels import PackedField, bounds, widened
+from clsi_server.index.column_kernels import PackedField, bounds
 from clsi_server.index.counting_sort import stable_order
 from clsi_server.search.results.ranks import common_ranks, entries_of, segment_cuts
 
@@ -21,7 +21,7 @@ def holding(field: PackedField, keys: Bytes, key_offsets: Ints, rows: Ints) -> M
     cuts, held = segment_cuts(field, rows), np.zeros(len(rows), np.bool_)
     for at, column in enumerate(field.columns):
         spans = bounds(column.keys, column.key_offsets, keys, key_offsets, False)
-        codes, owners = entries_of(column, rows[cuts[at] : cuts[at + 1]], widened(field.starts[at]))
+        codes, owners = entries_of(column, rows[cuts[at] : cuts[at + 1]], wide(field.starts[at]))
         own = held[cuts[at] : cuts[at + 1]]
         wanted = own if column.by_row else np.zeros(len(codes), np.bool_)
         if len(spans) <= _MOST_COMPARED:
@@ -47,7 +47,7 @@ def count_between(field: PackedField, keys: Bytes, key_offsets: Ints, rows: Ints
     cuts, counts = segment_cuts(field, rows), np.zeros(len(key_offsets), np.int32)
     for at, column in enumerate(field.columns):
         edges = bounds(column.keys, column.key_offsets, keys, key_offsets, False)
-        codes, owners = entries_of(column, rows[cuts[at] : cuts[at + 1]], widened(field.starts[at]))
+        codes, owners = entries_of(column, rows[cuts[at] : cuts[at + 1]], wide(field.starts[at]))
         places, lasts = np.zeros(len(codes), np.uint8), np.full(len(counts), -1, np.int32)
         for edge in edges:
             for i in range(len(codes)):
@@ -84,8 +84,7 @@ def count_groups(field: PackedField, rows: Ints, groups: Ints) -> Ints:
     """For each number and text of the ascending rows, in the order of keys, how many groups have a row with it."""
     cuts, starts = segment_cuts(field, rows), field.starts
     parts = [
-        entries_of(column, rows[cuts[at] : cuts[at + 1]], widened(starts[at]))
-        for at, column in enumerate(field.columns)
+        entries_of(column, rows[cuts[at] : cuts[at + 1]], wide(starts[at])) for at, column in enumerate(field.columns)
     ]
     ends = np.zeros(len(cuts), np.int32)
     for at, part in enumerate(parts):
@@ -145,7 +144,7 @@ def beginning_with(field: PackedField, segments: Ints, codes: Ints, prefix: Byte
         for i in range(len(codes)):
             if segments[i] != segment or codes[i] < first_text:
                 continue
-            start, end = offsets[codes[i]] + 1, widened(offsets[codes[i] + 1])
+            start, end = offsets[codes[i]] + 1, wide(offsets[codes[i] + 1])
             for at in range(start, end):
                 if keys[at] == 0xFE:  # the hash of a cut text follows
                     break

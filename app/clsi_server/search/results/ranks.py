@@ -3,9 +3,9 @@
 import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel, leaf
-from clsi.kernels.primitives import bisect, count_bits, gallop, lowest_bit, read_only
+from clsi.kernels.primitives import bisect, count_bits, gallop, lowest_bit, read_only, wide
 from clsi_server.arrays import Bytes, Ints, Offsets
-from clsi_server.index.column_kernels import Codes, PackedColumn, PackedField, widened
+from clsi_server.index.column_kernels import Codes, PackedColumn, PackedField
 from clsi_server.index.sort_keys import NUMBER, number_key
 from clsi_server.index.tables import merge_runs
 from clsi_server.strings import Table
@@ -23,7 +23,7 @@ def segment_cuts(field: PackedField, rows: Ints) -> Ints:
     """Offsets that split ascending rows by segment."""
     cuts = np.zeros(len(field.starts), np.int32)
     for at in range(1, len(cuts)):
-        cuts[at] = bisect(rows, widened(cuts[at - 1]), len(rows), field.starts[at])
+        cuts[at] = bisect(rows, wide(cuts[at - 1]), len(rows), field.starts[at])
     return cuts
 
 
@@ -55,7 +55,7 @@ def entries_of(column: PackedColumn, rows: Ints, start: int) -> tuple[Ints, Ints
     for i in range(len(rows)):
         row = rows[i] - start
         if len(offsets):
-            first, last = widened(offsets[row]), widened(offsets[row + 1])
+            first, last = wide(offsets[row]), wide(offsets[row + 1])
         else:
             first = gallop(held, last, len(held), row)
             last = gallop(held, first, len(held), row + 1)
@@ -237,7 +237,7 @@ def leading(field: PackedField, rows: Ints, descending: bool, count: int) -> tup
     indices, codes, kept = np.empty(len(rows), np.int32), np.empty(len(rows), np.int32), 0
     for at, column in enumerate(field.columns):
         low = cuts[at]
-        own, standings = _extremes(column, rows[low : cuts[at + 1]], widened(field.starts[at]), descending)
+        own, standings = _extremes(column, rows[low : cuts[at + 1]], wide(field.starts[at]), descending)
         last = _threshold(standings, count)
         for i in range(len(own)):
             if standings[i] <= last:
@@ -261,7 +261,7 @@ def groups(field: PackedField, ordered: PackedField, rows: Ints) -> Ints:
     cuts, codes = segment_cuts(field, rows), np.empty(len(rows), np.int32)
     for at, column in enumerate(ordered.columns):
         low = cuts[at]
-        own, _ = _extremes(column, rows[low : cuts[at + 1]], widened(field.starts[at]), False)
+        own, _ = _extremes(column, rows[low : cuts[at + 1]], wide(field.starts[at]), False)
         for i in range(len(own)):
             codes[low + i] = own[i]
     return common_ranks(field, cuts, codes)[0]

@@ -3,8 +3,9 @@
 import numpy as np
 
 from clsi.kernels.compiled import inlined, kernel
+from clsi.kernels.primitives import wide
 from clsi_server.arrays import Bytes, Doubles, Ints
-from clsi_server.index.column_kernels import Codes, PackedColumn, PackedField, widened
+from clsi_server.index.column_kernels import Codes, PackedColumn, PackedField
 from clsi_server.index.counting_sort import stable_order
 from clsi_server.search.results.ranks import common_ranks, entries_of, number_bits, segment_cuts
 
@@ -77,8 +78,7 @@ def tally(
     """
     cuts, starts = segment_cuts(field, rows), field.starts
     parts = [
-        _lines(column, at, rows[cuts[at] : cuts[at + 1]], widened(starts[at]))
-        for at, column in enumerate(field.columns)
+        _lines(column, at, rows[cuts[at] : cuts[at + 1]], wide(starts[at])) for at, column in enumerate(field.columns)
     ]
     for at, part in enumerate(parts):
         cuts[at + 1] = cuts[at] + len(part)

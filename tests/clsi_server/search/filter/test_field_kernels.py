@@ -32,15 +32,15 @@ def test_texts_spell_the_numbers_that_python_reads_in_them():
 
     read = {code: sort_keys.read_number(column.key(code)[1:].decode("latin-1")) for code in range(column.count)}
     expected = sorted((sort_keys.number_key(number), code) for code, number in read.items() if number is not None)
-    assert sort_keys.pieces(numbers) == [key for key, _ in expected]
-    assert sorted(zip(sort_keys.pieces(numbers), codes.tolist(), strict=True)) == expected
+    assert numbers.pieces() == [key for key, _ in expected]
+    assert sorted(zip(numbers.pieces(), codes.tolist(), strict=True)) == expected
 
 
 @pytest.mark.parametrize("count", [0, 1, 5, 400])
 def test_ascending_keys_are_located_as_bisection_finds_them(count):
     rng = random.Random(count)
     column = column_of(rng.sample(range(300), 150))
-    held = sort_keys.pieces(column.keys)
+    held = column.keys.pieces()
     wanted = sorted(sort_keys.number_key(rng.randrange(-5, 305)) for _ in range(count))
 
     for after, place in (False, bisect_left), (True, bisect_right):

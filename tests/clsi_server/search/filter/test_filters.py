@@ -169,7 +169,7 @@ def test_only_live_and_visible_values_give_a_field_its_kind():
     assert "only numbers" in warned("v > w", "v = 1")
     assert "no numbers" in warned("v > 0", "v = x")
     assert not warned("v > w OR v > 0", None)
-    assert evaluate.passing(snapshot, "v > w OR v > 0").sum() == 2
+    assert evaluate.passing_with_warnings(snapshot, "v > w OR v > 0")[0].sum() == 2
 
 
 def test_long_lists_of_alternatives_are_one_condition(shop):
@@ -215,9 +215,9 @@ def test_a_confined_key_learns_nothing_of_other_documents_fields_or_spellings(ke
 
 def test_contains_refuses_to_read_too_much_prose(monkeypatch):
     snapshot = snapshot_of({str(n): {"text": f"{LONG}{n}"} for n in range(10)})
-    assert evaluate.passing(snapshot, "text CONTAINS 7").sum() == 1
+    assert evaluate.passing_with_warnings(snapshot, "text CONTAINS 7")[0].sum() == 1
 
     monkeypatch.setattr(evaluate, "MOST_REREAD_BYTES", 5 * len(LONG))
 
     with pytest.raises(InvalidInput, match="quoted phrase"):
-        evaluate.passing(snapshot, "text CONTAINS 7")
+        evaluate.passing_with_warnings(snapshot, "text CONTAINS 7")
