@@ -161,9 +161,7 @@ def add_unfinished_splits(query: Query, span: Span) -> None:
     snapshot, word = query.terms.snapshot, span.word
     if span.parts or len(word) > _LONGEST_SPLIT or not word.isalpha():
         return
-    # One letter begins too many words to count, and `star` is not on its way to `sta r…`.
-    longest = len(word) - (2 if query.held[span.column] else 1)
-    heads = [word[:cut] for cut in range(longest, _SHORTEST_HEAD - 1, -1)]
+    heads = [word[:cut] for cut in range(len(word) - 1, _SHORTEST_HEAD - 1, -1)]
     for head in _known_words(query, heads)[:2]:
         term = snapshot.model.lexicon.analyser.terms([head])[0]
         if term[0] != STOP:
