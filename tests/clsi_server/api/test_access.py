@@ -16,12 +16,6 @@ SEARCH = CONFINED + r"|GET /(terms/.+|topics|dendrogram|duplicates|map|stats|fie
 WRITE = SEARCH + r"|\w+ /documents.*|GET /(export|digests)"
 
 
-@pytest.fixture(scope="module")
-def admin(keyed_server):
-    with keyed_server.client() as client:
-        yield client
-
-
 def make_key(admin, **fields):
     return ok(admin.post("/admin/keys", json=fields))
 

@@ -18,12 +18,6 @@ from tests.servers import eventually
 
 
 @pytest.fixture(scope="module")
-def admin(keyed_server):
-    with keyed_server.client() as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
 def shop(keyed_server):
     with keyed_server.client("browser-keys") as owner:
         ok(owner.patch("/settings", json={"auto_reindex": False}))

@@ -40,12 +40,6 @@ def all_but(ids):
 
 
 @pytest.fixture(scope="module")
-def admin(keyed_server):
-    with keyed_server.client() as client:
-        yield client
-
-
-@pytest.fixture(scope="module")
 def tenants(keyed_server):
     """Half in the generation, and half in the tail."""
     with keyed_server.client("guards") as client:
