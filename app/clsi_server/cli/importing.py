@@ -37,7 +37,7 @@ def import_files(
     collection: Collection = DEFAULT_COLLECTION,
     as_json: AsJson = False,
 ) -> None:
-    """Add the documents in JSON, NDJSON, CSV, TSV and xlsx files, and txt, md, html, pdf and docx files as such."""
+    """Add the documents in JSON, NDJSON, CSV, TSV and xlsx files, and txt, md, mdx, rst, html, pdf and docx files."""
     upload = UploadOptions(id_field, date_order, decimal, types, header=header, columns=columns)
     options = how.read_options(upload, encoding, sheet, added, sections)
     files = find_files(paths, exclude or [], sections=sections)
